@@ -1,0 +1,107 @@
+// Package live is the [gates.Cluster] of a real API server.
+package live
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"time"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/client-go/rest"
+
+	"ready.io/readygate/pkg/gates"
+)
+
+const requestTimeout = 15 * time.Second
+
+// Dialer opens a connection to a webhook's endpoint.
+type Dialer func(ctx context.Context, to gates.Endpoint) (net.Conn, error)
+
+// Cluster reads from the API server on every call. Of what it reads it keeps
+// only the names of CRDs.
+type Cluster struct {
+	client *rest.RESTClient
+	dial   Dialer
+
+	discovery     shared[[]groupVersion]
+	groupVersions sharedByKey[schema.GroupVersion, []string]
+	crds          shared[[]gates.CRDName]
+	crdNames      crdMemo
+}
+
+var _ gates.Cluster = (*Cluster)(nil)
+
+// New makes no request. With a nil Dialer, handshakes use plain TCP.
+func New(cfg *rest.Config, dial Dialer) (*Cluster, error) {
+	statusOnly := runtime.NewScheme()
+	metav1.AddToGroupVersion(statusOnly, schema.GroupVersion{Version: "v1"})
+
+	cfg = rest.CopyConfig(cfg)
+	cfg.NegotiatedSerializer = serializer.NewCodecFactory(statusOnly).WithoutConversion()
+	cfg.ContentType, cfg.AcceptContentTypes = runtime.ContentTypeJSON, runtime.ContentTypeJSON
+	// A deprecation warning would be repeated at every poll.
+	cfg.WarningHandlerWithContext = rest.NoWarnings{}
+	if cfg.UserAgent == "" {
+		cfg.UserAgent = rest.DefaultKubernetesUserAgent()
+	}
+	client, err := rest.UnversionedRESTClientFor(cfg)
+	if err != nil {
+		return nil, fmt.Errorf("configuring the API client: %w", err)
+	}
+	return &Cluster{client: client, dial: dial}, nil
+}
+
+// Review creates a SubjectAccessReview.
+func (c *Cluster) Review(ctx context.Context, spec authorizationv1.SubjectAccessReviewSpec) (bool, error) {
+	body, err := json.Marshal(authorizationv1.SubjectAccessReview{
+		TypeMeta: metav1.TypeMeta{APIVersion: authorizationv1.SchemeGroupVersion.String(), Kind: "SubjectAccessReview"},
+		Spec:     spec,
+	})
+	if err != nil {
+		return false, err
+	}
+	request := c.client.Post().AbsPath(apiPath(authorizationv1.SchemeGroupVersion)).Resource("subjectaccessreviews").
+		SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body)
+	var review authorizationv1.SubjectAccessReview
+	if err := fetch(ctx, request, &review); err != nil {
+		return false, err
+	}
+	return review.Status.Allowed, nil
+}
+
+func apiPath(gv schema.GroupVersion) string {
+	if gv.Group == "" {
+		return "/api/" + gv.Version
+	}
+	return "/apis/" + gv.String()
+}
+
+func fetch(ctx context.Context, request *rest.Request, into any) error {
+	return stream(ctx, request, func(body io.Reader) error {
+		data, err := io.ReadAll(body)
+		if err != nil {
+			return err
+		}
+		return kjson.Unmarshal(data, into)
+	})
+}
+
+// stream avoids Request.Do, which logs bodies at high verbosity, Secrets' too.
+func stream(ctx context.Context, request *rest.Request, read func(io.Reader) error) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	body, err := request.Stream(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = body.Close() }()
+	return read(body)
+}
