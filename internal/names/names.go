@@ -1,0 +1,26 @@
+// Package names holds the names by which readygate appears on a pod.
+package names
+
+// Prefix starts every annotation and label that readygate owns.
+const Prefix = "ready.io/"
+
+// Annotation keys.
+const (
+	Requires  = Prefix + "requires"
+	Timeout   = Prefix + "timeout"
+	OnTimeout = Prefix + "on-timeout"
+	StableFor = Prefix + "stable-for"
+	Mode      = Prefix + "mode"
+	Verdict   = Prefix + "verdict"
+)
+
+const (
+	// GatedLabel is "true" on every pod that was given a gate.
+	GatedLabel = Prefix + "gated"
+	// Condition is the type of the pod condition that reports the wait.
+	Condition = Prefix + "DependenciesReady"
+	// SchedulingGate holds a pod in scheduling mode.
+	SchedulingGate = Prefix + "dependencies"
+	// Container is the name of the injected init container.
+	Container = "readygate"
+)

@@ -1,0 +1,109 @@
+package requires
+
+import (
+	"strconv"
+	"strings"
+
+	"ready.io/readygate/internal/plain"
+)
+
+// Error says what is wrong with an annotation or argument, and where. Its text
+// is one short line, free of control characters and of passwords from URLs.
+type Error struct {
+	// Annotation is the key at fault, if the text came from one.
+	Annotation string
+	// Line and Column count from 1 within the value, in characters. They are 0 if there is no position.
+	Line, Column int
+	Message      string
+}
+
+func (e *Error) Error() string {
+	text := e.Message
+	if e.Line > 0 {
+		text = "line " + strconv.Itoa(e.Line) + ", column " + strconv.Itoa(e.Column) + ": " + text
+	}
+	if e.Annotation != "" {
+		text = e.Annotation + ": " + text
+	}
+	return text
+}
+
+// problem is an error that has no position yet.
+type problem string
+
+func (p problem) Error() string { return string(p) }
+
+const (
+	maxMessage = 600
+	maxEcho    = 80
+)
+
+func errorAt(at position, err error) *Error {
+	return &Error{Line: at.line, Column: at.column, Message: plain.Clip(plain.Line(err.Error()), maxMessage)}
+}
+
+// echo quotes the user's text in a message. It hides what may be a password even where the URL's scheme is missing.
+func echo(s string) string {
+	if colon, at := strings.IndexByte(s, ':'), strings.LastIndexByte(s, '@'); 0 <= colon && colon < at {
+		s = s[:colon] + ":xxxxx" + s[at:]
+	}
+	return `"` + plain.Clip(plain.Line(s), maxEcho) + `"`
+}
+
+func didYouMean(spellings ...string) string {
+	for i, s := range spellings {
+		spellings[i] = echo(s)
+	}
+	return "; did you mean " + strings.Join(spellings, " or ") + "?"
+}
+
+// nearest returns the candidate that word is most likely a slip for, or "".
+func nearest(word string, candidates []string) string {
+	if len(word) > maxEcho {
+		return ""
+	}
+	word = strings.ToLower(word)
+	best, bestDistance := "", min(len(word)/3, 3)+1
+	for _, candidate := range candidates {
+		if d := distance(word, strings.ToLower(candidate)); d < bestDistance {
+			best, bestDistance = candidate, d
+		}
+	}
+	return best
+}
+
+// distance counts the insertions, deletions, replacements and swaps of neighbours that turn a into b.
+func distance(a, b string) int {
+	d := make([][]int, len(a)+1)
+	for i := range d {
+		d[i] = make([]int, len(b)+1)
+		for j := range d[i] {
+			switch {
+			case i == 0 || j == 0:
+				d[i][j] = i + j
+			case a[i-1] == b[j-1]:
+				d[i][j] = d[i-1][j-1]
+			default:
+				d[i][j] = 1 + min(d[i-1][j], d[i][j-1], d[i-1][j-1])
+				if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
+					d[i][j] = min(d[i][j], d[i-2][j-2]+1)
+				}
+			}
+		}
+	}
+	return d[len(a)][len(b)]
+}
+
+// oneOf returns the choice that value spells, in any letter case.
+func oneOf(value string, choices ...string) (string, error) {
+	for _, choice := range choices {
+		if strings.EqualFold(value, choice) {
+			return choice, nil
+		}
+	}
+	message := echo(value) + " is not " + strings.Join(choices, " or ")
+	if near := nearest(value, choices); near != "" {
+		message += didYouMean(near)
+	}
+	return "", problem(message)
+}

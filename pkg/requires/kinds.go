@@ -1,0 +1,126 @@
+package requires
+
+import (
+	"slices"
+	"strings"
+)
+
+// Kind is the word before a requirement's colon.
+type Kind string
+
+// The kinds, each in its canonical spelling.
+const (
+	RBAC        Kind = "rbac"
+	CRD         Kind = "crd"
+	Webhook     Kind = "webhook"
+	APIService  Kind = "apiservice"
+	Service     Kind = "service"
+	Deployment  Kind = "deployment"
+	StatefulSet Kind = "statefulset"
+	DaemonSet   Kind = "daemonset"
+	Pod         Kind = "pod"
+	Job         Kind = "job"
+	ConfigMap   Kind = "configmap"
+	Secret      Kind = "secret"
+	Certificate Kind = "certificate"
+	Object      Kind = "object"
+	Absent      Kind = "absent"
+	TCP         Kind = "tcp"
+	DNS         Kind = "dns"
+	HTTP        Kind = "http"
+	HTTPS       Kind = "https"
+	DryRun      Kind = "dryrun"
+)
+
+// kind is the grammar of one Kind.
+type kind struct {
+	name    Kind
+	aliases []string // kubectl's plurals and short names
+	target  target
+	options options
+	// check refuses options that are each valid but do not go together.
+	check           func(Requirement) error
+	inPod           bool
+	commandLineOnly bool
+}
+
+var kinds = []kind{
+	{name: RBAC, target: accountTarget, options: options{canOption, scopeOption}, check: checkRBAC},
+	{name: CRD, aliases: []string{"crds", "customresourcedefinition", "customresourcedefinitions"}, target: crdTarget},
+	{name: Webhook, aliases: []string{"webhooks"}, target: webhookTarget, options: options{typeOption, probeOption}},
+	{name: APIService, aliases: []string{"apiservices"}, target: apiServiceTarget},
+	{name: Service, aliases: []string{"services", "svc"}, target: serviceTarget, options: options{minOption, portOption}},
+	{name: Deployment, aliases: []string{"deployments", "deploy"}, target: namedTarget, options: options{minOption}},
+	{name: StatefulSet, aliases: []string{"statefulsets", "sts"}, target: namedTarget, options: options{minOption}},
+	{name: DaemonSet, aliases: []string{"daemonsets", "ds"}, target: namedTarget, options: options{minOption, nodeOption}, check: checkDaemonSet},
+	{name: Pod, aliases: []string{"pods", "po"}, target: selectableTarget, options: options{inOption, minOrAllOption}, check: checkPod},
+	{name: Job, aliases: []string{"jobs"}, target: selectableTarget, options: options{inOption, onFailureOption}},
+	{name: ConfigMap, aliases: []string{"configmaps", "cm"}, target: namedTarget, options: options{keyOption}},
+	{name: Secret, aliases: []string{"secrets"}, target: namedTarget, options: options{keyOption}},
+	{name: Certificate, aliases: []string{"certificates", "cert", "certs"}, target: namedTarget},
+	{name: Object, aliases: []string{"objects"}, target: objectTarget, options: options{conditionOption, celOption, existsOption}, check: checkObject},
+	{name: Absent, target: objectTarget},
+	{name: TCP, target: tcpTarget, inPod: true},
+	{name: DNS, target: dnsTarget, inPod: true},
+	{name: HTTP, target: urlTarget, options: options{statusOption, containsOption, insecureOption}, inPod: true},
+	{name: HTTPS, target: urlTarget, options: options{statusOption, containsOption, insecureOption}, inPod: true},
+	{name: DryRun, target: fileTarget, commandLineOnly: true},
+}
+
+// Kinds lists every kind.
+func Kinds() []Kind {
+	all := make([]Kind, len(kinds))
+	for i := range kinds {
+		all[i] = kinds[i].name
+	}
+	return all
+}
+
+// kindNamed accepts any letter case and any alias. It returns nil for an unknown word.
+func kindNamed(word string) *kind {
+	word = strings.ToLower(word)
+	for i := range kinds {
+		if k := &kinds[i]; word == string(k.name) || slices.Contains(k.aliases, word) {
+			return k
+		}
+	}
+	return nil
+}
+
+func checkRBAC(r Requirement) error {
+	if r.In != "" && len(r.Can) == 0 {
+		return problem("in= says where can= must be allowed; add can=VERBS:RESOURCE, or write rbac:NAMESPACE/" + r.Name + " for an account elsewhere")
+	}
+	return nil
+}
+
+func checkDaemonSet(r Requirement) error {
+	if r.SameNode && r.Min > 0 {
+		return problem("node=same is about one pod and min= about all nodes; keep one, or write two requirements")
+	}
+	return nil
+}
+
+func checkPod(r Requirement) error {
+	if r.Selector == "" && r.Min > 1 {
+		return problem("a name matches one pod, so this min= could never hold; use a selector, such as pod:app=" + r.Name)
+	}
+	return nil
+}
+
+func checkObject(r Requirement) error {
+	const choices = `condition=TYPE[=STATUS], cel="EXPRESSION" or exists=true`
+	tests := 0
+	for _, given := range []bool{r.Condition != "", r.CEL != "", r.Exists} {
+		if given {
+			tests++
+		}
+	}
+	switch {
+	case tests == 0:
+		return problem("object: needs a test; add " + choices)
+	case tests > 1:
+		return problem("object: takes only one of " + choices + "; write a requirement for each")
+	}
+	return nil
+}

@@ -1,0 +1,223 @@
+package requires
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const (
+	maxRequirements = 64
+	maxBytes        = 16 << 10
+)
+
+// Parse reads the value of ready.io/requires. It drops duplicates and keeps the
+// order. Any error is an *Error.
+func Parse(text string) ([]Requirement, error) {
+	found, err := parseAnnotation(text, nil)
+	if err != nil {
+		return nil, err
+	}
+	return found, nil
+}
+
+func parseAnnotation(text string, validate []func(Requirement) error) ([]Requirement, *Error) {
+	if len(text) > maxBytes {
+		return nil, tooLong(len(text))
+	}
+	s, err := newScanner(text)
+	if err != nil {
+		return nil, err
+	}
+	p := parser{validate: validate, maybeFolded: !strings.ContainsFunc(strings.TrimSpace(text), isLineEnd)}
+	return p.parse(s)
+}
+
+func tooLong(size int) *Error {
+	return &Error{Message: "the requirements take " + strconv.Itoa(size) + " bytes; the limit is 16 KiB"}
+}
+
+type parser struct {
+	commandLine bool
+	// maybeFolded is set for text on one line, which YAML may have made out of several.
+	maybeFolded bool
+	validate    []func(Requirement) error
+
+	found    []Requirement
+	spelled  []string // found, as strings
+	previous *kind
+}
+
+func (p *parser) parse(s scanner) ([]Requirement, *Error) {
+	bracketed, err := s.unbracket()
+	if err == nil {
+		err = p.list(s, bracketed)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if len(p.found) == 0 {
+		return nil, &Error{Message: "no requirement is given; write KIND:TARGET, such as service:db"}
+	}
+	return p.found, nil
+}
+
+// list reads requirements and all that may stand between them.
+func (p *parser) list(s scanner, bracketed bool) *Error {
+	afterSeparator := false
+	for s.peek() != endOfText {
+		var err *Error
+		switch r := s.peek(); {
+		case endsToken(r) || s.atBullet():
+			afterSeparator = isSeparator(r) || afterSeparator && isBlank(r)
+			s = s.next()
+		case r == '#':
+			err = p.comment(&s)
+		case closers(r) != "":
+			err = p.quotedItem(&s, bracketed)
+		case !s.skipNull():
+			err = p.requirement(&s, afterSeparator)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// skipNull consumes an empty list item as toJson and toYaml print it.
+func (s *scanner) skipNull() bool {
+	rest := *s
+	if rest.word() != "null" || !endsToken(rest.peek()) {
+		return false
+	}
+	*s = rest
+	return true
+}
+
+func (p *parser) comment(s *scanner) *Error {
+	if at, found := swallowed(s.next()); found && p.maybeFolded {
+		return errorAt(at, problem(`a comment hides this requirement, as happens when YAML joins lines; start the value with "|" in place of ">", or remove the comment`))
+	}
+	s.until(func(r rune) bool { return isLineEnd(r) || r == endOfArgument })
+	return nil
+}
+
+func (p *parser) quotedItem(s *scanner, bracketed bool) *Error {
+	read := s.piece
+	if bracketed && s.peek() == '"' {
+		read = s.jsonString
+	}
+	inner, err := read()
+	if err != nil {
+		return err
+	}
+	return p.list(inner, false)
+}
+
+func (p *parser) requirement(s *scanner, afterSeparator bool) *Error {
+	start := s.position()
+	word, rest := s.wordBefore(':')
+	k := kindNamed(word)
+	if k == nil {
+		return errorAt(start, p.notARequirement(*s, afterSeparator))
+	}
+	if k.commandLineOnly && !p.commandLine {
+		return errorAt(start, problem(string(k.name)+": acts as the caller, so it works only with `kubectl ready wait`; in a pod, use webhook:NAME"))
+	}
+	*s, p.previous = rest.pastBlanks(), k
+	r := Requirement{Kind: k.name}
+	if err := k.readTarget(s, &r); err != nil {
+		return err
+	}
+	if err := k.readOptions(s, &r); err != nil {
+		return err
+	}
+	if err := p.add(k, r); err != nil {
+		return errorAt(start, err)
+	}
+	return nil
+}
+
+func (p *parser) add(k *kind, r Requirement) error {
+	if k.check != nil {
+		if err := k.check(r); err != nil {
+			return err
+		}
+	}
+	spelled := r.String()
+	if slices.Contains(p.spelled, spelled) {
+		return nil
+	}
+	if len(p.found) == maxRequirements {
+		return problem("too many requirements; the limit is " + strconv.Itoa(maxRequirements))
+	}
+	for _, validate := range p.validate {
+		if err := validate(r); err != nil {
+			return err
+		}
+	}
+	p.found, p.spelled = append(p.found, r), append(p.spelled, spelled)
+	return nil
+}
+
+func (k *kind) readTarget(s *scanner, r *Requirement) *Error {
+	start := s.position()
+	if name, _ := s.wordBefore('='); s.atBreak() || k.options.named(name) != nil {
+		return errorAt(start, k.noTarget())
+	}
+	text, quoted, err := k.readValue(s, k.target.shape)
+	if err != nil {
+		return err
+	}
+	if err := k.setTarget(r, text, quoted); err != nil {
+		// A template that left the target empty makes the next requirement look like one.
+		if word, rest, found := strings.Cut(text, ":"); found && kindNamed(word) != nil && !isPortNumber(rest) && k.target.shape != wholeURL && !strings.HasPrefix(rest, "//") {
+			err = k.noTarget()
+		}
+		return errorAt(start, err)
+	}
+	return nil
+}
+
+// readOptions stops at the first thing that is not NAME=, and leaves that to list.
+func (k *kind) readOptions(s *scanner, r *Requirement) *Error {
+	var seen []string
+	for {
+		*s = s.pastBlanks()
+		start := s.position()
+		name, rest := s.wordBefore('=')
+		if name == "" {
+			return nil
+		}
+		o := k.options.named(name)
+		if o == nil {
+			return errorAt(start, k.unknownOption(name, rest.token(), *r))
+		}
+		if !o.repeatable && slices.Contains(seen, o.name) {
+			return errorAt(start, problem(o.name+"= is given twice; keep one"))
+		}
+		*s, seen = rest, append(seen, o.name)
+		if err := k.readOption(s, o, r); err != nil {
+			return err
+		}
+	}
+}
+
+func (k *kind) readOption(s *scanner, o *option, r *Requirement) *Error {
+	start := s.position()
+	var value string
+	if !endsToken(s.peek()) {
+		var err *Error
+		if value, _, err = k.readValue(s, o.shape); err != nil {
+			return err
+		}
+	}
+	if strings.TrimFunc(value, isSpace) == "" {
+		return errorAt(start, problem(o.name+`= has no value; write `+o.name+"="+o.usage+`, with no space after "="`))
+	}
+	if err := o.set(r, value); err != nil {
+		return errorAt(start, problem(o.name+"=: "+err.Error()))
+	}
+	return nil
+}

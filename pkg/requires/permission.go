@@ -1,0 +1,69 @@
+package requires
+
+import (
+	"slices"
+	"strings"
+)
+
+// commonVerbs only catches slips: an authorizer may know any verb.
+var commonVerbs = []string{"get", "list", "watch", "create", "update", "patch", "delete", "deletecollection", "impersonate", "escalate", "approve"}
+
+func setCan(r *Requirement, value string) error {
+	verbs, resource, found := strings.Cut(value, ":")
+	if !found {
+		return problem(echo(value) + " is not VERBS:RESOURCE, as in can=get,list:pods")
+	}
+	resource = strings.TrimFunc(resource, isSpace)
+	if slices.Contains(commonVerbs, resource) {
+		return problem("the verbs come first" + didYouMean("can="+resource+":"+verbs))
+	}
+	var p Permission
+	for _, verb := range items(strings.ToLower(verbs)) {
+		if err := checkVerb(verb); err != nil {
+			return err
+		}
+		p.Verbs = appendNew(p.Verbs, verb)
+	}
+	var hasSubresource bool
+	p.Resource, p.Subresource, hasSubresource = strings.Cut(resource, "/")
+	if err := checkResource(strings.ReplaceAll(p.Resource, "*", "x")); err != nil {
+		return problem(echo(p.Resource) + " is not one RESOURCE[.GROUP]; repeat can= for each resource")
+	}
+	if hasSubresource && !only(p.Subresource, alphanumeric+"-*") {
+		return problem(echo(p.Subresource) + " is not a subresource; write RESOURCE.GROUP/SUBRESOURCE, as in deployments.apps/scale")
+	}
+	if !slices.ContainsFunc(r.Can, func(other Permission) bool { return formatPermission(other) == formatPermission(p) }) {
+		r.Can = append(r.Can, p)
+	}
+	return nil
+}
+
+func checkVerb(verb string) error {
+	if verb == "*" || slices.Contains(commonVerbs, verb) {
+		return nil
+	}
+	message := echo(verb) + " is not a verb"
+	if !only(verb, lowerCase+digits+"-_") || verb == "-" {
+		return problem(message + "; write VERBS:RESOURCE, as in can=get,list:pods")
+	}
+	if near := nearest(verb, commonVerbs); near != "" && distance(verb, near) == 1 {
+		return problem(message + didYouMean(near))
+	}
+	return nil
+}
+
+func formatPermission(p Permission) string {
+	text := strings.Join(p.Verbs, ",") + ":" + p.Resource
+	if p.Subresource != "" {
+		text += "/" + p.Subresource
+	}
+	return text
+}
+
+func formatCan(r Requirement) []string {
+	values := make([]string, len(r.Can))
+	for i, p := range r.Can {
+		values[i] = formatPermission(p)
+	}
+	return values
+}

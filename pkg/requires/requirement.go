@@ -1,0 +1,119 @@
+// Package requires turns readygate's annotations, and the arguments of its
+// command line, into typed requirements. It needs only the standard library.
+package requires
+
+import (
+	"strings"
+
+	"ready.io/readygate/internal/plain"
+)
+
+// Permission is the value of one can= option.
+type Permission struct {
+	Verbs []string
+	// Resource is RESOURCE[.GROUP] as typed.
+	Resource    string
+	Subresource string
+}
+
+// Requirement is one thing to wait for. Fields that its kind does not use are zero.
+type Requirement struct {
+	Kind Kind
+	// Namespace is the NS/ of the target, or the in= of a selector. Empty means the waiter's own.
+	Namespace string
+	// Name is that of an object, account, CRD or webhook, a DNS name, or the file of a dry run.
+	Name string
+	// Selector takes the place of Name for pod: and job:.
+	Selector string
+	// Resource is the RESOURCE[.GROUP] of object: and absent:.
+	Resource string
+	// Version is the version that a CRD must serve.
+	Version string
+	// Address is HOST:PORT for tcp:, and the whole URL for http: and https:.
+	Address string
+
+	// Can lists what an account must be allowed, and In where: "" (its own namespace), a namespace or "*".
+	Can []Permission
+	In  string
+
+	// WebhookType is "", "mutating" or "validating".
+	WebhookType string
+	// EndpointsOnly is probe=endpoints.
+	EndpointsOnly bool
+
+	// Min is zero when unset. All is min=all.
+	Min int
+	All bool
+	// Port is the number or name of a Service's port.
+	Port string
+	// SameNode is node=same.
+	SameNode bool
+	// OnFailure is "" (wait), "fail" or "start".
+	OnFailure string
+	// Keys must be non-empty in a ConfigMap or Secret.
+	Keys []string
+
+	// An object: has exactly one of Condition (with ConditionStatus, "True" by default), CEL and Exists.
+	Condition       string
+	ConditionStatus string
+	CEL             string
+	Exists          bool
+
+	// Status lists the HTTP status codes that pass; empty means any 2xx.
+	Status   []int
+	Contains string
+	Insecure bool
+}
+
+// String returns the canonical spelling, on one line, which parses back to r.
+// It includes a URL's password: show Redacted to people.
+func (r Requirement) String() string {
+	k := kindNamed(string(r.Kind))
+	if k == nil {
+		return string(r.Kind) + ":" + r.Name
+	}
+	text := string(k.name) + ":" + k.target.format(r)
+	for _, o := range k.options {
+		for _, value := range o.format(r) {
+			text += " " + o.name + "=" + value
+		}
+	}
+	return text
+}
+
+// Redacted is String with any password in a URL hidden.
+func (r Requirement) Redacted() string {
+	return plain.Redact(r.String())
+}
+
+// InPod reports whether the waiter checks r itself, over its own network.
+func (r Requirement) InPod() bool {
+	k := kindNamed(string(r.Kind))
+	return k != nil && k.inPod
+}
+
+// quoteIfNeeded leaves bare only what cannot be mistaken for syntax.
+func quoteIfNeeded(s string) string {
+	if only(s, alphanumeric+"-_./") {
+		return s
+	}
+	return quote(s)
+}
+
+// quote has no escapes to use, so text with both quotes becomes adjoining pieces, as in a shell.
+func quote(s string) string {
+	if strings.Contains(s, `"`) && !strings.Contains(s, "'") {
+		return "'" + s + "'"
+	}
+	var b strings.Builder
+	for mark, other := `"`, "'"; ; mark, other = other, mark {
+		end := strings.Index(s, mark)
+		if end < 0 {
+			return b.String() + mark + s + mark
+		}
+		if end > 0 {
+			b.WriteString(mark + s[:end] + mark)
+		}
+		s = s[end:]
+	}
+}
