@@ -1,0 +1,93 @@
+package controller
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"ready.io/readygate/internal/names"
+	"ready.io/readygate/internal/verdict"
+)
+
+const (
+	fieldManager   = "readygate"
+	requestTimeout = 15 * time.Second
+)
+
+// podPatch is a strategic merge patch, which leaves the pod's other conditions and scheduling gates alone.
+type podPatch struct {
+	Metadata metadataPatch `json:"metadata"`
+	Spec     *specPatch    `json:"spec,omitempty"`
+	Status   *statusPatch  `json:"status,omitempty"`
+}
+
+type metadataPatch struct {
+	UID             types.UID         `json:"uid"`
+	ResourceVersion string            `json:"resourceVersion,omitempty"`
+	Annotations     map[string]string `json:"annotations,omitempty"`
+}
+
+type specPatch struct {
+	SchedulingGates []deletion `json:"schedulingGates"`
+}
+
+type deletion struct {
+	Directive string `json:"$patch"`
+	Name      string `json:"name"`
+}
+
+type statusPatch struct {
+	Conditions []corev1.PodCondition `json:"conditions"`
+	Phase      corev1.PodPhase       `json:"phase,omitempty"`
+	Reason     string                `json:"reason,omitempty"`
+	Message    string                `json:"message,omitempty"`
+}
+
+func verdictPatch(p *pod, w *write, now time.Time) podPatch {
+	changedAt := p.changedAt
+	if w.condition.status != p.condition.status {
+		changedAt = now
+	}
+	patch := podPatch{
+		Metadata: metadataPatch{UID: p.UID, Annotations: map[string]string{names.Verdict: w.verdict.String()}},
+		Status: &statusPatch{Conditions: []corev1.PodCondition{{
+			Type: names.Condition, Status: w.condition.status, Reason: w.condition.reason, Message: w.condition.message,
+			LastTransitionTime: metav1.NewTime(changedAt),
+		}}},
+	}
+	// Anything short of a full release must lose to a release by hand that this process has not seen yet.
+	if w.verdict.State != verdict.Ready || w.condition.status != corev1.ConditionTrue || w.repeat {
+		patch.Metadata.ResourceVersion = p.ResourceVersion
+	}
+	if w.fail {
+		patch.Status.Phase, patch.Status.Message = corev1.PodFailed, w.condition.message
+		patch.Status.Reason = "Dependencies" + w.condition.reason
+	}
+	return patch
+}
+
+func liftPatch(p *pod) podPatch {
+	return podPatch{
+		Metadata: metadataPatch{UID: p.UID},
+		Spec:     &specPatch{[]deletion{{"delete", names.SchedulingGate}}},
+	}
+}
+
+func (c *controller) send(ctx context.Context, p *pod, patch podPatch, subresource ...string) (*pod, error) {
+	body, err := json.Marshal(patch)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	patched, err := c.core.Pods(p.Namespace).Patch(ctx, p.Name, types.StrategicMergePatchType, body,
+		metav1.PatchOptions{FieldManager: fieldManager}, subresource...)
+	if err != nil {
+		return nil, err
+	}
+	return trim(patched), nil
+}

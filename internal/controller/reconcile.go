@@ -1,0 +1,158 @@
+package controller
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/cache"
+
+	"ready.io/readygate/internal/names"
+	"ready.io/readygate/internal/verdict"
+)
+
+const (
+	firstRetry = 50 * time.Millisecond
+	lastRetry  = 5 * time.Second
+)
+
+// reconcile brings one pod up to date. A write that ranks below the priority it was taken at goes back in the queue.
+func (c *controller) reconcile(ctx context.Context, key string, priority int) {
+	w := c.waiter(key)
+	w.stopAlarm()
+	var revisit time.Time
+	var err error
+	if cached, pending, _ := c.pending.GetByKey(key); pending {
+		p := cached.(*pod)
+		if w.pod != nil && w.pod.UID != p.UID {
+			c.forget(key)
+			w = c.waiter(key)
+		}
+		c.see(w, p)
+		revisit, err = c.advance(ctx, w, priority)
+	} else if err = c.seeOff(ctx, key, w, priority); err == nil {
+		return
+	}
+
+	if err == nil {
+		w.failures = 0
+	} else {
+		revisit = time.Now().Add(min(firstRetry<<min(w.failures, 8), lastRetry))
+		w.failures++
+		if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) && ctx.Err() == nil {
+			c.Log.Error(err, "Cannot update the pod; will try again", "pod", key)
+		}
+	}
+	if !revisit.IsZero() {
+		w.alarm = time.AfterFunc(time.Until(revisit), c.looker(key))
+	}
+}
+
+// advance makes the write that is due, if any, and says when to look again if nothing happens before.
+func (c *controller) advance(ctx context.Context, w *waiter, priority int) (revisit time.Time, err error) {
+	p, now := w.pod, time.Now()
+	d := c.judge(w, now)
+	if d.goal == nil {
+		return d.revisit, nil
+	}
+	next := plan(p, *d.goal, w.history)
+	switch {
+	case next == nil:
+	case next.due.After(now):
+		if d.revisit.IsZero() || next.due.Before(d.revisit) {
+			return next.due, nil
+		}
+	case next.priority > priority:
+		c.queue.Add(p.Namespace, next.priority, p.key())
+	default:
+		// The watch reports the write, which brings the pod back here.
+		return d.revisit, c.apply(ctx, w, next, now)
+	}
+	return d.revisit, nil
+}
+
+func (c *controller) judge(w *waiter, now time.Time) decision {
+	stored := verdict.Parse(w.pod.Annotations[names.Verdict])
+	if !undecided(w.pod, stored) {
+		w.unsubscribe()
+		c.Metrics.recount(&w.counted, tallyOfInPodChecks(w.pod, stored))
+		return conclude(w.pod, stored, now)
+	}
+	if w.subscription == nil {
+		c.subscribe(w)
+	}
+	status := w.subscription.Status()
+	c.Metrics.recount(&w.counted, tallyOf(w.pod, w.needs, status.Results))
+	for _, note := range notesFor(w.needs, status.Results, stored) {
+		c.sayOnce(w, note)
+	}
+	return decide(w.pod, w.needs, status, now)
+}
+
+func (c *controller) apply(ctx context.Context, w *waiter, next *write, now time.Time) error {
+	before := w.pod
+	if next.status {
+		after, err := c.send(ctx, before, verdictPatch(before, next, now), "status")
+		if err != nil {
+			return err
+		}
+		w.history = w.history.after(next, now)
+		c.see(w, after)
+		if after.condition != before.condition {
+			// After the lift, which is what the pod is waiting for.
+			defer c.announce(before, after, now)
+		}
+	}
+	if next.lift {
+		after, err := c.send(ctx, before, liftPatch(before))
+		if err != nil {
+			return err
+		}
+		c.see(w, after)
+	}
+	return nil
+}
+
+// seeOff gives a pod that is no longer Pending its last condition. The watch does not say how such a pod left.
+func (c *controller) seeOff(ctx context.Context, key string, w *waiter, priority int) error {
+	w.unsubscribe()
+	if w.pod != nil && (w.pod.DeletionTimestamp != nil || w.pod.condition.status == corev1.ConditionTrue) {
+		c.forget(key)
+		return nil
+	}
+	namespace, name, _ := cache.SplitMetaNamespaceKey(key)
+	if priority < informative {
+		c.queue.Add(namespace, informative, key)
+		return nil
+	}
+
+	getCtx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	current, err := c.core.Pods(namespace).Get(getCtx, name, metav1.GetOptions{})
+	if err == nil {
+		w.pod = trim(current)
+		if last := lastWrite(w.pod, time.Now()); last != nil {
+			err = c.apply(ctx, w, last, time.Now())
+		}
+	}
+	if err != nil && !apierrors.IsNotFound(err) {
+		return err
+	}
+	c.forget(key)
+	return nil
+}
+
+// lastWrite is what a pod that the watch no longer covers is owed, if anything.
+func lastWrite(p *pod, now time.Time) *write {
+	stored := verdict.Parse(p.Annotations[names.Verdict])
+	if p.phase == corev1.PodPending || p.condition.status == corev1.ConditionTrue || undecided(p, stored) {
+		return nil
+	}
+	d := conclude(p, stored, now)
+	if d.goal == nil {
+		return nil
+	}
+	return plan(p, *d.goal, history{})
+}

@@ -1,0 +1,115 @@
+package controller
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	"k8s.io/client-go/tools/cache"
+
+	"ready.io/readygate/internal/engine"
+	"ready.io/readygate/internal/names"
+	"ready.io/readygate/pkg/gates"
+	"ready.io/readygate/pkg/requires"
+)
+
+// waiter is the controller's state for one pod.
+type waiter struct {
+	pod          *pod // the newest version seen, from the watch or a write; nil until then
+	needs        needs
+	subscription *engine.Subscription
+	history      history
+	failures     int
+	alarm        *time.Timer
+	said         map[gates.Note]bool
+	counted      tally
+}
+
+func (c *controller) waiter(key string) *waiter {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	w := c.waiters[key]
+	if w == nil {
+		w = &waiter{history: history{lastWrite: time.Now()}}
+		c.waiters[key] = w
+	}
+	return w
+}
+
+func (c *controller) forget(key string) {
+	w := c.waiter(key)
+	w.unsubscribe()
+	w.stopAlarm()
+	c.Metrics.recount(&w.counted, tally{})
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.waiters, key)
+}
+
+// see takes in a version of the pod, and starts evaluating afresh if what it asks, or from where, has changed.
+func (c *controller) see(w *waiter, p *pod) {
+	old := w.pod
+	if old != nil && old.newerThan(p) {
+		return
+	}
+	w.pod = p
+	if w.subscription != nil && old != p && !sameQuestion(old, p) {
+		previous := w.subscription
+		c.subscribe(w)
+		previous.Close() // last, so that shared evaluations and their watches live on
+	}
+}
+
+func sameQuestion(a, b *pod) bool {
+	settings := func(p *pod) map[string]string {
+		m := maps.Clone(p.Annotations)
+		delete(m, names.Verdict)
+		return m
+	}
+	return a.node == b.node && maps.Equal(a.Labels, b.Labels) && maps.Equal(settings(a), settings(b))
+}
+
+func (c *controller) subscribe(w *waiter) {
+	p := w.pod
+	w.needs = needsOf(p, c.DefaultTimeout)
+	who := gates.Waiter{
+		Namespace: p.Namespace, Pod: p.Name, Account: p.account, Node: p.node, Labels: p.Labels, Owners: p.OwnerReferences,
+	}
+	var queries []engine.Query
+	for _, r := range w.needs.evaluated() {
+		queries = append(queries, countedQuery{gates.Bind(r, who, c.Policy), r.Kind, c.Metrics})
+	}
+	w.subscription = c.engine.Subscribe(engine.Demand{
+		Tenant: p.Namespace, Queries: queries, StableFor: w.needs.spec.StableFor, Notify: c.looker(p.key()),
+	})
+}
+
+func (c *controller) looker(key string) func() {
+	namespace, _, _ := cache.SplitMetaNamespaceKey(key)
+	return func() { c.queue.Add(namespace, urgent, key) }
+}
+
+func (w *waiter) unsubscribe() {
+	if w.subscription != nil {
+		w.subscription.Close()
+		w.subscription, w.needs = nil, needs{}
+	}
+}
+
+func (w *waiter) stopAlarm() {
+	if w.alarm != nil {
+		w.alarm.Stop()
+		w.alarm = nil
+	}
+}
+
+type countedQuery struct {
+	gates.Query
+	kind    requires.Kind
+	metrics *Metrics
+}
+
+func (q countedQuery) Check(ctx context.Context, cluster gates.Cluster) gates.Result {
+	q.metrics.evaluations.WithLabelValues(string(q.kind)).Inc()
+	return q.Query.Check(ctx, cluster)
+}
