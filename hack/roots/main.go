@@ -1,0 +1,15 @@
+// Command roots prints the public CA roots that go into the gate's image.
+package main
+
+import (
+	"log"
+	"os"
+
+	"ready.io/readygate/test/images/roots"
+)
+
+func main() {
+	if _, err := os.Stdout.Write(roots.PEM()); err != nil {
+		log.Fatal(err)
+	}
+}

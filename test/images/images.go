@@ -1,0 +1,88 @@
+// Package images builds the project's programs and container images, without Docker.
+package images
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path"
+	"strings"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+
+	"ready.io/readygate/test/images/roots"
+	"ready.io/readygate/test/tools"
+)
+
+const (
+	// Registry is the chart's default. No such host exists, so images with this name are loaded, never pulled.
+	Registry = "local.test"
+
+	nonRoot   = "65532:65532"
+	rootsPath = "/etc/ssl/certs/ca-certificates.crt"
+	// searchPath is what Docker gives an image that sets none.
+	searchPath = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+)
+
+// Image is an image and its full name.
+type Image struct {
+	Tag string
+	v1.Image
+}
+
+// Product builds the injector's image and the gate's, with the names that the chart has by default.
+// The Dockerfile must give the same contents.
+func Product(ctx context.Context, o Options) ([]Image, error) {
+	version, err := Version()
+	if err != nil {
+		return nil, err
+	}
+	injector, err := Program(ctx, Registry+"/readygate/injector:"+version, "./cmd/injector", o)
+	if err != nil {
+		return nil, err
+	}
+	gate, err := Program(ctx, Registry+"/readygate/gate:"+version, "./cmd/gate", o, File{Path: rootsPath, Mode: 0o644, Data: roots.PEM()})
+	return []Image{injector, gate}, err
+}
+
+// Program builds an image that runs one main package, not as root.
+func Program(ctx context.Context, tag, pkg string, o Options, extra ...File) (Image, error) {
+	built, err := GoBuild(ctx, pkg, o)
+	if err != nil {
+		return Image{}, err
+	}
+	data, err := os.ReadFile(built)
+	if err != nil {
+		return Image{}, err
+	}
+	program := File{Path: "/" + path.Base(pkg), Mode: 0o755, Data: data}
+	return New(tag, v1.Config{Entrypoint: []string{program.Path}, User: nonRoot, Env: []string{searchPath}}, o, append(extra, program)...)
+}
+
+// Busybox builds an image from this machine's static BusyBox.
+func Busybox(ctx context.Context, tag string, entrypoint ...string) (Image, error) {
+	files, err := BusyboxFiles(ctx)
+	if err != nil {
+		return Image{}, err
+	}
+	return New(tag, v1.Config{Entrypoint: entrypoint, Env: []string{searchPath}}, Options{}, files...)
+}
+
+// BusyboxFiles are BusyBox, its applets in /bin, and /tmp.
+func BusyboxFiles(ctx context.Context) ([]File, error) {
+	data, err := os.ReadFile(tools.Busybox)
+	if err != nil {
+		return nil, err
+	}
+	applets, err := exec.CommandContext(ctx, tools.Busybox, "--list").Output()
+	if err != nil {
+		return nil, err
+	}
+	files := []File{{Path: "/tmp/", Mode: 0o1777}, {Path: "/bin/busybox", Mode: 0o755, Data: data}}
+	for _, applet := range strings.Fields(string(applets)) {
+		if applet != "busybox" {
+			files = append(files, File{Path: "/bin/" + applet, Mode: 0o777, Link: "busybox"})
+		}
+	}
+	return files, nil
+}
