@@ -1,0 +1,95 @@
+package gate
+
+import (
+	"context"
+	"time"
+
+	"ready.io/readygate/internal/probe"
+	"ready.io/readygate/internal/verdict"
+	"ready.io/readygate/pkg/requires"
+)
+
+// Most waits are short, so the first rounds come quickly.
+const (
+	quickRounds = 40
+	quickPause  = 250 * time.Millisecond
+	slowPause   = time.Second
+)
+
+type answer struct {
+	index int
+	item  verdict.Item
+}
+
+// checks runs the in-pod requirements in rounds. Its owner passes on what arrives
+// on answers and nextRound, so it stays free to hear a release or a signal mid-round.
+// The zero value is stopped, and its channels never deliver.
+type checks struct {
+	answers   chan answer
+	nextRound <-chan time.Time
+
+	items   []verdict.Item // the latest answer for each requirement
+	pending int            // answers that this round still lacks
+	hold    bool           // all have passed together for long enough
+
+	requirements []requires.Requirement
+	stableFor    time.Duration
+	cancel       context.CancelFunc
+	rounds       int
+	roundStart   time.Time
+	goodSince    time.Time // the end of the first round of an unbroken run of passes
+}
+
+func (c *checks) running() bool     { return c.answers != nil }
+func (c *checks) stabilising() bool { return !c.goodSince.IsZero() }
+
+func (c *checks) start(requirements []requires.Requirement, stableFor time.Duration) {
+	*c = checks{requirements: requirements, stableFor: stableFor, answers: make(chan answer, len(requirements))}
+	for _, r := range requirements {
+		c.items = append(c.items, verdict.Item{
+			State: verdict.Waiting, Requirement: r.Redacted(), Reason: verdict.ReasonInPodCheck, Message: "no answer yet",
+		})
+	}
+	c.startRound()
+}
+
+func (c *checks) stop() {
+	if c.running() {
+		c.cancel()
+		*c = checks{}
+	}
+}
+
+func (c *checks) startRound() {
+	ctx, cancel := context.WithCancel(context.Background())
+	c.cancel, c.pending, c.roundStart = cancel, len(c.requirements), time.Now()
+	c.rounds++
+	answers := c.answers
+	for i, r := range c.requirements {
+		go func() { answers <- answer{i, probe.Check(ctx, r)} }()
+	}
+}
+
+func (c *checks) record(a answer) {
+	c.items[a.index] = a.item
+	if c.pending--; c.pending > 0 {
+		return
+	}
+	c.cancel()
+	pause := slowPause
+	if c.rounds < quickRounds {
+		pause = quickPause
+	}
+	if len(verdict.Blockers(c.items)) > 0 {
+		c.goodSince = time.Time{}
+	} else {
+		if !c.stabilising() {
+			c.goodSince = time.Now()
+		}
+		// Only a round that began after the time was up proves that it held until then.
+		stableAt := c.goodSince.Add(c.stableFor)
+		c.hold = c.stableFor == 0 || !c.roundStart.Before(stableAt)
+		pause = min(pause, time.Until(stableAt))
+	}
+	c.nextRound = time.After(pause)
+}

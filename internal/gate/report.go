@@ -1,0 +1,88 @@
+package gate
+
+import (
+	"io"
+	"os"
+
+	"ready.io/readygate/internal/gateargs"
+	"ready.io/readygate/internal/names"
+	"ready.io/readygate/internal/plain"
+	"ready.io/readygate/internal/verdict"
+	"ready.io/readygate/internal/version"
+)
+
+// maxTerminationMessage is the kubelet's limit. Of a longer file it keeps only the end.
+const maxTerminationMessage = 4096
+
+const (
+	releasedByHand = "Released by hand; starting the pod without further checks."
+
+	injectorHint = "The injector may be down: run `kubectl ready doctor`. To start this pod anyway: " +
+		"`kubectl annotate pod POD " + names.Verdict + "=ready --overwrite`."
+	noVerdictAdvice = "No verdict has come yet. " + injectorHint
+)
+
+var (
+	noVerdict = verdict.Item{
+		State: verdict.Waiting, Requirement: names.Requires, Reason: "NoVerdict",
+		Message: "no verdict has come", Hint: injectorHint,
+	}
+	notStableYet = verdict.Item{
+		State: verdict.Waiting, Requirement: names.StableFor, Reason: "Stabilising",
+		Message: "everything holds, but has not held for long enough",
+	}
+)
+
+func introduction(args gateargs.Args) string {
+	text := "readygate " + version.Version + ": waiting for this pod's " + names.Requires
+	if args.Timeout > 0 {
+		text += ", with a time-out of " + args.Timeout.String()
+	}
+	text += "."
+	for _, check := range args.Checks {
+		text += "\nTo be checked from inside the pod, once the rest holds: " + plain.Line(check.Redacted())
+	}
+	return text
+}
+
+// reporter writes the container's log and its termination message.
+type reporter struct {
+	out            io.Writer
+	terminationLog string
+	lastUpdate     string
+}
+
+func (r *reporter) say(text string) {
+	_, _ = io.WriteString(r.out, text+"\n") // a broken log must not decide whether the pod starts
+}
+
+func (r *reporter) report(headline string, items []verdict.Item) {
+	r.say(withLines(headline, verdict.Lines(items)))
+}
+
+// update is report, unless it would repeat the last update.
+func (r *reporter) update(headline string, items []verdict.Item) {
+	if text := withLines(headline, verdict.Lines(items)); text != r.lastUpdate {
+		r.lastUpdate = text
+		r.say(text)
+	}
+}
+
+// conclude is report for last words, which `kubectl describe pod` shows too.
+func (r *reporter) conclude(headline string, blockers []verdict.Item) {
+	r.report(headline, blockers)
+	// The kubelet provides the file. Outside a pod there is none, and none should be made.
+	file, err := os.OpenFile(r.terminationLog, os.O_WRONLY|os.O_TRUNC, 0)
+	if err != nil {
+		return
+	}
+	_, _ = file.WriteString(withLines(headline, verdict.LinesWithin(blockers, maxTerminationMessage-len(headline+"\n"))))
+	_ = file.Close() // the log has the same text
+}
+
+func withLines(headline, lines string) string {
+	if lines == "" {
+		return headline
+	}
+	return headline + "\n" + lines
+}
