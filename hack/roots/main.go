@@ -1,4 +1,4 @@
-// Command roots prints the public CA roots that go into the gate's image.
+// Command roots prints the public CA roots that go into the images.
 package main
 
 import (

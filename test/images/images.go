@@ -37,11 +37,12 @@ func Product(ctx context.Context, o Options) ([]Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	injector, err := Program(ctx, Registry+"/readygate/injector:"+version, "./cmd/injector", o)
+	publicRoots := File{Path: rootsPath, Mode: 0o644, Data: roots.PEM()}
+	injector, err := Program(ctx, Registry+"/readygate/injector:"+version, "./cmd/injector", o, publicRoots)
 	if err != nil {
 		return nil, err
 	}
-	gate, err := Program(ctx, Registry+"/readygate/gate:"+version, "./cmd/gate", o, File{Path: rootsPath, Mode: 0o644, Data: roots.PEM()})
+	gate, err := Program(ctx, Registry+"/readygate/gate:"+version, "./cmd/gate", o, publicRoots)
 	return []Image{injector, gate}, err
 }
 

@@ -1,4 +1,4 @@
-// Package roots gives the public CA roots for the gate's image. They come from a pinned module,
+// Package roots gives the public CA roots for the images. They come from a pinned module,
 // because a build machine's own bundle may hold private authorities.
 package roots
 
