@@ -1,0 +1,167 @@
+package deadlock
+
+import (
+	"slices"
+	"strings"
+
+	"ready.io/readygate/pkg/requires"
+)
+
+// Step is a node and the requirement with which it waits for the next one.
+type Step struct {
+	Node Node
+	// Index is the node's place in the slice given to Cycles.
+	Index       int
+	Requirement requires.Requirement
+}
+
+// Cycle is a group of nodes none of which can start before another of them has.
+type Cycle struct {
+	// Steps is one loop through the group: the last step waits for the first.
+	// A single step is a node that waits for itself.
+	Steps []Step
+	// Members are the indexes of the whole group, such as every replica, in ascending order.
+	Members []int
+	// EndsOnTimeout is set if a step's pods start anyway after their time-out.
+	EndsOnTimeout bool
+}
+
+// String tells the loop in one line. Names in it are not sanitised.
+func (c Cycle) String() string {
+	if len(c.Steps) == 1 {
+		return c.Steps[0].Node.String() + " waits for itself (" + c.Steps[0].Requirement.String() + ")"
+	}
+	var text strings.Builder
+	for i, step := range c.Steps {
+		if i == 0 {
+			text.WriteString(step.Node.String())
+		} else {
+			text.WriteString(", which")
+		}
+		text.WriteString(" waits for " + c.Steps[(i+1)%len(c.Steps)].Node.String() + " (" + step.Requirement.String() + ")")
+	}
+	return text.String()
+}
+
+// Cycles returns one Cycle for each deadlocked group, in the order of nodes.
+// Nodes that merely wait for such a group are not part of it.
+func Cycles(nodes []Node) []Cycle {
+	g := newGraph(nodes)
+	g.startWhatCan()
+	var cycles []Cycle
+	for _, members := range g.groups() {
+		if steps := g.shortestLoop(members); steps != nil {
+			ends := slices.ContainsFunc(steps, func(s Step) bool { return s.Node.StartsOnTimeout })
+			cycles = append(cycles, Cycle{Steps: steps, Members: members, EndsOnTimeout: ends})
+		}
+	}
+	slices.SortFunc(cycles, func(a, b Cycle) int { return a.Members[0] - b.Members[0] })
+	return cycles
+}
+
+// startWhatCan plays the start-up through. The waits still unmet afterwards can never be met.
+func (g *graph) startWhatCan() {
+	provides := make([][]*goal, len(g.nodes))
+	for _, goal := range g.goals {
+		for _, i := range goal.providers {
+			provides[i] = append(provides[i], goal)
+		}
+	}
+	started := make([]bool, len(g.nodes))
+	for progress := true; progress; {
+		progress = false
+		for i := range g.nodes {
+			if started[i] || slices.ContainsFunc(g.waits[i], wait.unmet) {
+				continue
+			}
+			started[i], progress = true, true
+			for _, goal := range provides[i] {
+				goal.started += g.nodes[i].Replicas
+			}
+		}
+	}
+	for i := range g.waits {
+		g.waits[i] = slices.DeleteFunc(g.waits[i], func(w wait) bool { return !w.unmet() })
+	}
+}
+
+// successors leads from a node to its unmet goals, and from a goal to its providers.
+func (g *graph) successors(vertex int) []int {
+	if vertex >= len(g.nodes) {
+		return g.goals[vertex-len(g.nodes)].providers
+	}
+	var goals []int
+	for _, w := range g.waits[vertex] {
+		goals = append(goals, w.goal.vertex)
+	}
+	return goals
+}
+
+// groups returns the nodes of each strongly connected component that has a loop, by Tarjan's algorithm.
+func (g *graph) groups() (groups [][]int) {
+	size := len(g.nodes) + len(g.goals)
+	lowest := make([]int, size) // the lowest stack height reachable: 0 before a visit, above size after it
+	var stack []int
+	var visit func(vertex int)
+	visit = func(vertex int) {
+		stack = append(stack, vertex)
+		height := len(stack)
+		lowest[vertex] = height
+		for _, next := range g.successors(vertex) {
+			if lowest[next] == 0 {
+				visit(next)
+			}
+			lowest[vertex] = min(lowest[vertex], lowest[next])
+		}
+		if lowest[vertex] < height {
+			return
+		}
+		component := stack[height-1:]
+		for _, member := range component {
+			lowest[member] = size + 1
+		}
+		if len(component) > 1 {
+			members := slices.Sorted(slices.Values(component))
+			groups = append(groups, slices.DeleteFunc(members, func(v int) bool { return v >= len(g.nodes) }))
+		}
+		stack = stack[:height-1]
+	}
+	for i := range g.nodes {
+		if lowest[i] == 0 {
+			visit(i)
+		}
+	}
+	return groups
+}
+
+// shortestLoop searches breadth first for a way from the first member back to itself.
+func (g *graph) shortestLoop(members []int) []Step {
+	first := members[0]
+	reachedBy := map[int]Step{first: {}}
+	expanded := map[*goal]bool{}
+	for queue := []int{first}; len(queue) > 0; queue = queue[1:] {
+		current := queue[0]
+		for _, w := range g.waits[current] {
+			step := Step{Node: g.nodes[current], Index: current, Requirement: w.requirement}
+			if w.goal.includes(first) && (current != first || !w.othersOnly) {
+				steps := []Step{step}
+				for at := current; at != first; at = reachedBy[at].Index {
+					steps = append(steps, reachedBy[at])
+				}
+				slices.Reverse(steps)
+				return steps
+			}
+			if expanded[w.goal] {
+				continue
+			}
+			expanded[w.goal] = true
+			for _, next := range w.goal.providers {
+				_, seen := reachedBy[next]
+				if _, member := slices.BinarySearch(members, next); member && !seen {
+					reachedBy[next], queue = step, append(queue, next)
+				}
+			}
+		}
+	}
+	return nil
+}

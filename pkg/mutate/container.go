@@ -1,0 +1,95 @@
+package mutate
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"ready.io/readygate/internal/gateargs"
+	"ready.io/readygate/internal/gated"
+	"ready.io/readygate/internal/names"
+	"ready.io/readygate/pkg/requires"
+)
+
+const (
+	// Kubernetes mounts a token here in every container that has nothing at this path.
+	tokenPath = "/var/run/secrets/kubernetes.io/serviceaccount"
+	imageUser = int64(65532)
+)
+
+func gateArgs(spec requires.Spec, restart corev1.RestartPolicy, defaultTimeout time.Duration) gateargs.Args {
+	args := gateargs.Args{
+		Timeout:        defaultTimeout,
+		StartOnTimeout: spec.StartOnTimeout,
+		KeepWaiting:    restart == corev1.RestartPolicyAlways || restart == "",
+		StableFor:      spec.StableFor,
+	}
+	if spec.HasTimeout {
+		args.Timeout = spec.Timeout
+	}
+	for _, r := range spec.Requirements {
+		if r.InPod() {
+			args.Checks = append(args.Checks, r)
+		}
+	}
+	return args
+}
+
+func newGate(pod *corev1.PodSpec, volume string, args gateargs.Args, o Options) corev1.Container {
+	name := freeName(func(name string) bool {
+		named := func(c corev1.Container) bool { return c.Name == name }
+		return slices.ContainsFunc(pod.InitContainers, named) || slices.ContainsFunc(pod.Containers, named)
+	})
+	return corev1.Container{
+		Name:            name,
+		Image:           o.Image,
+		ImagePullPolicy: o.PullPolicy,
+		Args:            args.Encode(),
+		Resources:       gateResources(corev1.ResourceRequirements{}, pod.Containers),
+		SecurityContext: securityContext(pod),
+		VolumeMounts: []corev1.VolumeMount{
+			{Name: volume, MountPath: gateargs.Dir, ReadOnly: true},
+			// An emptyDir would do, but would stop kubectl drain and the cluster autoscaler.
+			{Name: volume, MountPath: tokenPath, ReadOnly: true},
+		},
+		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
+	}
+}
+
+func newVolume(pod *corev1.PodSpec) corev1.Volume {
+	name := freeName(func(name string) bool {
+		return slices.ContainsFunc(pod.Volumes, func(v corev1.Volume) bool { return v.Name == name })
+	})
+	return corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{DownwardAPI: &corev1.DownwardAPIVolumeSource{
+		Items: []corev1.DownwardAPIVolumeFile{{
+			Path:     gateargs.VerdictFile,
+			FieldRef: &corev1.ObjectFieldSelector{APIVersion: "v1", FieldPath: gated.VerdictField},
+		}},
+	}}}
+}
+
+func freeName(taken func(string) bool) string {
+	name := names.Container
+	for n := 2; taken(name); n++ {
+		name = names.Container + "-" + strconv.Itoa(n)
+	}
+	return name
+}
+
+// securityContext meets Pod Security "restricted" whatever the pod sets.
+func securityContext(pod *corev1.PodSpec) *corev1.SecurityContext {
+	context := &corev1.SecurityContext{
+		RunAsNonRoot:             new(true),
+		AllowPrivilegeEscalation: new(false),
+		ReadOnlyRootFilesystem:   new(true),
+		Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+		SeccompProfile:           &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+	}
+	// OpenShift assigns users and refuses others, so name one only to avoid inheriting root.
+	if s := pod.SecurityContext; s != nil && s.RunAsUser != nil && *s.RunAsUser == 0 {
+		context.RunAsUser = new(imageUser)
+	}
+	return context
+}

@@ -1,0 +1,71 @@
+// Package mutate turns a pod's ready.io annotations into the JSON patch that
+// makes the pod wait. It does no I/O.
+package mutate
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"gomodules.xyz/jsonpatch/v2"
+	corev1 "k8s.io/api/core/v1"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
+	"ready.io/readygate/internal/names"
+)
+
+// Options are the installation's settings for the gate.
+type Options struct {
+	// Image is the gate's image.
+	Image string
+	// PullPolicy is the gate's image pull policy; empty leaves it to Kubernetes.
+	PullPolicy corev1.PullPolicy
+	// PullSecrets are added to pods that get the init container.
+	PullSecrets []string
+	// DefaultTimeout applies to pods without ready.io/timeout; zero is for ever.
+	DefaultTimeout time.Duration
+}
+
+// Patch returns the operations that bring a pod being created into line with
+// its annotations, and warnings for whoever creates it. An error means that
+// the pod must be refused.
+//
+// The operations address single elements and keys, so all that belongs to
+// others stays as it is, fields unknown to this build included. A pod that is
+// already in line gets none.
+func Patch(podJSON []byte, o Options) (ops []jsonpatch.Operation, warnings []string, err error) {
+	var pod struct {
+		Metadata struct {
+			Annotations map[string]string `json:"annotations"`
+			Labels      map[string]string `json:"labels"`
+		} `json:"metadata"`
+		Spec *corev1.PodSpec `json:"spec"`
+	}
+	if err := utiljson.Unmarshal(podJSON, &pod); err != nil {
+		return nil, nil, fmt.Errorf("reading the pod: %w", err)
+	}
+	if pod.Spec == nil {
+		return nil, nil, errors.New("reading the pod: it has no spec")
+	}
+	annotations := pod.Metadata.Annotations
+	if _, mirror := annotations[corev1.MirrorPodAnnotationKey]; mirror {
+		return nil, []string{"a static pod cannot be gated: the kubelet runs it from its own file"}, nil
+	}
+	plan, err := Decide(annotations, pod.Spec)
+	if err != nil {
+		return nil, nil, err
+	}
+
+	p := &patch{podJSON: podJSON, spec: pod.Spec, annotations: annotations}
+	// Only the controller writes a verdict, so one on a new pod came from another pod.
+	_, p.copied = annotations[names.Verdict]
+	p.removeAnnotation(names.Verdict)
+	p.setLabel(pod.Metadata.Labels, plan.InitContainer || plan.SchedulingGate)
+	p.setSchedulingGate(plan.SchedulingGate)
+	if !plan.InitContainer {
+		p.removeGate()
+	} else if err := p.ensureGate(plan.Spec, o); err != nil {
+		return nil, nil, err
+	}
+	return p.ops, plan.Warnings, nil
+}

@@ -1,0 +1,56 @@
+package mutate
+
+import (
+	"maps"
+	"math"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+)
+
+// Devices and huge pages are left out: the gate must not be handed a GPU.
+var copiedResources = []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage}
+
+// gateResources returns current with an app container's figures in place of its own.
+//
+// A pod is charged the larger of its init and its app containers, so a copy
+// adds nothing, keeps the QoS class, and passes every LimitRange that the
+// original passes. That goes for pods with spec.resources too: left empty, the
+// gate would get a LimitRange's defaults, which may exceed the pod's budget.
+func gateResources(current corev1.ResourceRequirements, apps []corev1.Container) corev1.ResourceRequirements {
+	var model corev1.ResourceRequirements
+	for i := range apps {
+		if i == 0 || memoryLimit(apps[i].Resources) > memoryLimit(model) {
+			model = apps[i].Resources
+		}
+	}
+	current.Requests = copyResources(current.Requests, model.Requests)
+	current.Limits = copyResources(current.Limits, model.Limits)
+	return current
+}
+
+// memoryLimit ranks containers, so that a tiny helper's limit cannot get the gate killed.
+func memoryLimit(r corev1.ResourceRequirements) float64 {
+	if limit := r.Limits.Memory(); !limit.IsZero() {
+		return limit.AsApproximateFloat64()
+	}
+	return math.Inf(1)
+}
+
+func copyResources(current, model corev1.ResourceList) corev1.ResourceList {
+	result := corev1.ResourceList{}
+	maps.Copy(result, current)
+	for _, name := range copiedResources {
+		delete(result, name)
+		if quantity, set := model[name]; set {
+			result[name] = quantity
+		}
+	}
+	return result
+}
+
+func sameResources(a, b corev1.ResourceRequirements) bool {
+	// Quantity.Cmp would expand an exponent such as 1e999999999 digit by digit.
+	same := func(x, y resource.Quantity) bool { return x.String() == y.String() }
+	return maps.EqualFunc(a.Requests, b.Requests, same) && maps.EqualFunc(a.Limits, b.Limits, same)
+}
