@@ -1,0 +1,137 @@
+// Package lint checks ready.io annotations in manifests, without a cluster.
+package lint
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+
+	"ready.io/readygate/internal/deadlock"
+	"ready.io/readygate/internal/plain"
+)
+
+// Severity says how bad a finding is.
+type Severity string
+
+const (
+	// Error means that the pod is refused, does not wait, or waits for ever.
+	Error Severity = "error"
+	// Warning means that it works, but probably not as meant.
+	Warning Severity = "warning"
+	// Note is advice.
+	Note Severity = "note"
+)
+
+// The codes of findings.
+const (
+	CodeInvalid      = "InvalidAnnotation"
+	CodeNotString    = "NotAString"
+	CodeDuplicate    = "DuplicateKey"
+	CodeMisplaced    = "MisplacedAnnotation"
+	CodeLabel        = "AnnotationAsLabel"
+	CodeMode         = "ModeChanged"
+	CodeCRDGroup     = "CRDWithoutGroup"
+	CodeWaitsForSelf = "SelfDependency"
+	CodeCycle        = "DependencyCycle"
+)
+
+// Finding is one thing to mend. Its text is safe to print.
+type Finding struct {
+	File     string   `json:"file"`
+	Line     int      `json:"line"`
+	Column   int      `json:"column"`
+	Severity Severity `json:"severity"`
+	Code     string   `json:"code"`
+	Object   string   `json:"object"`
+	Message  string   `json:"message"`
+}
+
+// Report is the outcome of a run.
+type Report struct {
+	// Findings are ordered by file and position.
+	Findings []Finding `json:"findings"`
+	// Files and Templates count the inputs, and the pods and pod templates in them.
+	Files     int `json:"files"`
+	Templates int `json:"templates"`
+}
+
+// Run checks files, folders and, for "-", stdin. Objects without a namespace
+// are taken to be in the given one. An input that cannot be read is an error.
+func Run(paths []string, stdin io.Reader, namespace string) (Report, error) {
+	files, err := expand(paths)
+	if err != nil {
+		return Report{}, printable{err}
+	}
+	l := &linter{namespace: cmp.Or(namespace, "default"), report: Report{Findings: []Finding{}}}
+	for _, file := range files {
+		if err := l.lintFile(file, stdin); err != nil {
+			return Report{}, printable{fmt.Errorf("%s: %w", displayName(file), err)}
+		}
+	}
+	l.reportCycles()
+
+	slices.SortStableFunc(l.report.Findings, func(a, b Finding) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line, a.Column-b.Column)
+	})
+	l.report.Findings = slices.Compact(l.report.Findings)
+	return l.report, nil
+}
+
+// printable keeps a file's name or content from reaching the terminal raw.
+type printable struct{ error }
+
+func (p printable) Error() string { return plain.Clip(plain.Line(p.error.Error()), maxMessage) }
+func (p printable) Unwrap() error { return p.error }
+
+const maxMessage = 2048
+
+type linter struct {
+	namespace string
+	report    Report
+	source    *source // the file being read
+	nodes     []deadlock.Node
+	// origins has, for each of nodes, where each of its requirements is written.
+	origins []origin
+}
+
+type origin struct {
+	file, object string
+	positions    map[string]position // by the requirement's canonical form
+}
+
+func (l *linter) lintFile(file string, stdin io.Reader) error {
+	text, err := read(file, stdin)
+	if err != nil {
+		return err
+	}
+	l.report.Files++
+	l.source = &source{name: displayName(file), text: text}
+	return eachDocument(text, l.lintDocument)
+}
+
+func (l *linter) add(at position, severity Severity, code string, o *object, message string) {
+	l.addIn(l.source.name, at, severity, code, o.String(), message)
+}
+
+func (l *linter) addIn(file string, at position, severity Severity, code, object, message string) {
+	l.report.Findings = append(l.report.Findings, Finding{
+		File: plain.Line(file), Line: at.line, Column: at.column, Severity: severity, Code: code,
+		Object: plain.Clip(plain.Line(object), maxMessage), Message: plain.Clip(plain.Line(message), maxMessage),
+	})
+}
+
+func (l *linter) reportCycles() {
+	for _, cycle := range deadlock.Cycles(l.nodes) {
+		severity, code, advice := Error, CodeCycle, "; none of them can start, so remove one of these requirements"
+		if len(cycle.Steps) == 1 {
+			code, advice = CodeWaitsForSelf, "; remove that requirement"
+		}
+		if cycle.EndsOnTimeout {
+			severity, advice = Warning, "; only a time-out ends this wait"
+		}
+		first := cycle.Steps[0]
+		from := l.origins[first.Index]
+		l.addIn(from.file, from.positions[first.Requirement.String()], severity, code, from.object, cycle.String()+advice)
+	}
+}
