@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"ready.io/readygate/pkg/requires"
+)
+
+// completionLimit keeps a shell from hanging on a cluster that does not answer.
+const completionLimit = 3 * time.Second
+
+func (a *app) addFlagCompletions(root *cobra.Command) {
+	for flag, candidates := range map[string]func(context.Context) []string{
+		"output":    func(context.Context) []string { return []string{string(formatText), string(formatJSON)} },
+		"namespace": a.namespaceNames,
+		"context":   func(context.Context) []string { return a.kubeconfigNames().contexts },
+		"cluster":   func(context.Context) []string { return a.kubeconfigNames().clusters },
+		"user":      func(context.Context) []string { return a.kubeconfigNames().users },
+	} {
+		cobra.CheckErr(root.RegisterFlagCompletionFunc(flag, completeWith(candidates)))
+	}
+}
+
+func completeWith(candidates func(context.Context) []string) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		ctx, cancel := context.WithTimeout(cmd.Context(), completionLimit)
+		defer cancel()
+		return slices.DeleteFunc(candidates(ctx), func(candidate string) bool {
+			return !strings.HasPrefix(candidate, typed) || slices.Contains(args, candidate)
+		}), cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+func completeKinds(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+	var matches []string
+	for _, kind := range requires.Kinds() {
+		prefix := string(kind) + ":"
+		if kind == requires.HTTP || kind == requires.HTTPS {
+			prefix += "//"
+		}
+		if strings.HasPrefix(prefix, typed) {
+			matches = append(matches, prefix)
+		}
+	}
+	return matches, cobra.ShellCompDirectiveNoSpace | cobra.ShellCompDirectiveNoFileComp
+}
+
+type kubeconfigNames struct{ contexts, clusters, users []string }
+
+func (a *app) kubeconfigNames() kubeconfigNames {
+	config, err := a.kube.ToRawKubeConfigLoader().RawConfig()
+	if err != nil {
+		return kubeconfigNames{}
+	}
+	return kubeconfigNames{
+		contexts: slices.Sorted(maps.Keys(config.Contexts)),
+		clusters: slices.Sorted(maps.Keys(config.Clusters)),
+		users:    slices.Sorted(maps.Keys(config.AuthInfos)),
+	}
+}
+
+func (a *app) namespaceNames(ctx context.Context) (names []string) {
+	c, err := a.connect()
+	if err != nil {
+		return nil
+	}
+	list, err := c.client.CoreV1().Namespaces().List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil
+	}
+	for _, namespace := range list.Items {
+		names = append(names, namespace.Name)
+	}
+	return names
+}
+
+func (a *app) heldPodNames(ctx context.Context) (names []string) {
+	c, err := a.connect()
+	if err != nil {
+		return nil
+	}
+	pods, _ := c.heldPods(ctx, c.namespace)
+	for _, pod := range pods {
+		names = append(names, pod.Name)
+	}
+	return names
+}

@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"ready.io/readygate/internal/gateargs"
+	"ready.io/readygate/internal/gated"
+	"ready.io/readygate/internal/names"
+	"ready.io/readygate/internal/verdict"
+	"ready.io/readygate/pkg/requires"
+)
+
+func (c connection) heldPods(ctx context.Context, namespace string) ([]*corev1.Pod, error) {
+	var pods []*corev1.Pod
+	pending := metav1.ListOptions{LabelSelector: names.GatedLabel, FieldSelector: "status.phase=" + string(corev1.PodPending)}
+	err := c.eachPod(ctx, namespace, pending, func(pod *corev1.Pod) {
+		if isHeld(pod) {
+			pod.ManagedFields = nil
+			pods = append(pods, pod)
+		}
+	})
+	return pods, err
+}
+
+// isHeld says whether readygate is what keeps the pod from starting.
+func isHeld(pod *corev1.Pod) bool {
+	if pod.DeletionTimestamp != nil || pod.Status.Phase != corev1.PodPending {
+		return false
+	}
+	if hasSchedulingGate(pod) {
+		return true
+	}
+	if gated.Container(&pod.Spec) == nil || gatePassed(pod) {
+		return false
+	}
+	return verdictOf(pod).State != verdict.Ready || len(inPodChecks(pod)) > 0 && !releasedByHand(pod)
+}
+
+func verdictOf(pod *corev1.Pod) verdict.Verdict { return verdict.Parse(pod.Annotations[names.Verdict]) }
+
+func releasedByHand(pod *corev1.Pod) bool { return verdictOf(pod).ByHand() }
+
+func hasSchedulingGate(pod *corev1.Pod) bool {
+	return slices.Contains(pod.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: names.SchedulingGate})
+}
+
+func gateStatus(pod *corev1.Pod) corev1.ContainerStatus {
+	if gate := gated.Container(&pod.Spec); gate != nil {
+		for _, status := range pod.Status.InitContainerStatuses {
+			if status.Name == gate.Name {
+				return status
+			}
+		}
+	}
+	return corev1.ContainerStatus{}
+}
+
+func gatePassed(pod *corev1.Pod) bool {
+	ended := gateStatus(pod).State.Terminated
+	return ended != nil && ended.ExitCode == 0
+}
+
+func inPodChecks(pod *corev1.Pod) []requires.Requirement {
+	gate := gated.Container(&pod.Spec)
+	if gate == nil {
+		return nil
+	}
+	// Arguments that this version cannot read name no checks that it could show.
+	args, _ := gateargs.Decode(gate.Args)
+	return args.Checks
+}
+
+func conditionOf(pod *corev1.Pod) corev1.PodCondition {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == names.Condition {
+			return condition
+		}
+	}
+	return corev1.PodCondition{}
+}

@@ -1,0 +1,182 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"golang.org/x/text/width"
+
+	"ready.io/readygate/internal/plain"
+	"ready.io/readygate/internal/verdict"
+	"ready.io/readygate/internal/wait"
+)
+
+const (
+	stateColumn = len("waiting  ")
+	// narrow is the width below which continuation lines give up their alignment.
+	narrow = 60
+)
+
+// view is everything that one frame of the live display shows.
+type view struct {
+	report          wait.Report
+	elapsed         time.Duration
+	readyAfter      map[string]time.Duration // by requirement; its clock stops there
+	held, stableFor time.Duration
+}
+
+// row is one line of a frame. Its first word has the colour of state, if there is one.
+type row struct {
+	text  string
+	state verdict.State
+}
+
+func (r row) paint(colour bool) string {
+	code := map[verdict.State]string{verdict.Ready: "32", verdict.Waiting: "33", verdict.Failed: "31"}[r.state]
+	if !colour || code == "" {
+		return r.text
+	}
+	word, _, _ := strings.Cut(r.text, " ")
+	return "\x1b[" + code + "m" + word + "\x1b[0m" + r.text[len(word):]
+}
+
+// rows says as much as fits: messages and hints in full, then one line each, then only the first blockers.
+func (v view) rows(columns, lines int) []row {
+	var footer []row
+	if v.report.Stabilising {
+		held := fmt.Sprintf("holding  %s of %s without a break", elapsedText(min(v.held, v.stableFor)), shortDuration(v.stableFor))
+		footer = []row{{text: clip(held, columns), state: verdict.Waiting}}
+	}
+	if full := append(v.fullRows(columns), footer...); len(full) <= lines {
+		return full
+	}
+
+	items, room := v.report.Items, lines-len(footer)
+	if len(items) > room {
+		blockers := v.report.Blockers()
+		shown := min(len(blockers), max(0, room-1))
+		rest := fmt.Sprintf("... %d more not ready, %d ok", len(blockers)-shown, len(items)-len(blockers))
+		items, footer = blockers[:shown], slices.Insert(footer, 0, row{text: clip(rest, columns)})
+	}
+	var rows []row
+	for _, item := range items {
+		text := v.heading(item)
+		if explanation := explain(item); explanation != "" {
+			text += ": " + explanation
+		}
+		rows = append(rows, row{text: clip(text, columns), state: item.State})
+	}
+	rows = append(rows, footer...)
+	return rows[:min(len(rows), lines)]
+}
+
+func (v view) fullRows(columns int) []row {
+	indent := strings.Repeat(" ", stateColumn+len("00.0s  "))
+	if columns < narrow {
+		indent = "  "
+	}
+	var rows []row
+	add := func(state verdict.State, lead, text string) {
+		for _, line := range wrap(lead, text, indent, columns) {
+			rows = append(rows, row{text: line, state: state})
+			state = ""
+		}
+	}
+	for _, item := range v.report.Items {
+		text := plain.Line(item.Requirement)
+		if explanation := explain(item); explanation != "" {
+			text += ": " + explanation
+		}
+		add(item.State, v.lead(item), text)
+		if item.Hint != "" {
+			add("", indent, plain.Line(item.Hint))
+		}
+	}
+	for _, note := range v.report.Notes {
+		add("", fmt.Sprintf("%-*s", max(len(indent), stateColumn), "note"), plain.Line(note))
+	}
+	return rows
+}
+
+func (v view) lead(item verdict.Item) string {
+	word, elapsed := string(item.State), v.elapsed
+	if item.State == verdict.Ready {
+		word, elapsed = "ok", v.readyAfter[item.Requirement]
+	}
+	return fmt.Sprintf("%-*s%5s  ", stateColumn, word, elapsedText(elapsed))
+}
+
+func (v view) heading(item verdict.Item) string { return v.lead(item) + plain.Line(item.Requirement) }
+
+func explain(item verdict.Item) string {
+	switch {
+	case item.State == verdict.Ready:
+		return ""
+	case item.Reason == "" || item.Reason == wait.ReasonNotChecked:
+		return plain.Line(item.Message)
+	}
+	return plain.Line(item.Message + " [" + item.Reason + "]")
+}
+
+// wrap breaks text at spaces, and inside a word only when the word is longer than a line.
+func wrap(lead, text, indent string, columns int) []string {
+	if columns <= len(lead) || columns < len(indent)+2 {
+		return []string{clip(lead+text, columns)}
+	}
+	var lines []string
+	line, gap := lead, ""
+	flush := func() { lines, line, gap = append(lines, strings.TrimRight(line, " ")), indent, "" }
+	for word := range strings.FieldsSeq(text) {
+		if line != indent && cells(line+gap+word) > columns {
+			flush()
+		}
+		for cells(line+gap+word) > columns {
+			head := prefix(word, columns-cells(line))
+			line, word = line+head, word[len(head):]
+			flush()
+		}
+		line, gap = line+gap+word, " "
+	}
+	flush()
+	return lines
+}
+
+func clip(text string, columns int) string {
+	if cells(text) <= columns {
+		return text
+	}
+	dots := min(len("..."), columns)
+	return prefix(text, columns-dots) + "..."[:dots]
+}
+
+// prefix is the longest start of text that fits in columns.
+func prefix(text string, columns int) string {
+	for i, r := range text {
+		if columns -= runeCells(r); columns < 0 {
+			return text[:i]
+		}
+	}
+	return text
+}
+
+func cells(text string) int {
+	total := 0
+	for _, r := range text {
+		total += runeCells(r)
+	}
+	return total
+}
+
+func runeCells(r rune) int {
+	// The emoji selector widens the character before it.
+	if r != '\ufe0f' && unicode.In(r, unicode.Mn, unicode.Me) {
+		return 0
+	}
+	if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
+		return 2
+	}
+	return 1
+}

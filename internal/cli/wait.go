@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
+
+	"ready.io/readygate/internal/verdict"
+	"ready.io/readygate/internal/wait"
+	"ready.io/readygate/pkg/requires"
+)
+
+func (a *app) waitCommand() *cobra.Command {
+	timeout, stableFor := durationFlag(wait.DefaultTimeout), durationFlag(0)
+	command := &cobra.Command{
+		Use:   "wait REQUIREMENT...",
+		Short: "Wait until all requirements hold",
+		Long: `Wait until all requirements hold at the same time.
+
+Requirements are written as in the ready.io/requires annotation. They are checked with your own
+credentials, and nothing needs to be installed in the cluster. Webhook handshakes go through
+port-forward; tcp, dns and http run from this machine. dryrun:FILE holds when the API server
+accepts the file's objects in a dry run.`,
+		Example: `  kubectl ready wait rbac:alice/default-editor can=create:tfjobs.kubeflow.org
+  kubectl ready wait crd:certificates.cert-manager.io webhook:cert-manager-webhook --timeout 2m
+  kubectl ready wait dryrun:issuer.yaml --stable-for 5s`,
+		ValidArgsFunction: completeKinds,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.wait(cmd.Context(), args, time.Duration(timeout), time.Duration(stableFor))
+		},
+	}
+	command.Flags().Var(&timeout, "timeout", "How long to wait; 0 checks once")
+	command.Flags().Var(&stableFor, "stable-for", "How long everything must hold without a break")
+	return command
+}
+
+func (a *app) wait(ctx context.Context, args []string, timeout, stableFor time.Duration) error {
+	if stableFor > 0 && stableFor >= timeout {
+		return usagef("--stable-for %s cannot be met within --timeout %s; raise the time-out", shortDuration(stableFor), shortDuration(timeout))
+	}
+	list, err := requires.ParseArgs(args)
+	if err != nil {
+		return usagef("%v", err)
+	}
+	c := connection{cfg: &rest.Config{}}
+	if wait.NeedsCluster(list) {
+		if c, err = a.connect(); err != nil {
+			return err
+		}
+	}
+
+	started := time.Now()
+	bounded := ctx
+	if timeout > 0 {
+		var cancel context.CancelFunc
+		bounded, cancel = context.WithTimeout(ctx, timeout)
+		defer cancel()
+	}
+	progress := a.newProgress(stableFor)
+	report, err := wait.Until(bounded, c.cfg, list, wait.Options{
+		Namespace: c.namespace, StableFor: stableFor, Once: timeout == 0, Stdin: a.In, Progress: progress.update,
+	})
+	progress.close()
+	if !wait.Explains(err) {
+		return err
+	}
+
+	elapsed := time.Since(started)
+	outcome, exit := waitOutcome(ctx, report, err, elapsed, timeout, stableFor)
+	if a.format == formatJSON {
+		document := waitDocument{outcome, elapsed.Round(time.Millisecond).Seconds(), report.Items, report.Notes}
+		if err := a.printJSON(document); err != nil {
+			return err
+		}
+	} else if exit == nil {
+		printLine(a.Out, "ready after %s", elapsedText(elapsed))
+	}
+	return exit
+}
+
+type waitDocument struct {
+	Outcome        string         `json:"outcome"`
+	ElapsedSeconds float64        `json:"elapsedSeconds"`
+	Requirements   []verdict.Item `json:"requirements"`
+	Notes          []string       `json:"notes,omitempty"`
+}
+
+func waitOutcome(ctx context.Context, report wait.Report, err error, elapsed, timeout, stableFor time.Duration) (string, error) {
+	blockers := report.Blockers()
+	pending := fmt.Sprintf("%d of %s not ready:", len(blockers), count(len(report.Items), "requirement"))
+	if len(blockers) == 0 {
+		pending = "every requirement holds, but not yet for " + shortDuration(stableFor)
+	}
+	exit := func(code int, what string) error {
+		return &exitError{code: code, message: what + "; " + pending, details: itemLines(blockers)}
+	}
+	switch {
+	case err == nil:
+		return "ready", nil
+	case errors.Is(err, wait.ErrFailed):
+		return "failed", exit(exitFailed, "failed after "+elapsedText(elapsed))
+	case ctx.Err() != nil:
+		return "interrupted", exit(interruptedCode(ctx), "interrupted after "+elapsedText(elapsed))
+	case timeout == 0:
+		return "timedOut", exit(exitTimedOut, "checked once")
+	}
+	return "timedOut", exit(exitTimedOut, "timed out after "+shortDuration(timeout))
+}

@@ -1,0 +1,102 @@
+package wait
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"ready.io/readygate/pkg/gates"
+)
+
+// judge names the first object that was not accepted, or the first that never can be.
+func judge(attempts []attempt) gates.Result {
+	var refusals []gates.Result
+	for _, a := range attempts {
+		if a.err != nil {
+			refusals = append(refusals, refusal(a, attempts))
+		}
+	}
+	if len(refusals) == 0 {
+		return gates.Result{State: gates.Ready}
+	}
+	result := refusals[max(0, slices.IndexFunc(refusals, func(r gates.Result) bool { return r.State == gates.Failed }))]
+	if len(refusals) > 1 {
+		result.Message += fmt.Sprintf(" (%d of %d objects are not accepted)", len(refusals), len(attempts))
+	}
+	return result
+}
+
+func refusal(a attempt, all []attempt) gates.Result {
+	waiting := func(reason, message, hint string) gates.Result {
+		return gates.Result{State: gates.Waiting, Reason: reason, Message: message, Hint: hint}
+	}
+	if needed, found := prerequisiteInFile(a, all); found {
+		return gates.Result{
+			State:   gates.Failed,
+			Reason:  "NeedsObjectInFile",
+			Message: fmt.Sprintf("%s needs %s from the same file, which a dry run does not create", a.object, needed),
+			Hint:    fmt.Sprintf("Apply %s first.", needed),
+		}
+	}
+	_, answered := errors.AsType[*apierrors.StatusError](a.err)
+	switch text := a.err.Error(); {
+	case errors.Is(a.err, errNotServed):
+		return waiting("KindNotServed", fmt.Sprintf("%s: the cluster does not serve this kind in %s", a.object, a.object.APIVersion),
+			"Install its CRD, or check apiVersion and kind.")
+	case errors.Is(a.err, errTerminating):
+		return waiting("Terminating", fmt.Sprintf("%s exists and is being deleted", a.object), "See its finalizers.")
+	case !answered:
+		return waiting("RequestFailed", a.stable(), "")
+	case missingNamespace(a.err) != "":
+		return waiting("NamespaceNotFound", a.stable(), "Create the namespace, or choose another.")
+	case strings.Contains(text, "failed calling webhook"):
+		return waiting("WebhookCallFailed", a.stable(), "The API server cannot use this webhook yet; see its pods.")
+	case apierrors.IsForbidden(a.err) && strings.Contains(text, `" cannot `):
+		return waiting("Forbidden", a.stable(), "A dry run needs the same permission as the real request.")
+	case strings.Contains(text, "denied"), apierrors.IsForbidden(a.err):
+		return waiting("Denied", a.stable(), "The file must hold objects that admission accepts.")
+	case apierrors.IsInvalid(a.err), apierrors.IsBadRequest(a.err):
+		return waiting("Invalid", a.stable(), "Correct the file, unless a webhook or a newer CRD is about to make it valid.")
+	}
+	return waiting("RequestFailed", a.stable(), "")
+}
+
+// prerequisiteInFile finds the Namespace or CRD for want of which a was refused, if only this file would create it.
+func prerequisiteInFile(a attempt, all []attempt) (object, bool) {
+	namespace := missingNamespace(a.err)
+	for _, other := range all {
+		if other.exists || other.err != nil {
+			continue
+		}
+		isNamespace := namespace != "" && other.object.Kind == "Namespace" && other.object.Metadata.Name == namespace
+		if isNamespace || errors.Is(a.err, errNotServed) && defines(other.object, a.object) {
+			return other.object, true
+		}
+	}
+	return object{}, false
+}
+
+func missingNamespace(err error) string {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok || !apierrors.IsNotFound(err) || status.ErrStatus.Details == nil || status.ErrStatus.Details.Kind != "namespaces" {
+		return ""
+	}
+	return status.ErrStatus.Details.Name
+}
+
+func defines(crd, o object) bool {
+	var definition struct {
+		Spec struct {
+			Group string
+			Names struct{ Kind string }
+		}
+	}
+	if crd.Kind != "CustomResourceDefinition" || json.Unmarshal(crd.body, &definition) != nil {
+		return false
+	}
+	return definition.Spec.Names.Kind == o.Kind && definition.Spec.Group == o.GroupVersionKind().Group
+}
