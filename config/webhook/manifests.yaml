@@ -1,0 +1,607 @@
+# Generated from charts/readygate by "make generate".
+---
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  name: readygate
+  labels:
+    app.kubernetes.io/instance: readygate
+    app.kubernetes.io/name: readygate
+    app.kubernetes.io/version: 0.1.0
+value: 1000000000
+description: For readygate's injector, which must find a node before the pods that wait for it.
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: readygate
+  namespace: "readygate-system"
+  labels:
+    app.kubernetes.io/instance: readygate
+    app.kubernetes.io/name: readygate
+    app.kubernetes.io/version: 0.1.0
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: readygate
+      app.kubernetes.io/instance: "readygate"
+      app.kubernetes.io/component: injector
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: readygate
+  namespace: "readygate-system"
+  labels:
+    app.kubernetes.io/instance: readygate
+    app.kubernetes.io/name: readygate
+    app.kubernetes.io/version: 0.1.0
+automountServiceAccountToken: false
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: readygate
+  labels:
+    app.kubernetes.io/instance: readygate
+    app.kubernetes.io/name: readygate
+    app.kubernetes.io/version: 0.1.0
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [""]
+    resources: [pods/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles, rolebindings, clusterroles, clusterrolebindings]
+    verbs: [get, list, watch]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get, list, watch]
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    verbs: [get, list, watch]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [get, list, watch]
+  - apiGroups: [cert-manager.io]
+    resources: [certificates]
+    verbs: [get, list, watch]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    verbs: [get, list, watch]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [readygate]
+    verbs: [patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: readygate-aggregated
+  labels:
+    app.kubernetes.io/instance: readygate
+    app.kubernetes.io/name: readygate
+    app.kubernetes.io/version: 0.1.0
+aggregationRule:
+  clusterRoleSelectors:
+    - matchLabels:
+        ready.io/aggregate-to-injector: "true"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: readygate
+  labels:
+    app.kubernetes.io/instance: readygate
+    app.kubernetes.io/name: readygate
+    app.kubernetes.io/version: 0.1.0
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: readygate
+subjects:
+  - kind: ServiceAccount
+    name: readygate
+    namespace: "readygate-system"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: readygate-aggregated
+  labels:
+    app.kubernetes.io/instance: readygate
+    app.kubernetes.io/name: readygate
+    app.kubernetes.io/version: 0.1.0
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: readygate-aggregated
+subjects:
+  - kind: ServiceAccount
+    name: readygate
+    namespace: "readygate-system"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: readygate-view
+  labels:
+    app.kubernetes.io/instance: readygate
+    app.kubernetes.io/name: readygate
+    app.kubernetes.io/version: 0.1.0
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: view
+subjects:
+  - kind: ServiceAccount
+    name: readygate
+    namespace: "readygate-system"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: readygate
+  namespace: "readygate-system"
+  labels:
+    app.kubernetes.io/instance: readygate
+    app.kubernetes.io/name: readygate
+    app.kubernetes.io/version: 0.1.0
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [readygate]
+    verbs: [get, update]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [readygate-tls]
+    verbs: [get, list, watch, update]
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: readygate
+  namespace: "readygate-system"
+  labels:
+    app.kubernetes.io/instance: readygate
+    app.kubernetes.io/name: readygate
+    app.kubernetes.io/version: 0.1.0
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: readygate
+subjects:
+  - kind: ServiceAccount
+    name: readygate
+    namespace: "readygate-system"
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: readygate
+  namespace: "readygate-system"
+  labels:
+    app.kubernetes.io/component: injector
+    app.kubernetes.io/instance: readygate
+    app.kubernetes.io/name: readygate
+    app.kubernetes.io/version: 0.1.0
+spec:
+  selector:
+    app.kubernetes.io/name: readygate
+    app.kubernetes.io/instance: "readygate"
+    app.kubernetes.io/component: injector
+  ports:
+    - name: webhook
+      port: 443
+      targetPort: webhook
+    - name: metrics
+      port: 8080
+      targetPort: http
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: readygate
+  namespace: "readygate-system"
+  labels:
+    app.kubernetes.io/instance: readygate
+    app.kubernetes.io/name: readygate
+    app.kubernetes.io/version: 0.1.0
+spec:
+  replicas: 2
+  strategy:
+    type: RollingUpdate
+    rollingUpdate:
+      maxSurge: 1
+      maxUnavailable: 0
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: readygate
+      app.kubernetes.io/instance: "readygate"
+      app.kubernetes.io/component: injector
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/component: injector
+        app.kubernetes.io/instance: readygate
+        app.kubernetes.io/name: readygate
+        app.kubernetes.io/version: 0.1.0
+    spec:
+      serviceAccountName: readygate
+      automountServiceAccountToken: true
+      priorityClassName: "readygate"
+      terminationGracePeriodSeconds: 30
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile:
+          type: RuntimeDefault
+      nodeSelector:
+        kubernetes.io/os: linux
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: readygate
+              app.kubernetes.io/instance: "readygate"
+              app.kubernetes.io/component: injector
+        - topologyKey: topology.kubernetes.io/zone
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: readygate
+              app.kubernetes.io/instance: "readygate"
+              app.kubernetes.io/component: injector
+      containers:
+        - name: injector
+          image: "local.test/readygate/injector:0.1.0"
+          imagePullPolicy: IfNotPresent
+          terminationMessagePolicy: FallbackToLogsOnError
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          resources:
+            limits:
+              memory: 256Mi
+            requests:
+              cpu: 50m
+              memory: 64Mi
+          args:
+            - --name=readygate
+            - --namespace=readygate-system
+            - --release=readygate
+            - --tls-mode=self-managed
+            - --tls-secret=readygate-tls
+            - --webhook-port=9443
+            - --http-port=8080
+            - --drain=5s
+            - --log-level=info
+            - --gate-image=$(GATE_IMAGE)
+            - --gate-pull-policy=IfNotPresent
+            - --excluded-namespaces=readygate-system,kube-system,kube-node-lease
+          env:
+            - name: GATE_IMAGE
+              value: "local.test/readygate/gate:0.1.0"
+            - name: POD_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.name
+          ports:
+            - name: webhook
+              containerPort: 9443
+            - name: http
+              containerPort: 8080
+          readinessProbe:
+            httpGet: {path: /readyz, port: http}
+            periodSeconds: 1
+            timeoutSeconds: 3
+            failureThreshold: 5
+          livenessProbe:
+            httpGet: {path: /healthz, port: http}
+            periodSeconds: 10
+            timeoutSeconds: 5
+            failureThreshold: 6
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: readygate
+  labels:
+    app.kubernetes.io/instance: readygate
+    app.kubernetes.io/name: readygate
+    app.kubernetes.io/version: 0.1.0
+webhooks:
+  - name: pods.ready.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    reinvocationPolicy: IfNeeded
+    timeoutSeconds: 10
+    clientConfig:
+      service:
+        name: readygate
+        namespace: "readygate-system"
+        path: /mutate-pods
+        port: 443
+    rules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods]
+        operations: [CREATE]
+        scope: Namespaced
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+          - readygate-system
+          - kube-system
+          - kube-node-lease
+    matchConditions:
+      - name: annotated-or-gated
+        expression: >-
+          (has(object.metadata) && has(object.metadata.annotations) && object.metadata.annotations.exists(k, k.lowerAscii().startsWith('ready.io/')))
+          || (has(object.spec) && has(object.spec.initContainers) && object.spec.initContainers.exists(c, has(c.name) && c.name.matches('^readygate(-[0-9]+)?$')))
+          || (has(object.spec) && has(object.spec.schedulingGates) && object.spec.schedulingGates.exists(g, has(g.name) && g.name == 'ready.io/dependencies'))
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: readygate
+  labels:
+    app.kubernetes.io/instance: readygate
+    app.kubernetes.io/name: readygate
+    app.kubernetes.io/version: 0.1.0
+webhooks:
+  - name: workloads.ready.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    clientConfig:
+      service:
+        name: readygate
+        namespace: "readygate-system"
+        path: /validate-workloads
+        port: 443
+    rules:
+      - apiGroups: [apps]
+        apiVersions: [v1]
+        resources: [deployments, statefulsets, daemonsets]
+        operations: [CREATE, UPDATE]
+        scope: Namespaced
+      - apiGroups: [batch]
+        apiVersions: [v1]
+        resources: [jobs, cronjobs]
+        operations: [CREATE, UPDATE]
+        scope: Namespaced
+    matchConditions:
+      - name: annotated
+        expression: >-
+          (has(object.metadata) && has(object.metadata.annotations) && object.metadata.annotations.exists(k, k.lowerAscii().startsWith('ready.io/')))
+          || (has(object.spec) && has(object.spec.template) && has(object.spec.template.metadata) && has(object.spec.template.metadata.annotations) && object.spec.template.metadata.annotations.exists(k, k.lowerAscii().startsWith('ready.io/')))
+          || (has(object.spec) && has(object.spec.jobTemplate) && has(object.spec.jobTemplate.metadata) && has(object.spec.jobTemplate.metadata.annotations) && object.spec.jobTemplate.metadata.annotations.exists(k, k.lowerAscii().startsWith('ready.io/')))
+          || (has(object.spec) && has(object.spec.jobTemplate) && has(object.spec.jobTemplate.spec) && has(object.spec.jobTemplate.spec.template) && has(object.spec.jobTemplate.spec.template.metadata) && has(object.spec.jobTemplate.spec.template.metadata.annotations) && object.spec.jobTemplate.spec.template.metadata.annotations.exists(k, k.lowerAscii().startsWith('ready.io/')))
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: readygate-ca-bundle
+  labels:
+    app.kubernetes.io/instance: readygate
+    app.kubernetes.io/name: readygate
+    app.kubernetes.io/version: 0.1.0
+spec:
+  failurePolicy: Fail
+  matchConditions:
+    - name: own-account
+      expression: has(request.userInfo.username) && request.userInfo.username == 'system:serviceaccount:readygate-system:readygate'
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+      - apiGroups: [admissionregistration.k8s.io]
+        apiVersions: [v1]
+        resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+        operations: [UPDATE]
+        scope: Cluster
+  variables:
+    - name: newMetadata
+      expression: dyn(object.metadata)
+    - name: newHooks
+      expression: "has(object.webhooks) ? dyn(object.webhooks) : dyn([])"
+    - name: oldMetadata
+      expression: dyn(oldObject.metadata)
+    - name: oldHooks
+      expression: "has(oldObject.webhooks) ? dyn(oldObject.webhooks) : dyn([])"
+  validations:
+    - message: readygate may change only caBundle
+      reason: Forbidden
+      expression: >-
+        variables.newMetadata.all(k, k in ['resourceVersion', 'generation', 'managedFields'] || (k in variables.oldMetadata && variables.newMetadata[k] == variables.oldMetadata[k])) && variables.oldMetadata.all(k, k in ['resourceVersion', 'generation', 'managedFields'] || k in variables.newMetadata)
+        && size(variables.newHooks) == size(variables.oldHooks)
+        && variables.newHooks.all(now, variables.oldHooks.exists(was,
+        now.all(k, k == 'clientConfig' || (k in was && now[k] == was[k])) && was.all(k, k == 'clientConfig' || k in now)
+        && now.clientConfig.all(k, k == 'caBundle' || (k in was.clientConfig && now.clientConfig[k] == was.clientConfig[k])) && was.clientConfig.all(k, k == 'caBundle' || k in now.clientConfig)))
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: readygate-create
+  labels:
+    app.kubernetes.io/instance: readygate
+    app.kubernetes.io/name: readygate
+    app.kubernetes.io/version: 0.1.0
+spec:
+  failurePolicy: Fail
+  matchConditions:
+    - name: own-account
+      expression: has(request.userInfo.username) && request.userInfo.username == 'system:serviceaccount:readygate-system:readygate'
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector:
+      matchLabels:
+        kubernetes.io/metadata.name: "readygate-system"
+    objectSelector: {}
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [secrets]
+        operations: [CREATE]
+        scope: Namespaced
+      - apiGroups: [coordination.k8s.io]
+        apiVersions: [v1]
+        resources: [leases]
+        operations: [CREATE]
+        scope: Namespaced
+  validations:
+    - message: readygate may create only its own Lease and its own, opaque Secret
+      reason: Forbidden
+      expression: >-
+        request.resource.resource == 'leases' ? object.metadata.name == 'readygate'
+        : object.metadata.name == 'readygate-tls' && dyn(object).type == 'Opaque'
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: readygate-pods
+  labels:
+    app.kubernetes.io/instance: readygate
+    app.kubernetes.io/name: readygate
+    app.kubernetes.io/version: 0.1.0
+spec:
+  failurePolicy: Fail
+  matchConditions:
+    - name: own-account
+      expression: has(request.userInfo.username) && request.userInfo.username == 'system:serviceaccount:readygate-system:readygate'
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods, pods/status]
+        operations: [UPDATE]
+        scope: Namespaced
+  variables:
+    - name: newMetadata
+      expression: dyn(object.metadata)
+    - name: newSpec
+      expression: dyn(object.spec)
+    - name: newStatus
+      expression: dyn(object.status)
+    - name: newLabels
+      expression: "has(object.metadata.labels) ? object.metadata.labels : {}"
+    - name: newAnnotations
+      expression: "has(object.metadata.annotations) ? object.metadata.annotations : {}"
+    - name: newGates
+      expression: "has(object.spec.schedulingGates) ? object.spec.schedulingGates.map(g, g.name) : []"
+    - name: newOtherConditions
+      expression: "has(object.status.conditions) ? object.status.conditions.filter(c, !has(c.type) || c.type != 'ready.io/DependenciesReady') : []"
+    - name: oldMetadata
+      expression: dyn(oldObject.metadata)
+    - name: oldSpec
+      expression: dyn(oldObject.spec)
+    - name: oldStatus
+      expression: dyn(oldObject.status)
+    - name: oldLabels
+      expression: "has(oldObject.metadata.labels) ? oldObject.metadata.labels : {}"
+    - name: oldAnnotations
+      expression: "has(oldObject.metadata.annotations) ? oldObject.metadata.annotations : {}"
+    - name: oldGates
+      expression: "has(oldObject.spec.schedulingGates) ? oldObject.spec.schedulingGates.map(g, g.name) : []"
+    - name: oldOtherConditions
+      expression: "has(oldObject.status.conditions) ? oldObject.status.conditions.filter(c, !has(c.type) || c.type != 'ready.io/DependenciesReady') : []"
+    - name: failsHeldPod
+      expression: >-
+        'ready.io/dependencies' in variables.oldGates && has(object.status.phase) && object.status.phase == 'Failed'
+  validations:
+    - message: readygate may change no metadata of a pod but its own annotations and label
+      reason: Forbidden
+      expression: >-
+        variables.newMetadata.all(k, k in ['labels', 'annotations', 'resourceVersion', 'generation', 'managedFields'] || (k in variables.oldMetadata && variables.newMetadata[k] == variables.oldMetadata[k])) && variables.oldMetadata.all(k, k in ['labels', 'annotations', 'resourceVersion', 'generation', 'managedFields'] || k in variables.newMetadata)
+    - message: readygate may change only ready.io/ annotations
+      reason: Forbidden
+      expression: >-
+        variables.newAnnotations.all(k, k.startsWith('ready.io/') || (k in variables.oldAnnotations && variables.newAnnotations[k] == variables.oldAnnotations[k])) && variables.oldAnnotations.all(k, k.startsWith('ready.io/') || k in variables.newAnnotations)
+    - message: readygate may change only the label ready.io/gated
+      reason: Forbidden
+      expression: >-
+        variables.newLabels.all(k, k == 'ready.io/gated' || (k in variables.oldLabels && variables.newLabels[k] == variables.oldLabels[k])) && variables.oldLabels.all(k, k == 'ready.io/gated' || k in variables.newLabels)
+    - message: readygate may change nothing in a pod's spec but its scheduling gate
+      reason: Forbidden
+      expression: >-
+        variables.newSpec.all(k, k == 'schedulingGates' || (k in variables.oldSpec && variables.newSpec[k] == variables.oldSpec[k])) && variables.oldSpec.all(k, k == 'schedulingGates' || k in variables.newSpec)
+    - message: readygate may lift only the scheduling gate ready.io/dependencies
+      reason: Forbidden
+      expression: variables.oldGates.all(g, g == 'ready.io/dependencies' || g in variables.newGates)
+    - message: readygate may change only the condition ready.io/DependenciesReady
+      reason: Forbidden
+      expression: >-
+        variables.newOtherConditions.all(c, c in variables.oldOtherConditions)
+        && variables.oldOtherConditions.all(c, c in variables.newOtherConditions)
+    - message: readygate may change a pod's status only to set its condition, or to fail a pod that its scheduling gate holds
+      reason: Forbidden
+      expression: >-
+        variables.newStatus.all(k, k == 'conditions' || (k in ['phase', 'reason', 'message'] && variables.failsHeldPod) || (k in variables.oldStatus && variables.newStatus[k] == variables.oldStatus[k])) && variables.oldStatus.all(k, k == 'conditions' || (k in ['phase', 'reason', 'message'] && variables.failsHeldPod) || k in variables.newStatus)
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: readygate-ca-bundle
+  labels:
+    app.kubernetes.io/instance: readygate
+    app.kubernetes.io/name: readygate
+    app.kubernetes.io/version: 0.1.0
+spec:
+  policyName: readygate-ca-bundle
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: readygate-create
+  labels:
+    app.kubernetes.io/instance: readygate
+    app.kubernetes.io/name: readygate
+    app.kubernetes.io/version: 0.1.0
+spec:
+  policyName: readygate-create
+  validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: readygate-pods
+  labels:
+    app.kubernetes.io/instance: readygate
+    app.kubernetes.io/name: readygate
+    app.kubernetes.io/version: 0.1.0
+spec:
+  policyName: readygate-pods
+  validationActions: [Deny]

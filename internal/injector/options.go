@@ -1,0 +1,92 @@
+package injector
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"ready.io/readygate/pkg/requires"
+)
+
+const (
+	tlsSelfManaged = "self-managed"
+	tlsCertManager = "cert-manager"
+)
+
+type options struct {
+	version    bool
+	kubeconfig string
+	logLevel   slog.Level
+
+	name, namespace, release string
+	tlsMode, tlsSecret       string
+
+	bindAddress                      string
+	webhookPort, httpPort, pprofPort int
+	drain                            time.Duration
+
+	gateImage, gatePullPolicy           string
+	gatePullSecrets, excludedNamespaces []string
+	defaultTimeout                      time.Duration
+	allowSecrets, allowCrossNamespace   bool
+}
+
+func (o *options) flags() *flag.FlagSet {
+	f := flag.NewFlagSet("injector", flag.ContinueOnError)
+	f.BoolVar(&o.version, "version", false, "print the version and exit")
+	f.StringVar(&o.kubeconfig, "kubeconfig", "", "kubeconfig file, when not running in a pod")
+	f.TextVar(&o.logLevel, "log-level", slog.LevelInfo, "debug, info or error")
+
+	f.StringVar(&o.name, "name", "readygate", "name of the Service, the Lease and both webhook configurations")
+	f.StringVar(&o.namespace, "namespace", "readygate-system", "namespace of the Service, the Lease and the Secret")
+	f.StringVar(&o.release, "release", "readygate", "Helm release, named in hints")
+	f.StringVar(&o.tlsMode, "tls-mode", tlsSelfManaged, tlsSelfManaged+" or "+tlsCertManager)
+	f.StringVar(&o.tlsSecret, "tls-secret", "readygate-tls", "Secret with the CA or, for cert-manager, the serving certificate")
+
+	f.StringVar(&o.bindAddress, "bind-address", "", "address to listen on (default all)")
+	f.IntVar(&o.webhookPort, "webhook-port", 9443, "port of the webhooks")
+	f.IntVar(&o.httpPort, "http-port", 8080, "port of /healthz, /readyz and /metrics")
+	f.IntVar(&o.pprofPort, "pprof-port", 0, "loopback port of /debug/pprof (default off)")
+	f.DurationVar(&o.drain, "drain", 5*time.Second, "how long to go on admitting pods after SIGTERM")
+
+	f.StringVar(&o.gateImage, "gate-image", "", "image of the init container (required)")
+	f.StringVar(&o.gatePullPolicy, "gate-pull-policy", string(corev1.PullIfNotPresent), "its pull policy")
+	f.Func("gate-pull-secrets", "pull secrets to add to gated pods, separated by commas", listInto(&o.gatePullSecrets))
+	f.Func("excluded-namespaces", "namespaces that the pod webhook skips, separated by commas", listInto(&o.excludedNamespaces))
+	f.Func("default-timeout", "time-out of pods that name none (default for ever)", func(text string) (err error) {
+		o.defaultTimeout, err = requires.ParseDuration(text)
+		return err
+	})
+	f.BoolVar(&o.allowSecrets, "allow-secrets", false, "let pods wait for Secrets")
+	f.BoolVar(&o.allowCrossNamespace, "allow-cross-namespace", false, "let pods wait for anything in any namespace")
+	return f
+}
+
+func listInto(list *[]string) func(string) error {
+	return func(text string) error {
+		*list = append(*list, strings.Fields(strings.ReplaceAll(text, ",", " "))...)
+		return nil
+	}
+}
+
+func (o *options) validate() error {
+	policies := []corev1.PullPolicy{corev1.PullAlways, corev1.PullIfNotPresent, corev1.PullNever}
+	isPort := func(port int) bool { return port > 0 && port < 1<<16 }
+	switch {
+	case o.gateImage == "":
+		return errors.New("--gate-image is required")
+	case !slices.Contains(policies, corev1.PullPolicy(o.gatePullPolicy)):
+		return fmt.Errorf("--gate-pull-policy is %q; use Always, IfNotPresent or Never", o.gatePullPolicy)
+	case o.tlsMode != tlsSelfManaged && o.tlsMode != tlsCertManager:
+		return fmt.Errorf("--tls-mode is %q; use %s or %s", o.tlsMode, tlsSelfManaged, tlsCertManager)
+	case !isPort(o.webhookPort) || !isPort(o.httpPort) || o.webhookPort == o.httpPort:
+		return errors.New("--webhook-port and --http-port must be two different ports from 1 to 65535")
+	}
+	return nil
+}
