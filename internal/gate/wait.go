@@ -34,7 +34,7 @@ type waiter struct {
 func (w *waiter) wait(stop <-chan os.Signal) int {
 	w.log.say(introduction(w.args))
 	defer w.checks.stop()
-	// Closing an inotify descriptor blocks for some milliseconds, so a pod that is already free opens none.
+	// A node has few inotify instances per user, so a pod that is already free takes none.
 	if w.read(); w.verdict.State == verdict.Ready {
 		if code, done := w.decide(); done {
 			return code
@@ -111,6 +111,8 @@ func (w *waiter) decide() (code int, done bool) {
 		return exitFailed, true
 	case state == verdict.Failed:
 		w.log.update("A requirement has failed. Waiting on, because the pod's restartPolicy is Always.", w.verdict.Items)
+	case len(w.verdict.Items) > 0 && len(verdict.Blockers(w.verdict.Items)) == 0:
+		w.log.update("Everything holds; waiting for the injector to confirm that it stays so.", w.verdict.Items)
 	case w.hasVerdict:
 		w.log.update("Waiting:", w.verdict.Items)
 	}

@@ -21,10 +21,10 @@ func ParseArgs(args []string) ([]Requirement, error) {
 			return nil, inArgument(err)
 		}
 		// The line of a position holds the argument's number.
-		all.end = position{line: i + 1}
-		for _, c := range s.chars {
-			all.chars = append(all.chars, char{c.r, all.end})
+		for j, c := range s.chars {
+			all.chars = append(all.chars, char{c.r, position{i + 1, j + 1}})
 		}
+		all.end = position{i + 1, len(s.chars) + 1}
 		all.chars = append(all.chars, char{endOfArgument, all.end})
 	}
 	p := parser{commandLine: true}
@@ -55,7 +55,7 @@ func requote(arg string) string {
 	if k == nil || text == "" || isQuoted(text) || k.continuesIn(text) {
 		return arg
 	}
-	if k.name == DryRun || k.target.selects && only(text, selectorChars) && strings.ContainsAny(text, "(!= ") && strings.Trim(text, ", ") == text {
+	if k.name == DryRun || k.target.selects && only(text, selectorChars) && strings.ContainsAny(text, "(!=") && strings.Trim(text, ", ") == text {
 		return name + ":" + quote(text)
 	}
 	return arg

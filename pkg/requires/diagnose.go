@@ -13,6 +13,7 @@ var otherKinds = map[string]Kind{
 	"endpoint": Service, "endpoints": Service, "ep": Service,
 	"mutatingwebhookconfiguration": Webhook, "validatingwebhookconfiguration": Webhook,
 	"host": DNS, "port": TCP,
+	"pvc": Object, "pv": Object, "node": Object, "ns": Object, "namespace": Object, "ingress": Object,
 }
 
 // notARequirement explains text that stands where a requirement should start.
@@ -76,7 +77,11 @@ func unknownKind(word, target string) error {
 	if isSetting(word) {
 		return settingAsOption(word)
 	}
-	if other, found := otherKinds[strings.ToLower(word)]; found {
+	other, found := otherKinds[strings.ToLower(word)]
+	if other == Object {
+		return problem(message + "; object: takes any resource, as in object:" + strings.ToLower(word) + "/NAME exists=true")
+	}
+	if found {
 		return problem(message + didYouMean(string(other)+":"))
 	}
 	if tcpTarget.parse(&Requirement{}, word+":"+target) == nil {

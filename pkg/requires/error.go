@@ -50,6 +50,17 @@ func echo(s string) string {
 	return `"` + plain.Clip(plain.Line(s), maxEcho) + `"`
 }
 
+// splitsPassword reports whether the word at the given position has a comma or
+// semicolon before its "@". The token that echo saw then had no "@" to go by.
+func (s scanner) splitsPassword(at position) bool {
+	for s.peek() != endOfText && s.position() != at {
+		s = s.next()
+	}
+	first := s.token()
+	rest, _, found := strings.Cut(s.until(isSpace), "@")
+	return found && strings.Contains(first, ":") && !strings.Contains(rest, "://")
+}
+
 func didYouMean(spellings ...string) string {
 	for i, s := range spellings {
 		spellings[i] = echo(s)

@@ -54,6 +54,9 @@ func (p *parser) parse(s scanner) ([]Requirement, *Error) {
 		err = p.list(s, bracketed)
 	}
 	if err != nil {
+		if s.splitsPassword(position{err.Line, err.Column}) {
+			err.Message = `this is not valid, and is not shown because it may hold a password; only an http:// or https:// URL takes one`
+		}
 		return nil, err
 	}
 	if len(p.found) == 0 {

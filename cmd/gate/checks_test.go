@@ -1,0 +1,125 @@
+package main
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+const readyButForChecks = ready + "\nwaiting  http://web: left to the gate [InPodCheck]"
+
+// site answers its nth request, counted from 1, with 200 if up(n) and with 503 otherwise.
+func site(t *testing.T, up func(n int32) bool) (url string, requests *atomic.Int32) {
+	requests = new(atomic.Int32)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if !up(requests.Add(1)) {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	}))
+	t.Cleanup(server.Close)
+	return server.URL, requests
+}
+
+func awaitRequests(t *testing.T, requests *atomic.Int32, n int32) {
+	require.Eventually(t, func() bool { return requests.Load() >= n }, longEnough, 5*time.Millisecond)
+}
+
+func TestChecksFollowTheVerdict(t *testing.T) {
+	p := newPod(t, waiting)
+	var up atomic.Bool
+	url, requests := site(t, func(int32) bool { return up.Load() })
+	p.start("--check=" + strings.Replace(url, "//", "//u:hunter2@", 1)).heldWith("crd:a")
+	assert.Zero(t, requests.Load())
+
+	p.setVerdict(readyButForChecks)
+	awaitRequests(t, requests, 3)
+	p.heldWith("answers 503")
+	up.Store(true)
+	p.exitsWith(0)
+	assert.Equal(t, 1, strings.Count(p.log(), "answers 503"))
+	assert.NotContains(t, p.log(), "hunter2")
+	assert.NotContains(t, p.log(), "left to the gate")
+}
+
+func TestChecksMustHoldInTheSameRound(t *testing.T) {
+	p := newPod(t, readyButForChecks)
+	odd, requests := site(t, func(n int32) bool { return n%2 == 1 })
+	even, _ := site(t, func(n int32) bool { return n%2 == 0 || n == 5 })
+	p.start("--check="+odd, "--check="+even).exitsWith(0)
+	assert.EqualValues(t, 5, requests.Load())
+}
+
+func TestChecksRunConcurrently(t *testing.T) {
+	p := newPod(t, readyButForChecks)
+	meeting := make(chan struct{})
+	meet := func(int32) bool {
+		select {
+		case meeting <- struct{}{}:
+		case <-meeting:
+		case <-t.Context().Done():
+		}
+		return true
+	}
+	a, requests := site(t, meet)
+	b, _ := site(t, meet)
+	p.start("--check="+a, "--check="+b).exitsWith(0)
+	assert.EqualValues(t, 1, requests.Load())
+}
+
+func TestABreakRestartsStableFor(t *testing.T) {
+	p := newPod(t, readyButForChecks)
+	var recovered atomic.Pointer[time.Time]
+	url, _ := site(t, func(n int32) bool {
+		if now := time.Now(); n == 3 {
+			recovered.Store(&now)
+		}
+		return n != 2
+	})
+	p.start("--check="+url, "--stable-for=1s").exitsWith(0)
+	require.NotNil(t, recovered.Load())
+	assert.GreaterOrEqual(t, time.Since(*recovered.Load()), time.Second)
+	assert.Equal(t, 2, strings.Count(p.log(), "it must stay so for 1s"))
+}
+
+func TestAReleaseSkipsChecks(t *testing.T) {
+	p := newPod(t, "ready")
+	url, requests := site(t, func(int32) bool { return false })
+	p.start("--check=" + url).exitsWith(0)
+	assert.Zero(t, requests.Load())
+}
+
+func TestAHangingCheckDelaysNothing(t *testing.T) {
+	for name, c := range map[string]struct {
+		act  func(*pod)
+		code int
+	}{
+		"release": {func(p *pod) { p.setVerdict("ready") }, 0},
+		"failure": {func(p *pod) { p.setVerdict(failed) }, 1},
+		"signal":  {func(p *pod) { require.NoError(p.t, p.process.Process.Signal(syscall.SIGTERM)) }, 143},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := newPod(t, readyButForChecks)
+			url, requests := site(t, func(int32) bool { <-t.Context().Done(); return false })
+			p.start("--check=" + url)
+			awaitRequests(t, requests, 1)
+			c.act(p)
+			p.exitsWith(c.code)
+			assert.NotContains(t, p.log(), "ResponseTimedOut")
+		})
+	}
+}
+
+func TestTimeOutNamesTheCheck(t *testing.T) {
+	p := newPod(t, readyButForChecks)
+	url, _ := site(t, func(int32) bool { return false })
+	p.start("--check="+url, "--timeout=500ms").exitsWith(124)
+	assert.Contains(t, p.terminationMessage(), "waiting  "+url+": ")
+	assert.NotContains(t, p.terminationMessage(), "rbac:editor")
+}

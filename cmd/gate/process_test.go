@@ -1,0 +1,130 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"ready.io/readygate/internal/gateargs"
+)
+
+const longEnough = 60 * time.Second
+
+var binary string
+
+func TestMain(m *testing.M) {
+	os.Exit(buildAndRun(m))
+}
+
+func buildAndRun(m *testing.M) int {
+	dir, err := os.MkdirTemp("", "gate")
+	if err != nil {
+		fmt.Println(err)
+		return 1
+	}
+	defer os.RemoveAll(dir) //nolint:errcheck // temporary
+	binary = filepath.Join(dir, "gate")
+	build := exec.CommandContext(context.Background(), "go", "build", "-o", binary, "-ldflags", "-s -w -X ready.io/readygate/internal/version.Version=1.2.3", ".")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := build.CombinedOutput(); err != nil {
+		fmt.Printf("building the gate: %v\n%s", err, output)
+		return 1
+	}
+	return m.Run()
+}
+
+// pod stands in for the kubelet around one gate process.
+type pod struct {
+	t       *testing.T
+	dir     string
+	volume  string
+	process *exec.Cmd
+	exited  chan struct{}
+}
+
+func newPod(t *testing.T, verdict string) *pod {
+	t.Parallel()
+	p := &pod{t: t, dir: t.TempDir(), volume: t.TempDir(), exited: make(chan struct{})}
+	require.NoError(t, os.WriteFile(filepath.Join(p.dir, "termination"), nil, 0o600))
+	p.setVerdict(verdict)
+	require.NoError(t, os.Symlink(filepath.Join("..data", gateargs.VerdictFile), filepath.Join(p.volume, gateargs.VerdictFile)))
+	return p
+}
+
+// setVerdict updates the volume as the kubelet does: a new folder, then a rename of the link to it.
+func (p *pod) setVerdict(text string) {
+	data, err := os.MkdirTemp(p.volume, "..version")
+	require.NoError(p.t, err)
+	require.NoError(p.t, os.WriteFile(filepath.Join(data, gateargs.VerdictFile), []byte(text), 0o600))
+	require.NoError(p.t, os.Symlink(filepath.Base(data), filepath.Join(p.volume, "..data_tmp")))
+	require.NoError(p.t, os.Rename(filepath.Join(p.volume, "..data_tmp"), filepath.Join(p.volume, "..data")))
+}
+
+func (p *pod) start(args ...string) *pod {
+	log, err := os.Create(filepath.Join(p.dir, "log"))
+	require.NoError(p.t, err)
+	p.process = exec.CommandContext(p.t.Context(), binary, args...)
+	p.process.Env = []string{"READYGATE_DIR=" + p.volume, "READYGATE_TERMINATION_LOG=" + filepath.Join(p.dir, "termination")}
+	p.process.Stdout, p.process.Stderr = log, log
+	require.NoError(p.t, p.process.Start())
+	require.NoError(p.t, log.Close())
+	go func() {
+		_ = p.process.Wait()
+		close(p.exited)
+	}()
+	p.t.Cleanup(func() { <-p.exited })
+	return p
+}
+
+func (p *pod) read(name string) string {
+	data, err := os.ReadFile(filepath.Join(p.dir, name))
+	assert.NoError(p.t, err)
+	return string(data)
+}
+
+func (p *pod) log() string                { return p.read("log") }
+func (p *pod) terminationMessage() string { return p.read("termination") }
+
+// heldWith waits for text in the log, and checks that the gate has not exited.
+func (p *pod) heldWith(text string) {
+	p.t.Helper()
+	require.EventuallyWithT(p.t, func(t *assert.CollectT) { assert.Contains(t, p.log(), text) }, longEnough, 5*time.Millisecond)
+	select {
+	case <-p.exited:
+		require.FailNow(p.t, "the gate has exited", p.log())
+	default:
+	}
+}
+
+func (p *pod) exitsWith(code int) {
+	p.t.Helper()
+	select {
+	case <-p.exited:
+		require.Equal(p.t, code, p.process.ProcessState.ExitCode(), p.log())
+	case <-time.After(longEnough):
+		require.FailNow(p.t, "the gate is still running", p.log())
+	}
+}
+
+func TestOnlyTheStandardLibrary(t *testing.T) {
+	output, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", ".").Output()
+	require.NoError(t, err)
+	require.Contains(t, string(output), "pkg/requires")
+	for _, path := range strings.Fields(string(output)) {
+		assert.True(t, strings.HasPrefix(path, "ready.io/readygate/"), path)
+	}
+}
+
+func TestFitsInSevenMegabytes(t *testing.T) {
+	info, err := os.Stat(binary)
+	require.NoError(t, err)
+	assert.Less(t, info.Size(), int64(7_000_000))
+}

@@ -1,0 +1,158 @@
+package requires_test
+
+import (
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"ready.io/readygate/pkg/requires"
+)
+
+type req = requires.Requirement
+
+func spell(list []req) string {
+	lines := make([]string, len(list))
+	for i, r := range list {
+		lines[i] = r.String()
+	}
+	return strings.Join(lines, "\n")
+}
+
+var canonical = map[string]req{
+	"rbac:editor": {Kind: requires.RBAC, Name: "editor"},
+	"rbac:a/editor can=get,list:pods/log can=*:tfjobs.kubeflow.org in=*": {Kind: requires.RBAC, Namespace: "a", Name: "editor", In: "*", Can: []requires.Permission{
+		{Verbs: []string{"get", "list"}, Resource: "pods", Subresource: "log"}, {Verbs: []string{"*"}, Resource: "tfjobs.kubeflow.org"},
+	}},
+	"crd:AuthorizationPolicy.security.istio.io/v1beta1":                   {Kind: requires.CRD, Name: "AuthorizationPolicy.security.istio.io", Version: "v1beta1"},
+	"webhook:m.kb.io type=mutating probe=endpoints":                       {Kind: requires.Webhook, Name: "m.kb.io", WebhookType: "mutating", EndpointsOnly: true},
+	"apiservice:v1beta1.metrics.k8s.io":                                   {Kind: requires.APIService, Name: "v1beta1.metrics.k8s.io"},
+	"service:data/db min=2 port=sql":                                      {Kind: requires.Service, Namespace: "data", Name: "db", Min: 2, Port: "sql"},
+	"deployment:web min=3":                                                {Kind: requires.Deployment, Name: "web", Min: 3},
+	"statefulset:db":                                                      {Kind: requires.StatefulSet, Name: "db"},
+	"daemonset:kube-system/cni node=same":                                 {Kind: requires.DaemonSet, Namespace: "kube-system", Name: "cni", SameNode: true},
+	"pod:data/db-0":                                                       {Kind: requires.Pod, Namespace: "data", Name: "db-0"},
+	"pod:app.kubernetes.io/name=db,type!=spare in=data min=all":           {Kind: requires.Pod, Namespace: "data", Selector: "app.kubernetes.io/name=db,type!=spare", All: true},
+	`pod:"tier in (a, b),!canary"`:                                        {Kind: requires.Pod, Selector: "tier in (a, b),!canary"},
+	`pod:"app=db,min=2"`:                                                  {Kind: requires.Pod, Selector: "app=db,min=2"},
+	`job:"migration"`:                                                     {Kind: requires.Job, Selector: "migration"},
+	"job:migrate on-failure=fail":                                         {Kind: requires.Job, Name: "migrate", OnFailure: "fail"},
+	"configmap:settings key=a,B_c":                                        {Kind: requires.ConfigMap, Name: "settings", Keys: []string{"a", "B_c"}},
+	"secret:tls key=tls.crt":                                              {Kind: requires.Secret, Name: "tls", Keys: []string{"tls.crt"}},
+	"certificate:web":                                                     {Kind: requires.Certificate, Name: "web"},
+	"object:Kafka.strimzi.io/data/main condition=Ready":                   {Kind: requires.Object, Resource: "Kafka.strimzi.io", Namespace: "data", Name: "main", Condition: "Ready", ConditionStatus: "True"},
+	"object:nodes/a condition=DiskPressure=False":                         {Kind: requires.Object, Resource: "nodes", Name: "a", Condition: "DiskPressure", ConditionStatus: "False"},
+	`object:pvc/a cel="x == 'b, crd:c' # d"`:                              {Kind: requires.Object, Resource: "pvc", Name: "a", CEL: "x == 'b, crd:c' # d"},
+	`object:pvc/a cel="'a' == "'"b"'`:                                     {Kind: requires.Object, Resource: "pvc", Name: "a", CEL: `'a' == "b"`},
+	"object:clusterroles/system:job:x exists=true":                        {Kind: requires.Object, Resource: "clusterroles", Name: "system:job:x", Exists: true},
+	"absent:rolebindings/a/system:leader":                                 {Kind: requires.Absent, Resource: "rolebindings", Namespace: "a", Name: "system:leader"},
+	"tcp:dns:53":                                                          {Kind: requires.TCP, Address: "dns:53"},
+	"tcp:[2001:db8::1]:5432":                                              {Kind: requires.TCP, Address: "[2001:db8::1]:5432"},
+	"dns:db.data.svc.":                                                    {Kind: requires.DNS, Name: "db.data.svc."},
+	"http://[::1]:80/a,crd:b;c?d=$(E)#f":                                  {Kind: requires.HTTP, Address: "http://[::1]:80/a,crd:b;c?d=$(E)#f"},
+	`https://u:p@web/ status=200,401 contains='"ok": true' insecure=true`: {Kind: requires.HTTPS, Address: "https://u:p@web/", Status: []int{200, 401}, Contains: `"ok": true`, Insecure: true},
+	`dryrun:"my file.yaml"`:                                               {Kind: requires.DryRun, Name: "my file.yaml"},
+}
+
+func TestEveryKind(t *testing.T) {
+	covered := map[requires.Kind]bool{}
+	for text, want := range canonical {
+		got, err := requires.ParseArgs([]string{text})
+		require.NoError(t, err, text)
+		assert.Equal(t, []req{want}, got)
+		assert.Equal(t, text, want.String())
+		assert.Equal(t, want.Address != "" || want.Kind == requires.DNS, want.InPod(), text)
+		covered[want.Kind] = true
+	}
+	for _, kind := range requires.Kinds() {
+		assert.True(t, covered[kind], "no case for %s", kind)
+	}
+}
+
+func TestAsPeopleTypeIt(t *testing.T) {
+	for want, spellings := range map[string][]string{
+		"crd:a\nservice:db min=2": {
+			"crd:a,service:db min=2", "crd:a;service:db min=2", "crd:a service:db min=2\n",
+			"CRD : a , Svc: db  MIN=2 ,", "crds:a,,services:db\tmin=2;", "\r\ncrd:a\r\n\r\nservice:db min=2\r\n", "crd:a\rservice:db min=2",
+			"- crd:a\n- service:db min=2", "- crd:a - service:db min=2", "- crd:a\n- \n-\n- \"\"\n- null\n- 'service:db min=2'",
+			"\ufeffcrd:a,\u00a0service:db\u00a0min=2\u200b", "crd:a, service:db min=2, crd:a, svc:db min=2",
+			"# first\ncrd:a # replaces crd:old\n# crd:gone\nservice:db min=2 # it's last",
+			"crd:a service:db min=2 # crd:gone", "crd:a service:db min=2 # see https://example.com",
+			`["crd:a", "", null, "service:db min\u003d2"]`, "[\n  \"crd:a\",\n  \"service:db min=2\"\n]\n",
+			"[crd:a service:db min=2]", "['crd:a', 'service:db min=2']", "“crd:a, service:db min=2”",
+		},
+		"rbac:a can=get,list:pods\npod:b": {
+			"rbac:a can=get,list:pods,pod:b", "rbac:a CAN=GET , list : pods , po:b", "rbac:a can=get,list,get:pods can=get,list:pods pod:b",
+		},
+		"pod:app=db,tier=a in=data\njob:b": {
+			"pod:app=db,tier=a in=data,job:b", "pods: app=db , tier=a in=data job:b on-failure=WAIT", "pod:‘app=db,tier=a’ in=data;job:b",
+		},
+		"pod:app=db\ncrd:b":                {"pod:app=db,crd:b", "pod:app=db, CRD : b", "pod:app=db,\ncrd:b", "pod:app=db, # why\ncrd:b"},
+		`pod:"env in (a,b)"`:               {"pod:'env in (a,b)'", "pod:“env\u00a0in  (a,b)”", `["pod:\"env in (a,b)\""]`},
+		"secret:a key=x,y\ncrd:b":          {"secret:a key=x key=y,crd:b", "secret:a key=x, y, x, crd:b"},
+		"tcp:db:5432":                      {"TCP:DB:5432", "tcp : db : 5432", "tcp:db: 05432,"},
+		"http://web/a,b#c\ncrd:b":          {"HTTP://web/a,b#c, crd:b", "http://web/a,b#c insecure=false;crd:b", `["http:\/\/web\/a,b#c","crd:b"]`},
+		"http://w contains=\"a,b\"\ncrd:b": {"http://w contains=a,b,crd:b", "http://w contains=a,b, crd:b", "http://w contains='a,b';crd:b"},
+		`http://w contains="😀"`:            {"http://w contains=😀", `["http://w contains=\ud83d\ude00"]`},
+		"object:a/b condition=Ready":       {"object:a/b condition=Ready=true", "Object:a/b Condition='Ready'"},
+	} {
+		for _, text := range spellings {
+			got, err := requires.Parse(text)
+			if assert.NoError(t, err, "%q", text) {
+				assert.Equal(t, want, spell(got), "%q", text)
+			}
+		}
+	}
+}
+
+func TestLimits(t *testing.T) {
+	var text string
+	for i := range 64 {
+		text += "crd:a" + strconv.Itoa(i) + "\n"
+	}
+	got, err := requires.Parse(text + text)
+	require.NoError(t, err, "duplicates do not count")
+	assert.Len(t, got, 64)
+	_, err = requires.Parse(text + "crd:more")
+	assert.EqualError(t, err, "line 65, column 1: too many requirements; the limit is 64")
+
+	text += strings.Repeat(" ", 16<<10-len(text))
+	_, err = requires.Parse(text)
+	require.NoError(t, err)
+	_, err = requires.Parse(text + " ")
+	assert.ErrorContains(t, err, "the limit is 16 KiB")
+	_, err = requires.ParseArgs([]string{text, "crd:a0"})
+	assert.ErrorContains(t, err, "the limit is 16 KiB")
+}
+
+func TestParseArgs(t *testing.T) {
+	for want, spellings := range map[string][][]string{
+		"rbac:a can=get:pods\ncrd:b": {
+			{"rbac:a", "can=get:pods", "crd:b"}, {"rbac:a can=get:pods, crd:b"}, {"rbac:a", "", "can=get:pods # why", "crd:b"},
+		},
+		`object:a/b cel="x == 'y z'"`: {
+			{"object:a/b", "cel=x == 'y z'"}, {"object:a/b", `cel="x == 'y z'"`}, {"object:a/b", "cel=x ==\n'y z'"},
+		},
+		`object:a/b cel='"x" == "y"'`:     {{"object:a/b", `cel="x" == "y"`}},
+		`http://w contains="# a, crd:b"`:  {{"http://w", "contains=# a, crd:b"}},
+		`pod:"env in (a, b)" min=2`:       {{"pod:env in (a, b)", "min=2"}, {`pod:"env in (a, b)" min=2`}},
+		`pod:"!canary"`:                   {{"pod:!canary"}},
+		"pod:app=db min=2":                {{"pod:app=db min=2"}, {"pod:app=db", "min=2"}},
+		"pod:db\ncrd:b":                   {{"pod: db", "crd:b"}, {"pod:db,", "crd:b"}, {"pod:db crd:b"}},
+		"dryrun:\"C:\\my f.yaml\"\ncrd:b": {{`dryrun:C:\my f.yaml`, "crd:b"}},
+		`dryrun:"-"`:                      {{"dryrun:-"}},
+	} {
+		for _, args := range spellings {
+			got, err := requires.ParseArgs(args)
+			if assert.NoError(t, err, "%q", args) {
+				assert.Equal(t, want, spell(got), "%q", args)
+			}
+		}
+	}
+	_, err := requires.ParseArgs([]string{"crd:a", "servcie:db"})
+	assert.EqualError(t, err, `argument 2: unknown kind "servcie"; did you mean "service:db"?`)
+	_, err = requires.ParseArgs(nil)
+	assert.ErrorContains(t, err, "no requirement is given")
+}
