@@ -111,13 +111,11 @@ func (c connection) checkRequirement(ctx context.Context, name string, r require
 		return check{Name: name, Status: healthOK, Message: meaning}
 	case !wait.Explains(err):
 		return check{Name: name, Status: healthProblem, Message: err.Error()}
-	case isForbiddenReason(item.Reason):
+	case item.Reason == "Forbidden":
 		return check{Name: name, Status: healthWarning, Message: "not checked: " + item.Message}
 	}
 	return check{name, healthProblem, item.Message, item.Hint}
 }
-
-func isForbiddenReason(reason string) bool { return reason == "Forbidden" }
 
 func (c connection) checkLeader(ctx context.Context, service *admissionv1.ServiceReference) check {
 	const name = "controller"

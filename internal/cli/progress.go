@@ -34,7 +34,10 @@ func canRedraw(file *os.File) bool {
 	if runtime.GOOS == "windows" && os.Getenv("WT_SESSION") == "" {
 		return false
 	}
-	// CI runners that lend a terminal keep every frame in their log, and give it no size.
+	// CI runners that lend a terminal keep every frame in their log.
+	if ci := os.Getenv("CI"); ci != "" && ci != "false" {
+		return false
+	}
 	width, height, err := term.GetSize(int(file.Fd()))
 	return err == nil && width > 0 && height > 1 && os.Getenv("TERM") != "dumb"
 }

@@ -68,9 +68,11 @@ func (a *app) rootCommand() *cobra.Command {
 Exit codes: 0 ready or clean, 1 failed or findings, 2 usage, 124 timed out, 130 interrupted.`,
 		Example: `  kubectl ready wait rbac:alice/default-editor can=create:tfjobs.kubeflow.org webhook:mresourceflavor.kb.io
   kubectl ready status -A`,
-		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl ready"},
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		Annotations:                map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl ready"},
+		Args:                       noUnknownCommand,
+		SuggestionsMinimumDistance: 2,
+		SilenceErrors:              true,
+		SilenceUsage:               true,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if showVersion {
 				return a.printVersion()
@@ -96,6 +98,20 @@ Exit codes: 0 ready or clean, 1 failed or findings, 2 usage, 124 timed out, 130 
 	}
 	a.addFlagCompletions(root)
 	return root
+}
+
+func noUnknownCommand(root *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	suggestions := root.SuggestionsFor(args[0])
+	if strings.Contains(args[0], ":") {
+		suggestions = []string{"wait " + args[0]}
+	}
+	if len(suggestions) == 0 {
+		return fmt.Errorf("unknown command %q", args[0])
+	}
+	return fmt.Errorf("unknown command %q (did you mean %s?)", args[0], strings.Join(suggestions, " or "))
 }
 
 // addVerbosity gives kubectl's -v. Without it, client-go's log would break into the display.

@@ -16,9 +16,6 @@ import (
 )
 
 func bind(cfg *rest.Config, list []requires.Requirement, o Options) ([]engine.Query, error) {
-	if len(list) == 0 {
-		return nil, errors.New("nothing to wait for: name a requirement, such as crd:certificates.cert-manager.io")
-	}
 	caller := gates.Waiter{Namespace: cmp.Or(o.Namespace, metav1.NamespaceDefault)}
 	// The API server judges the caller's own credentials, so no rule of ours has to.
 	policy := gates.Policy{AllowCrossNamespace: true, AllowSecrets: true}

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// patience is how long the first checks may stay silent before the server is asked directly.
-	patience   = time.Second
+	// quietLimit is how long the first checks may stay silent before the server is asked directly.
+	quietLimit = time.Second
 	reachLimit = 10 * time.Second
 )
 
@@ -107,7 +107,7 @@ type firstContact struct {
 }
 
 func newFirstContact(cfg *rest.Config) *firstContact {
-	return &firstContact{cfg: cfg, overdue: time.After(patience), answer: make(chan error, 1)}
+	return &firstContact{cfg: cfg, overdue: time.After(quietLimit), answer: make(chan error, 1)}
 }
 
 // observe returns whether the cluster has answered by now.

@@ -41,7 +41,7 @@ type Options struct {
 	StableFor time.Duration
 	Once      bool         // check once; what is not ready has then timed out
 	Stdin     io.Reader    // the file of "dryrun:-"
-	Progress  func(Report) // called on Until's goroutine, at the start and after each change
+	Progress  func(Report) // called on Until's goroutine, whenever the report changes
 }
 
 // Until returns a nil error once all requirements hold together. Otherwise the error is ErrFailed,
@@ -57,15 +57,26 @@ func Until(ctx context.Context, cfg *rest.Config, list []requires.Requirement, o
 	if err != nil {
 		return unchecked, &InputError{err}
 	}
-	queries, err := bind(cfg, list, o)
-	if err != nil {
-		return unchecked, &InputError{err}
+	w := waiter{cfg: cfg, cluster: cluster, list: list, options: o}
+	bound := make(chan error, 1)
+	go func() {
+		var err error
+		w.queries, err = bind(cfg, list, o)
+		bound <- err
+	}()
+	select {
+	case <-ctx.Done(): // a dryrun file may be a pipe that never ends
+		return unchecked, ctx.Err()
+	case err := <-bound:
+		if err != nil {
+			return unchecked, &InputError{err}
+		}
 	}
 
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	w := waiter{cfg: cfg, cluster: cluster, list: list, queries: queries, options: o}
-	o.Progress(unchecked)
+	// A credential plugin may prompt on the terminal, where progress would be drawn over it.
+	if cfg.ExecProvider == nil {
+		o.Progress(unchecked)
+	}
 	if o.Once {
 		return w.checkOnce(ctx)
 	}
@@ -119,7 +130,10 @@ func (w waiter) checkOnce(parent context.Context) (Report, error) {
 
 func (w waiter) follow(ctx context.Context) (Report, error) {
 	report := newReport(w.list, engine.Status{})
-	checker, err := engine.New(ctx, w.cfg, w.cluster)
+	// The checks outlive ctx by a moment: one that its deadline cut short would replace the true blocker.
+	running, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+	checker, err := engine.New(running, w.cfg, w.cluster)
 	if err != nil {
 		return report, &InputError{err}
 	}
@@ -139,12 +153,8 @@ func (w waiter) follow(ctx context.Context) (Report, error) {
 
 	for {
 		status := subscription.Status()
-		if err := ctx.Err(); err != nil && !status.Holds {
-			// A check that the end cut short says nothing about its dependency.
-			return report, err
-		}
 		// Until the cluster is known to be there, its errors would bury the one line that matters.
-		if first.observe(ctx, contactOf(w.list, status.Results)) {
+		if first.observe(running, contactOf(w.list, status.Results)) {
 			if next := newReport(w.list, status); !next.equal(report) {
 				report = next
 				w.options.Progress(report)
@@ -160,9 +170,9 @@ func (w waiter) follow(ctx context.Context) (Report, error) {
 		select {
 		case <-changed:
 		case <-first.overdue:
-			first.ask(ctx)
+			first.ask(running)
 		case err := <-first.answer:
-			if err != nil && ctx.Err() == nil {
+			if err != nil {
 				return report, err
 			}
 			first.made = true
@@ -170,6 +180,7 @@ func (w waiter) follow(ctx context.Context) (Report, error) {
 			if report.failed() {
 				return report, ErrFailed
 			}
+			return report, ctx.Err()
 		}
 	}
 }

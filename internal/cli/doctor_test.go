@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"encoding/pem"
+	"net/http/httptest"
+	"testing"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
+
+	"ready.io/readygate/internal/admission"
+	"ready.io/readygate/internal/names"
+)
+
+// Not parallel: it registers a webhook, and looks at every namespace.
+func TestDoctor(t *testing.T) {
+	s := newShell(t)
+	early := s.barePod("early", names.Requires, "configmap:a")
+	s.createForThisTest(early)
+	s.run("doctor").golden("doctor-not-installed")
+	assert.Contains(t, s.run("doctor", "--wait", "--timeout=1s").exits(exitTimedOut).err, "timed out after 1s")
+	require.NoError(t, server.Client.Delete(t.Context(), early))
+
+	hooks := webhook.NewServer(webhook.Options{})
+	admission.Register(hooks, admission.Options{Mutate: injection, Registerer: prometheus.NewRegistry()})
+	injector := httptest.NewTLSServer(hooks.WebhookMux())
+	defer injector.Close()
+	configuration := &admissionv1.MutatingWebhookConfiguration{
+		ObjectMeta: metav1.ObjectMeta{Name: "readygate"},
+		Webhooks: []admissionv1.MutatingWebhook{{
+			Name:                    podHook,
+			ClientConfig:            admissionv1.WebhookClientConfig{URL: new(injector.URL + "/mutate-pods")},
+			NamespaceSelector:       &metav1.LabelSelector{MatchLabels: map[string]string{"kubernetes.io/metadata.name": s.namespace}},
+			SideEffects:             new(admissionv1.SideEffectClassNone),
+			AdmissionReviewVersions: []string{"v1"},
+			Rules: []admissionv1.RuleWithOperations{{
+				Operations: []admissionv1.OperationType{admissionv1.Create},
+				Rule:       admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"pods"}},
+			}},
+		}},
+	}
+
+	p := s.start("doctor", "--wait")
+	p.await("waiting  pod webhook")
+	s.createForThisTest(configuration)
+	p.await("waiting  certificate")
+	p.await("failed calling webhook")
+	configuration.Webhooks[0].ClientConfig.CABundle = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: injector.Certificate().Raw})
+	require.NoError(t, server.Client.Update(t.Context(), configuration))
+	p.finish().exits(exitOK)
+
+	s.run("doctor").golden("doctor")
+	s.run("doctor", "-ojson").golden("doctor-json")
+	assert.Contains(t, s.run("doctor", "-n", "kube-system").exits(exitOK).out, "a dry-run pod in namespace "+s.namespace+" got its gate")
+	s.as(rule("create,list", "pods")).run("doctor").golden("doctor-tenant")
+	assert.Contains(t, s.as().run("doctor").exits(exitFailed).out, `cannot create resource "pods"`)
+
+	excluded := newShell(t)
+	assert.Contains(t, excluded.as(rule("create", "pods")).run("doctor").exits(exitFailed).out, "got no gate")
+}
+
+func TestDoctorWantsALiveLease(t *testing.T) {
+	t.Parallel()
+	s := newShell(t)
+	c := connection{cfg: server.Config, client: server.Clientset}
+	look := func() check {
+		return c.checkLeader(t.Context(), &admissionv1.ServiceReference{Namespace: s.namespace, Name: "readygate"})
+	}
+	problem := func(text string) {
+		t.Helper()
+		found := look()
+		assert.Equal(t, healthProblem, found.Status)
+		assert.Contains(t, found.Message, text)
+	}
+	problem("there is no Lease")
+
+	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: "readygate"}}
+	s.create(lease)
+	problem("no replica holds")
+
+	lease.Spec = coordinationv1.LeaseSpec{
+		HolderIdentity: new("replica-1"), LeaseDurationSeconds: new(int32(600)), RenewTime: new(metav1.NewMicroTime(time.Now().Add(-time.Hour))),
+	}
+	require.NoError(t, server.Client.Update(t.Context(), lease))
+	problem("replica-1 has stopped renewing")
+
+	lease.Spec.RenewTime = new(metav1.NowMicro())
+	require.NoError(t, server.Client.Update(t.Context(), lease))
+	assert.Equal(t, check{Name: "controller", Status: healthOK, Message: "replica-1 is the leader"}, look())
+}

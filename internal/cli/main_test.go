@@ -1,0 +1,223 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"flag"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"ready.io/readygate/test/apiserver"
+)
+
+const (
+	// asCommand makes the test binary the command itself, so that tests see real exit codes and signals.
+	asCommand = "READYGATE_TEST_AS_COMMAND"
+	patience  = time.Minute
+	tick      = 10 * time.Millisecond
+)
+
+var (
+	server *apiserver.Server
+	update = flag.Bool("update", false, "rewrite the golden files")
+)
+
+func TestMain(m *testing.M) {
+	if os.Getenv(asCommand) != "" {
+		os.Exit(Main(os.Args, genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr}))
+	}
+	var err error
+	if server, err = apiserver.Start(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	code := m.Run()
+	if err := server.Stop(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		code = 1
+	}
+	os.Exit(code)
+}
+
+// shell is one user's view: a kubeconfig and a namespace.
+type shell struct {
+	t          *testing.T
+	namespace  string
+	kubeconfig string
+	stdin      string
+}
+
+func newShell(t *testing.T) shell {
+	return shell{t: t, namespace: server.Namespace(t), kubeconfig: server.Kubeconfig(t, server.Config)}
+}
+
+// as is the same namespace for a user who has only the given rights in it.
+func (s shell) as(rules ...rbacv1.PolicyRule) shell {
+	meta := metav1.ObjectMeta{Namespace: s.namespace, GenerateName: "user-"}
+	role := &rbacv1.Role{ObjectMeta: meta, Rules: append(rules, rule("get", "limitranges"))}
+	s.create(role)
+	s.create(&rbacv1.RoleBinding{
+		ObjectMeta: meta,
+		RoleRef:    rbacv1.RoleRef{Kind: "Role", Name: role.Name},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.GroupKind, Name: role.Name}},
+	})
+	cfg := server.As("dev", role.Name)
+	awaitRights(s.t, cfg, s.namespace)
+	s.kubeconfig = server.Kubeconfig(s.t, cfg)
+	return s
+}
+
+// awaitRights returns when the authorizer has seen the role, which it shows by a NotFound.
+func awaitRights(t *testing.T, cfg *rest.Config, namespace string) {
+	limits := kubernetes.NewForConfigOrDie(cfg).CoreV1().LimitRanges(namespace)
+	require.Eventually(t, func() bool {
+		_, err := limits.Get(t.Context(), "none", metav1.GetOptions{})
+		return client.IgnoreNotFound(err) == nil
+	}, patience, tick)
+}
+
+func rule(verbs, resource string) rbacv1.PolicyRule {
+	return rbacv1.PolicyRule{APIGroups: []string{""}, Verbs: strings.Split(verbs, ","), Resources: []string{resource}}
+}
+
+func (s shell) create(object client.Object) {
+	s.t.Helper()
+	require.NoError(s.t, server.Client.Create(s.t.Context(), object))
+}
+
+func (s shell) configMap(name string) *corev1.ConfigMap {
+	configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: name}}
+	s.create(configMap)
+	return configMap
+}
+
+func (s shell) command(args ...string) *exec.Cmd {
+	ctx, cancel := context.WithTimeout(s.t.Context(), 2*patience)
+	s.t.Cleanup(cancel)
+	self, err := os.Executable()
+	require.NoError(s.t, err)
+	cmd := exec.CommandContext(ctx, self, append([]string{"-n", s.namespace}, args...)...)
+	cmd.Env = []string{asCommand + "=1", "KUBECONFIG=" + s.kubeconfig, "HOME=" + s.t.TempDir()}
+	return cmd
+}
+
+type output struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (o *output) Write(p []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.Write(p)
+}
+
+func (o *output) String() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.String()
+}
+
+type process struct {
+	shell
+	cmd      *exec.Cmd
+	out, err output
+}
+
+func (s shell) start(args ...string) *process {
+	p := &process{shell: s, cmd: s.command(args...)}
+	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = strings.NewReader(s.stdin), &p.out, &p.err
+	require.NoError(s.t, p.cmd.Start())
+	return p
+}
+
+func (p *process) await(text string) {
+	p.t.Helper()
+	require.EventuallyWithT(p.t, func(t *assert.CollectT) {
+		assert.Contains(t, p.out.String()+p.err.String(), text)
+	}, patience, tick)
+}
+
+type result struct {
+	shell
+	code     int
+	out, err string
+}
+
+func (p *process) finish() result {
+	_ = p.cmd.Wait() // the exit code tells
+	return result{p.shell, p.cmd.ProcessState.ExitCode(), p.out.String(), p.err.String()}
+}
+
+func (s shell) run(args ...string) result { return s.start(args...).finish() }
+
+func (r result) exits(code int) result {
+	r.t.Helper()
+	require.Equal(r.t, code, r.code, "stdout:\n%s\nstderr:\n%s", r.out, r.err)
+	return r
+}
+
+var variable = []struct {
+	pattern *regexp.Regexp
+	fixed   string
+}{
+	{regexp.MustCompile(`after (\d+\.\ds|\d+m\d+s)`), "after 0.0s"},
+	{regexp.MustCompile(`"elapsedSeconds": [\d.]+`), `"elapsedSeconds": 0`},
+	{regexp.MustCompile(`"since": "[^"]+"`), `"since": "2026-01-01T00:00:00Z"`},
+	{regexp.MustCompile(`waiting for \d+s`), "waiting for 0s"},
+	{regexp.MustCompile(`   (\ds |\d\ds) `), "   0s  "},
+	{regexp.MustCompile(`127\.0\.0\.1:\d+`), "127.0.0.1:1"},
+}
+
+// golden compares the exit code and both streams with testdata/NAME.golden.
+func (r result) golden(name string) {
+	r.t.Helper()
+	got := fmt.Sprintf("exit %d\n--- stdout\n%s--- stderr\n%s", r.code, r.out, r.err)
+	got = strings.ReplaceAll(got, r.namespace, "test-00000")
+	for _, v := range variable {
+		got = v.pattern.ReplaceAllString(got, v.fixed)
+	}
+	golden(r.t, name, got)
+}
+
+func golden(t *testing.T, name, got string) {
+	t.Helper()
+	path := filepath.Join("testdata", name+".golden")
+	if *update {
+		require.NoError(t, os.WriteFile(path, []byte(got), 0o600))
+	}
+	want, err := os.ReadFile(path)
+	require.NoError(t, err)
+	assert.Equal(t, string(want), got)
+}
+
+func closedPort(t *testing.T) string {
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	require.NoError(t, listener.Close())
+	return listener.Addr().String()
+}
+
+func writeFile(t *testing.T, name, content string) string {
+	path := filepath.Join(t.TempDir(), name)
+	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
+	return path
+}

@@ -1,0 +1,63 @@
+package ready_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+
+	"ready.io/readygate/pkg/ready"
+	"ready.io/readygate/test/apiserver"
+)
+
+var (
+	server *apiserver.Server
+	cfg    *rest.Config
+)
+
+func TestMain(m *testing.M) {
+	var err error
+	if server, err = apiserver.Start(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	cfg = server.Config
+	code := m.Run()
+	if err := server.Stop(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		code = 1
+	}
+	os.Exit(code)
+}
+
+func TestErrorListsTheBlockersUntilTheyHold(t *testing.T) {
+	options := ready.Options{Namespace: server.Namespace(t), StableFor: 50 * time.Millisecond}
+	requirements := []string{"configmap:a", "object:serviceaccounts/default exists=true", "configmap:b"}
+
+	brief, cancel := context.WithTimeout(t.Context(), time.Second)
+	defer cancel()
+	err := options.Wait(brief, cfg, requirements...)
+	require.ErrorIs(t, err, context.DeadlineExceeded)
+	assert.Regexp(t, "(?s)^not ready: context deadline exceeded\nwaiting  configmap:a: .*\nwaiting  configmap:b: ", err.Error())
+
+	done := make(chan error)
+	go func() { done <- options.Wait(t.Context(), cfg, requirements...) }()
+	for _, name := range []string{"a", "b"} {
+		require.NoError(t, server.Client.Create(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: options.Namespace, Name: name}}))
+	}
+	require.NoError(t, <-done)
+}
+
+func TestBadInputEndsAtOnce(t *testing.T) {
+	require.ErrorContains(t, ready.Wait(t.Context(), cfg, "servcie:db"), "service")
+	require.ErrorContains(t, ready.Wait(t.Context(), cfg), "no requirement is given")
+	require.ErrorContains(t, ready.Wait(t.Context(), nil, "crd:a"), "rest.Config is nil")
+	require.ErrorContains(t, ready.Wait(t.Context(), &rest.Config{Host: "https://127.0.0.1:1"}, "crd:a"), "cannot reach the cluster")
+}
