@@ -1,0 +1,103 @@
+package mutate_test
+
+import (
+	"encoding/json"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"ready.io/readygate/internal/gated"
+	"ready.io/readygate/internal/names"
+	"ready.io/readygate/pkg/mutate"
+)
+
+func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
+
+func containerNames(spec *corev1.PodSpec) (all []string) {
+	for _, c := range slices.Concat(spec.InitContainers, spec.Containers) {
+		all = append(all, c.Name)
+	}
+	return all
+}
+
+// edit changes a pod as its author, another webhook or a copy might.
+func edit(r *rand.Rand, pod *corev1.Pod) {
+	pod.Annotations = map[string]string{}
+	if requirement := pick(r, "", "crd:widgets", "tcp:db:5432", "daemonset:agent node=same"); requirement != "" {
+		pod.Annotations[names.Requires] = requirement
+		pod.Annotations[names.Mode] = pick(r, "init", "scheduling")
+	}
+	if r.IntN(3) == 0 {
+		pod.Annotations[names.Verdict] = "ready"
+	}
+	spec := &pod.Spec
+	spec.NodeName = pick(r, "", "", "one")
+	spec.RestartPolicy = pick(r, corev1.RestartPolicyAlways, corev1.RestartPolicyNever)
+	spec.SecurityContext = pick(r, nil, &corev1.PodSecurityContext{RunAsUser: new(int64(0))})
+	spec.Containers[0].Resources.Limits = pick(r, nil, corev1.ResourceList{"memory": resource.MustParse(pick(r, "1Gi", "0.5G"))})
+	for range r.IntN(3) {
+		c := corev1.Container{Name: pick(r, "readygate", "readygate-2", "istio-init", "istio-proxy", "setup", "logs")}
+		if slices.Contains(containerNames(spec), c.Name) {
+			continue
+		}
+		if r.IntN(4) == 0 {
+			spec.Containers = append(spec.Containers, c)
+			continue
+		}
+		c.RestartPolicy = pick(r, nil, new(corev1.ContainerRestartPolicyAlways))
+		spec.InitContainers = slices.Insert(spec.InitContainers, r.IntN(len(spec.InitContainers)+1), c)
+	}
+	if name := pick(r, "readygate", "data"); !slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.Name == name }) {
+		spec.Volumes = slices.Insert(spec.Volumes, 0, corev1.Volume{Name: name})
+	}
+}
+
+// othersOf encodes all of a pod's spec that is not ours.
+func othersOf(t *testing.T, pod *corev1.Pod) string {
+	spec := pod.Spec.DeepCopy()
+	spec.InitContainers = slices.DeleteFunc(spec.InitContainers, func(c corev1.Container) bool { return c.Image == options.Image })
+	spec.Volumes = slices.DeleteFunc(spec.Volumes, func(v corev1.Volume) bool { return v.DownwardAPI != nil })
+	spec.SchedulingGates = slices.DeleteFunc(spec.SchedulingGates, func(g corev1.PodSchedulingGate) bool { return g.Name == names.SchedulingGate })
+	data, err := json.Marshal(spec)
+	require.NoError(t, err)
+	return string(data)
+}
+
+func TestTwiceEqualsOnceAndOthersAreUntouched(t *testing.T) {
+	for seed := range uint64(500) {
+		r := rand.New(rand.NewPCG(seed, 0))
+		pod := &corev1.Pod{Spec: corev1.PodSpec{
+			Containers:      []corev1.Container{{Name: "app"}},
+			SchedulingGates: pick(r, nil, []corev1.PodSchedulingGate{{Name: "example.com/quota"}}),
+		}}
+		for range 4 {
+			edit(r, pod)
+			before, err := json.Marshal(pod)
+			require.NoError(t, err)
+			ops, _, err := mutate.Patch(before, options)
+			require.NoError(t, err, "seed %d", seed)
+			after := apply(t, before, ops)
+			again, _, err := mutate.Patch(after, options)
+			require.NoError(t, err, "seed %d", seed)
+			require.Empty(t, again, "seed %d: %s", seed, after)
+
+			patched := &corev1.Pod{}
+			require.NoError(t, json.Unmarshal(after, patched))
+			require.Equal(t, othersOf(t, pod), othersOf(t, patched), "seed %d", seed)
+			require.NotContains(t, patched.Annotations, names.Verdict, "seed %d", seed)
+			all := slices.Sorted(slices.Values(containerNames(&patched.Spec)))
+			require.Equal(t, slices.Compact(slices.Clone(all)), all, "seed %d", seed)
+
+			wanted := pod.Annotations[names.Requires] != ""
+			held := gated.Container(&patched.Spec) != nil ||
+				slices.Contains(patched.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: names.SchedulingGate})
+			require.Equal(t, wanted, held, "seed %d", seed)
+			require.Equal(t, wanted, patched.Labels[names.GatedLabel] == "true", "seed %d", seed)
+			pod = patched
+		}
+	}
+}

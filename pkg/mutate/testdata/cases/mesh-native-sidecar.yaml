@@ -1,0 +1,10 @@
+pod:
+  metadata: {annotations: &dial {ready.io/requires: "tcp:db:5432"}}
+  spec:
+    containers: [*app]
+    initContainers: [{name: istio-init}, &proxy {name: istio-proxy, restartPolicy: Always}, {name: migrate}]
+want:
+  metadata: {annotations: *dial, labels: *label}
+  spec:
+    <<: *gatedSpec
+    initContainers: [{name: istio-init}, *proxy, {<<: *gate, args: [--keep-waiting, "--check=tcp:db:5432"]}, {name: migrate}]

@@ -1,0 +1,6 @@
+pod:
+  metadata: {annotations: *needs}
+  spec: {containers: [*app]}
+want:
+  metadata: *gatedMetadata
+  spec: *gatedSpec

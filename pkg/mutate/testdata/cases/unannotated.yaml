@@ -1,0 +1,3 @@
+pod: &pod
+  spec: {containers: [*app]}
+want: *pod

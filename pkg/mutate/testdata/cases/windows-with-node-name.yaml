@@ -1,0 +1,4 @@
+pod:
+  metadata: {annotations: *needs}
+  spec: {containers: [*app], os: {name: windows}, nodeName: one}
+error: sets spec.nodeName
