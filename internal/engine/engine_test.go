@@ -1,0 +1,256 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"net"
+	"os"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+
+	"ready.io/readygate/internal/live"
+	"ready.io/readygate/pkg/gates"
+	"ready.io/readygate/test/apiserver"
+)
+
+// patience is well short of the resync, so a lost wake-up fails a test.
+const patience = time.Minute
+
+var (
+	server     *apiserver.Server
+	configMaps = corev1.SchemeGroupVersion.WithResource("configmaps")
+)
+
+func TestMain(m *testing.M) {
+	var err error
+	if server, err = apiserver.Start(); err != nil {
+		log.Fatal(err)
+	}
+	code := m.Run()
+	if err := server.Stop(); err != nil {
+		log.Fatal(err)
+	}
+	os.Exit(code)
+}
+
+type query struct {
+	key   string
+	check func(context.Context, gates.Cluster) gates.Result
+}
+
+func (q query) Key() string                                             { return q.key }
+func (q query) Check(ctx context.Context, c gates.Cluster) gates.Result { return q.check(ctx, c) }
+
+func exists(namespace, name string) query {
+	return query{namespace + "/" + name, func(ctx context.Context, c gates.Cluster) gates.Result {
+		var found corev1.ConfigMap
+		if err := c.Get(ctx, gates.Objects{Resource: configMaps, Namespace: namespace, Name: name}, &found); err != nil {
+			return gates.Result{State: gates.Waiting, Message: err.Error()}
+		}
+		return gates.Result{State: gates.Ready, Evidence: string(found.UID)}
+	}}
+}
+
+func newEngine(t *testing.T, cfg *rest.Config, dial live.Dialer) *Engine {
+	cfg = rest.CopyConfig(cfg)
+	cfg.QPS = -1
+	cluster, err := live.New(cfg, dial)
+	require.NoError(t, err)
+	e, err := New(t.Context(), cfg, cluster)
+	require.NoError(t, err)
+	return e
+}
+
+// follower looks at its status only when notified, as real subscribers do.
+type follower struct {
+	*Subscription
+	t        *testing.T
+	notified flag
+}
+
+func follow(t *testing.T, e *Engine, tenant string, queries ...Query) follower {
+	f := follower{t: t, notified: make(flag, 1)}
+	f.Subscription = e.Subscribe(Demand{Tenant: tenant, Queries: queries, Notify: f.notified.raise})
+	t.Cleanup(f.Close)
+	return f
+}
+
+func (f follower) until(reached func(Status) bool) Status {
+	f.t.Helper()
+	timeout := time.After(patience)
+	for {
+		select {
+		case <-f.notified:
+			if s := f.Status(); reached(s) {
+				return s
+			}
+		case <-timeout:
+			require.FailNow(f.t, "not reached", "%+v", f.Status())
+		}
+	}
+}
+
+func holds(s Status) bool   { return s.Holds }
+func blocked(s Status) bool { return s.Complete && s.Results[0].State == gates.Waiting }
+
+func createConfigMap(t *testing.T, namespace, name string, labels map[string]string) *corev1.ConfigMap {
+	cm := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: labels}}
+	require.NoError(t, server.Client.Create(t.Context(), cm))
+	return cm
+}
+
+func TestAWaitSurvivesAnAPIServerRestart(t *testing.T) {
+	ns := server.Namespace(t)
+	f := follow(t, newEngine(t, server.Config, nil), ns, exists(ns, "late"))
+	f.until(blocked)
+	require.NoError(t, server.Restart())
+	createConfigMap(t, ns, "late", nil)
+	f.until(holds)
+}
+
+func TestNoChangeFallsBetweenAReadAndItsWatch(t *testing.T) {
+	t.Parallel()
+	e := newEngine(t, server.Config, nil)
+	ns := server.Namespace(t)
+	for i := range 20 {
+		name := fmt.Sprint("map-", i)
+		racing := query{name, func(ctx context.Context, c gates.Cluster) gates.Result {
+			result := exists(ns, name).Check(ctx, c)
+			if result.State != gates.Ready {
+				assert.NoError(t, server.Client.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: ns, Name: name}}))
+			}
+			return result
+		}}
+		follow(t, e, ns, racing).until(holds)
+	}
+}
+
+func TestAThousandSubscribersShareTheEvaluations(t *testing.T) {
+	t.Parallel()
+	e, ns := newEngine(t, server.Config, nil), server.Namespace(t)
+	var evaluations atomic.Int32
+	counted := query{"counted", func(ctx context.Context, c gates.Cluster) gates.Result {
+		evaluations.Add(1)
+		return exists(ns, "shared").Check(ctx, c)
+	}}
+	var all []follower
+	for range 1000 {
+		all = append(all, follow(t, e, ns, counted))
+	}
+	all[0].until(blocked)
+	createConfigMap(t, ns, "shared", nil)
+	for _, f := range all {
+		f.until(holds)
+		f.Close()
+	}
+	assert.LessOrEqual(t, evaluations.Load(), int32(3), "the first, one when the watch begins, one for the change")
+	assert.Empty(t, e.entries)
+	assert.Empty(t, e.tenants)
+}
+
+func TestALateSubscriberIsNotReleasedByAnOldAnswer(t *testing.T) {
+	t.Parallel()
+	e := newEngine(t, server.Config, nil)
+	var broken atomic.Bool
+	unwatched := query{"unwatched", func(context.Context, gates.Cluster) gates.Result {
+		if broken.Load() {
+			return gates.Result{State: gates.Waiting}
+		}
+		return gates.Result{State: gates.Ready}
+	}}
+	follow(t, e, "a", unwatched).until(holds)
+	broken.Store(true)
+	follow(t, e, "a", unwatched).until(func(s Status) bool {
+		require.False(t, s.Holds)
+		return blocked(s)
+	})
+}
+
+func TestAnObjectThatLosesItsLabelWakesASelector(t *testing.T) {
+	t.Parallel()
+	e, ns := newEngine(t, server.Config, nil), server.Namespace(t)
+	marker := follow(t, e, ns, exists(ns, "marker"))
+	cm := createConfigMap(t, ns, "one", map[string]string{"busy": "yes"})
+	createConfigMap(t, ns, "marker", nil)
+	marker.until(holds)
+
+	f := follow(t, e, ns, query{"none busy", func(ctx context.Context, c gates.Cluster) gates.Result {
+		result := gates.Result{State: gates.Ready}
+		if c.List(ctx, gates.Objects{Resource: configMaps, Namespace: ns, Selector: "busy=yes"}, func([]byte) error {
+			result.State = gates.Waiting
+			return nil
+		}) != nil {
+			result.State = gates.Waiting
+		}
+		return result
+	}})
+	f.until(blocked)
+	cm.Labels = nil
+	require.NoError(t, server.Client.Update(t.Context(), cm))
+	f.until(holds)
+}
+
+func TestWhatMayNotBeWatchedIsPolled(t *testing.T) {
+	t.Parallel()
+	ns := server.Namespace(t)
+	meta := metav1.ObjectMeta{Namespace: ns, Name: "getter"}
+	require.NoError(t, server.Client.Create(t.Context(), &rbacv1.Role{ObjectMeta: meta, Rules: []rbacv1.PolicyRule{
+		{Verbs: []string{"get"}, APIGroups: []string{""}, Resources: []string{"configmaps"}},
+	}}))
+	require.NoError(t, server.Client.Create(t.Context(), &rbacv1.RoleBinding{
+		ObjectMeta: meta, RoleRef: rbacv1.RoleRef{Kind: "Role", Name: "getter"}, Subjects: []rbacv1.Subject{{Kind: "User", Name: "getter"}},
+	}))
+	f := follow(t, newEngine(t, server.As("getter"), nil), ns, exists(ns, "late"))
+	f.until(func(s Status) bool { return s.Results[0].Message == `configmaps "late" not found` })
+	createConfigMap(t, ns, "late", nil)
+	f.until(holds)
+}
+
+func TestOneTenantsHangingProbesDelayNoOther(t *testing.T) {
+	t.Parallel()
+	hanging := make(chan struct{}, 500)
+	e := newEngine(t, server.Config, func(context.Context, gates.Endpoint) (net.Conn, error) {
+		hanging <- struct{}{}
+		<-t.Context().Done()
+		return nil, net.ErrClosed
+	})
+	for i := range cap(hanging) {
+		follow(t, e, "greedy", query{fmt.Sprint(i), func(ctx context.Context, c gates.Cluster) gates.Result {
+			_ = c.Handshake(ctx, gates.Endpoint{}, "name", nil)
+			return gates.Result{State: gates.Waiting}
+		}})
+	}
+	for range dialsPerTenant {
+		<-hanging
+	}
+
+	ns := server.Namespace(t)
+	f := follow(t, e, ns, exists(ns, "late"))
+	f.until(blocked)
+	createConfigMap(t, ns, "late", nil)
+	f.until(holds)
+	assert.Empty(t, hanging, "dials beyond the tenant's share")
+}
+
+func TestAPanicBlocksOnlyItsOwnQuery(t *testing.T) {
+	t.Parallel()
+	var mended atomic.Bool
+	f := follow(t, newEngine(t, server.Config, nil), "a", query{"panics", func(context.Context, gates.Cluster) gates.Result {
+		if !mended.Load() {
+			panic("odd object")
+		}
+		return gates.Result{State: gates.Ready}
+	}})
+	assert.Equal(t, "InternalError", f.until(blocked).Results[0].Reason)
+	mended.Store(true)
+	f.until(holds)
+}

@@ -1,0 +1,92 @@
+package engine
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"ready.io/readygate/pkg/gates"
+)
+
+func at(second int) time.Time { return time.Unix(int64(second), 0) }
+
+func readyAt(started, since int) observation {
+	return observation{result: gates.Result{State: gates.Ready}, started: at(started), readySince: at(since)}
+}
+
+func inState(state gates.State, started int) observation {
+	return observation{result: gates.Result{State: state}, started: at(started)}
+}
+
+func TestSettle(t *testing.T) {
+	const arrived = 100
+	for name, c := range map[string]struct {
+		seen            []observation
+		stableFor       time.Duration
+		holds, complete bool
+		stale           []int
+		floor           int
+	}{
+		"nothing to wait for":            {holds: true, complete: true},
+		"not evaluated yet":              {seen: []observation{{}}},
+		"ready after arrival":            {seen: []observation{readyAt(101, 102)}, holds: true, complete: true},
+		"ready only before arrival":      {seen: []observation{readyAt(90, 91)}, complete: true, stale: []int{0}, floor: arrived},
+		"evaluation straddles arrival":   {seen: []observation{readyAt(99, 101)}, complete: true, stale: []int{0}, floor: 101},
+		"one waits":                      {seen: []observation{readyAt(90, 91), inState(gates.Waiting, 90)}, complete: true},
+		"first may have broken since":    {seen: []observation{readyAt(101, 102), readyAt(110, 111)}, complete: true, stale: []int{0}, floor: 111},
+		"first seen again after second":  {seen: []observation{readyAt(112, 102), readyAt(110, 111)}, complete: true, holds: true},
+		"failure from before arrival":    {seen: []observation{inState(gates.Failed, 90)}, stale: []int{0}, floor: arrived},
+		"failure after arrival":          {seen: []observation{inState(gates.Failed, 101)}, complete: true},
+		"stable-for counts from arrival": {seen: []observation{readyAt(104, 10)}, stableFor: 5 * time.Second, complete: true, stale: []int{0}, floor: 105},
+		"stable-for counts from the last break": {
+			seen: []observation{readyAt(120, 101), readyAt(112, 111)}, stableFor: 5 * time.Second, complete: true, stale: []int{1}, floor: 116,
+		},
+		"stable for long enough": {seen: []observation{readyAt(116, 101), readyAt(117, 111)}, stableFor: 5 * time.Second, complete: true, holds: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := settle(c.seen, at(arrived), c.stableFor)
+			assert.Equal(t, c.holds, s.Holds, "holds")
+			assert.Equal(t, c.complete, s.Complete, "complete")
+			assert.Equal(t, c.stale, s.stale)
+			if c.stale != nil {
+				assert.Equal(t, at(c.floor), s.floor)
+			}
+		})
+	}
+}
+
+func TestWhatBreaksARunOfReadyAnswers(t *testing.T) {
+	ready := gates.Result{State: gates.Ready, Evidence: "uid-1"}
+	first := observation{}.followedBy(ready, at(1), at(2), false)
+
+	assert.Equal(t, at(2), first.followedBy(ready, at(3), at(4), false).readySince, "nothing")
+	assert.Equal(t, at(4), first.followedBy(ready, at(3), at(4), true).readySince, "a poll that saw a change")
+	recreated := gates.Result{State: gates.Ready, Evidence: "uid-2"}
+	assert.Equal(t, at(4), first.followedBy(recreated, at(3), at(4), false).readySince, "a recreated object")
+	failedToLook := first.followedBy(gates.Result{State: gates.Waiting, Transient: true}, at(3), at(4), false)
+	assert.Equal(t, at(6), failedToLook.followedBy(ready, at(5), at(6), false).readySince, "an error")
+}
+
+func TestAPollPaysForOneRefusalOnly(t *testing.T) {
+	probes := []probe{
+		{requests: 2, outcome: outcome{passed, "resolved"}},
+		{requests: 1, outcome: outcome{unclear, "discovery"}},
+		{requests: 1, outcome: outcome{refused, "get"}},
+		{requests: 1, outcome: outcome{refused, "list"}},
+		{outcome: outcome{refused, "dial"}},
+	}
+	var picked []string
+	for _, p := range worthRepeating(probes, false) {
+		picked = append(picked, p.outcome.detail)
+	}
+	assert.Equal(t, []string{"discovery", "get", "dial"}, picked)
+	assert.Len(t, worthRepeating(probes, true), len(probes))
+}
+
+func TestErrorsThatDifferOnlyInAPortAreTheSameOutcome(t *testing.T) {
+	reset := failure(errors.New("read tcp 10.0.0.1:40001: reset"))
+	assert.Equal(t, reset, failure(errors.New("read tcp 10.0.0.1:512: reset")))
+	assert.NotEqual(t, reset, failure(errors.New("x509: certificate has expired")))
+}
