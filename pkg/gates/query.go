@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"ready.io/readygate/pkg/requires"
 )
@@ -34,22 +35,123 @@ type Grant struct {
 // Query is a requirement with those facts about its waiter that can change the
 // answer, and no others.
 type Query struct {
-	requires.Requirement
+	r requires.Requirement // without its namespace
+	facts
 }
 
-// Bind ties a requirement to a waiter.
+// facts is all that a check knows beside the requirement, and all of it is in the Key.
+type facts struct {
+	namespace string // where the target is
+	forPod    bool
+	policy    Policy
+	asker     account // set if a tenancy rule may need an access review
+	node      string  // set for node=same
+	self      string  // the waiter's own pod or workload, if the requirement may mean it
+}
+
+// Bind ties a requirement to a waiter. It reads nothing.
 func Bind(r requires.Requirement, w Waiter, p Policy) Query {
-	r.Namespace = cmp.Or(r.Namespace, w.Namespace)
-	return Query{r}
+	w.Namespace = cmp.Or(w.Namespace, metav1.NamespaceDefault)
+	q := Query{r: r}
+	q.r.Namespace = ""
+	if row := kinds[r.Kind]; !row.public || row.target.Namespaced {
+		q.namespace = cmp.Or(r.Namespace, w.Namespace)
+	}
+	if w.Pod == "" {
+		return q
+	}
+	q.forPod, q.policy = true, p
+	if q.mayNeedReview(w.Namespace) {
+		q.asker = account{w.Namespace, cmp.Or(w.Account, "default")}
+	}
+	if r.SameNode {
+		q.node = w.Node
+	}
+	if q.namespace == w.Namespace {
+		q.self = selfIn(r, w)
+	}
+	return q
 }
 
 // Key is equal for queries that always have the same answer.
-func (q Query) Key() string { return fmt.Sprint(q) }
-
-// Check answers the query.
-func (q Query) Check(context.Context, Cluster) Result {
-	return waiting("UnsupportedKind", "%s: is not checked yet", q.Kind)
+func (q Query) Key() string {
+	return fmt.Sprintf("%s %#v", q.r, q.facts)
 }
 
-// Validate finds, without a cluster, the mistakes that parsing cannot.
-func Validate(requires.Requirement) error { return nil }
+// Check answers the query. An error while looking becomes a Waiting result
+// with a reason of its own.
+func (q Query) Check(ctx context.Context, cluster Cluster) Result {
+	row, ok := kinds[q.r.Kind]
+	if !ok {
+		return failed(reasonUnsupportedKind, "%s cannot be checked through the API server", q.r.Kind)
+	}
+	c := &check{Query: q, cluster: cluster, mayQuote: !q.forPod}
+	result, err := c.run(ctx, row)
+	if err == nil {
+		return result
+	}
+	blocker := c.explain(err)
+	blocker.Notes, blocker.MutatesPods = result.Notes, result.MutatesPods
+	return blocker
+}
+
+// check is one evaluation of a query.
+type check struct {
+	Query
+	cluster Cluster
+	// mayQuote says that the waiter could read the target for itself.
+	mayQuote bool
+	target   ref
+}
+
+func (c *check) run(ctx context.Context, row kind) (Result, error) {
+	if err := validateSelector(c.r); err != nil {
+		return invalid(err), nil
+	}
+	resource := row.target
+	if c.r.Resource != "" {
+		var err error
+		if resource, err = c.resolve(ctx, c.r.Resource); err != nil {
+			return Result{}, err
+		}
+	}
+	c.target = resource.ref(c.namespace, c.r.Name)
+	if c.forPod && !row.public {
+		if admission, err := c.admit(ctx); err != nil || admission.State != Ready {
+			return admission, err
+		}
+	}
+	if c.targetsSelf() {
+		return selfDependency(c.target), nil
+	}
+	return row.check(c, ctx)
+}
+
+// Validate finds, without a cluster, the mistakes that parsing cannot: a bad
+// label selector, and CEL that does not compile, is not boolean or costs too much.
+func Validate(r requires.Requirement) error {
+	if r.CEL != "" {
+		if _, err := compileCEL(r.CEL); err != nil {
+			return err
+		}
+	}
+	return validateSelector(r)
+}
+
+func validateSelector(r requires.Requirement) error {
+	if r.Selector == "" {
+		return nil
+	}
+	selector, err := labels.Parse(r.Selector)
+	if err != nil {
+		return fmt.Errorf("%q is not a label selector: %w", r.Selector, err)
+	}
+	if selector.Empty() {
+		return fmt.Errorf("the selector %q is blank; write one like app=db", r.Selector)
+	}
+	return nil
+}
+
+func invalid(err error) Result {
+	return failed(reasonInvalidRequirement, "%s", quote(err.Error())).hint("Correct the requirement.")
+}

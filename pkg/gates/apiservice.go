@@ -1,0 +1,31 @@
+package gates
+
+import (
+	"context"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+func (c *check) apiService(ctx context.Context) (Result, error) {
+	var api struct {
+		metav1.ObjectMeta `json:"metadata"`
+		Spec              struct {
+			Group   string `json:"group"`
+			Version string `json:"version"`
+		} `json:"spec"`
+		Status struct {
+			Conditions conditions `json:"conditions"`
+		} `json:"status"`
+	}
+	r := apiServices.ref("", c.r.Name)
+	return c.whenPresent(ctx, r, &api, func() (Result, error) {
+		if available := api.Status.Conditions.find("Available"); !available.isTrue() {
+			return waiting(reasonNotAvailable, "%s is not Available%s", r, c.why(available.Reason, available.Message)).
+				hint("Check the Service and pods behind it: %s", r.kubectl("describe")), nil
+		}
+		// Available is up to half a minute old; this request reaches the server now.
+		_, err := c.discover(ctx, schema.GroupVersion{Group: api.Spec.Group, Version: api.Spec.Version})
+		return ready(api.UID), err
+	})
+}

@@ -1,0 +1,125 @@
+package gates
+
+import (
+	"context"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// backend is one endpoint of a Service. With publishNotReadyAddresses it is
+// routed to whether or not it is serving.
+type backend struct {
+	Endpoint
+	routed, serving bool
+}
+
+// backends returns a Service's endpoints in a stable order; with a port, only
+// those that have it. Each appears once, though a dual-stack Service lists it twice.
+func (c *check) backends(ctx context.Context, service *corev1.Service, port *corev1.ServicePort) ([]backend, error) {
+	byFamily := map[corev1.IPFamily][]backend{}
+	slicesOf := endpointSlices.ref(service.Namespace, "").matching(discoveryv1.LabelServiceName + "=" + service.Name)
+	err := list(ctx, c, slicesOf, func(slice *discoveryv1.EndpointSlice) {
+		owner := metav1.GetControllerOf(slice)
+		leftOver := owner != nil && owner.Kind == services.Kind && owner.UID != service.UID
+		if slice.DeletionTimestamp == nil && !leftOver {
+			family := corev1.IPFamily(slice.AddressType)
+			byFamily[family] = append(byFamily[family], backendsIn(slice, port)...)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, family := range service.Spec.IPFamilies {
+		// The cluster IP leads only to endpoints of the first family.
+		if found := byFamily[family]; len(found) > 0 || service.Spec.ClusterIP != corev1.ClusterIPNone {
+			return distinct(found), nil
+		}
+	}
+	return nil, nil
+}
+
+func backendsIn(slice *discoveryv1.EndpointSlice, port *corev1.ServicePort) []backend {
+	// The slice has the number that a named targetPort has on these pods.
+	number := ""
+	if port != nil {
+		i := slices.IndexFunc(slice.Ports, func(p discoveryv1.EndpointPort) bool {
+			return valueOr(p.Name, "") == port.Name && p.Port != nil && valueOr(p.Protocol, corev1.ProtocolTCP) == port.Protocol
+		})
+		if i < 0 {
+			return nil
+		}
+		number = strconv.Itoa(int(*slice.Ports[i].Port))
+	}
+	var found []backend
+	for _, e := range slice.Endpoints {
+		if len(e.Addresses) == 0 {
+			continue
+		}
+		b := backend{Endpoint: Endpoint{Address: net.JoinHostPort(e.Addresses[0], number)}, routed: valueOr(e.Conditions.Ready, true)}
+		b.serving = b.routed && valueOr(e.Conditions.Serving, true) && !valueOr(e.Conditions.Terminating, false)
+		if e.TargetRef != nil && e.TargetRef.Kind == pods.Kind {
+			b.Namespace, b.Pod = slice.Namespace, e.TargetRef.Name
+		}
+		found = append(found, b)
+	}
+	return found
+}
+
+// distinct merges the copies of an endpoint that is moving between slices.
+func distinct(backends []backend) []backend {
+	slices.SortStableFunc(backends, func(a, b backend) int { return strings.Compare(a.Address, b.Address) })
+	var merged []backend
+	for _, b := range backends {
+		if n := len(merged); n > 0 && merged[n-1].Address == b.Address {
+			merged[n-1].routed = merged[n-1].routed || b.routed
+			merged[n-1].serving = merged[n-1].serving || b.serving
+		} else {
+			merged = append(merged, b)
+		}
+	}
+	return merged
+}
+
+func countServing(backends []backend) int {
+	n := 0
+	for _, b := range backends {
+		if b.serving {
+			n++
+		}
+	}
+	return n
+}
+
+// findPort takes a name or a number. With no protocol, any will do.
+func findPort(service *corev1.Service, wanted string, protocol corev1.Protocol) (corev1.ServicePort, bool) {
+	for _, port := range service.Spec.Ports {
+		if (port.Name == wanted || strconv.Itoa(int(port.Port)) == wanted) && (protocol == "" || protocol == port.Protocol) {
+			return port, true
+		}
+	}
+	return corev1.ServicePort{}, false
+}
+
+func portNotFound(r ref, service *corev1.Service, wanted string) Result {
+	var have []string
+	for _, port := range service.Spec.Ports {
+		have = append(have, strings.TrimPrefix(port.Name+":"+strconv.Itoa(int(port.Port)), ":"))
+	}
+	return waiting(reasonPortNotFound, "%s has no port %s, only [%s]", r, wanted, firstFew(have, ", ")).
+		hint("Use the Service's own port, not its targetPort.")
+}
+
+func noEndpoints(r ref, backends []backend) Result {
+	if len(backends) == 0 {
+		return waiting(reasonNoEndpoints, "%s has no endpoints", r).
+			hint("No running pod matches its selector and targetPort: %s", r.kubectl("describe"))
+	}
+	return waiting(reasonEndpointsNotReady, "%s has 0 of %d endpoints ready", r, len(backends)).
+		hint("See why its pods are not Ready: %s", r.kubectl("describe"))
+}

@@ -1,0 +1,99 @@
+package gates
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+)
+
+const keepTheJob = "Use a Job that is kept, with a version in its name, and no TTL or hook annotation."
+
+func (c *check) job(ctx context.Context) (Result, error) {
+	const mayHaveVanished = "If it ran and was deleted, later pods wait for ever. " + keepTheJob
+	if c.r.Selector == "" {
+		var job batchv1.Job
+		found, err := c.get(ctx, c.target, &job)
+		if !found {
+			return notFound(c.target).hint("%s", mayHaveVanished), err
+		}
+		return c.judgeJob(&job), nil
+	}
+	var parts []Result
+	err := list(ctx, c, c.target.matching(c.r.Selector), func(job *batchv1.Job) {
+		parts = append(parts, c.judgeJob(job))
+	})
+	if len(parts) == 0 {
+		return waiting(reasonNoMatch, "the selector matches no Job in namespace %s", c.namespace).hint("%s", mayHaveVanished), err
+	}
+	return allOf(parts...), err
+}
+
+func (c *check) judgeJob(job *batchv1.Job) Result {
+	r := jobs.ref(job.Namespace, job.Name)
+	if job.Name == c.self {
+		return selfDependency(r)
+	}
+	result := c.jobProgress(r, job)
+	if cause := whyJobVanishes(job); cause != "" {
+		result.Notes = append(result.Notes, Note{Warning: true, Reason: reasonJobWillVanish, Message: fmt.Sprintf(
+			"%s %s, so it will be deleted, and pods created after that will wait for ever. %s", r, cause, keepTheJob)})
+	}
+	return result
+}
+
+func (c *check) jobProgress(r ref, job *batchv1.Job) Result {
+	see := r.kubectl("describe")
+	switch failure := jobCondition(job, batchv1.JobFailed); {
+	case job.DeletionTimestamp != nil:
+		return terminating(r)
+	case jobCondition(job, batchv1.JobComplete) != nil:
+		return ready(job.UID)
+	case failure != nil:
+		return c.jobFailure(r, job, c.why(failure.Reason, failure.Message))
+	case valueOr(job.Spec.Suspend, false):
+		return waiting(reasonJobSuspended, "%s is suspended", r).
+			hint("Resume it, or see whether a queue has yet to admit it: %s", see)
+	case job.Status.Active+job.Status.Succeeded+job.Status.Failed == 0:
+		return waiting(reasonJobNotStarted, "%s has no pods yet", r).hint("If this lasts, see its events: %s", see)
+	}
+	return waiting(reasonJobIncomplete, "%s has %d of %d completions (%d active, %d failed)",
+		r, job.Status.Succeeded, valueOr(job.Spec.Completions, 1), job.Status.Active, job.Status.Failed).
+		hint("Follow it: %s", see)
+}
+
+func (c *check) jobFailure(r ref, job *batchv1.Job, why string) Result {
+	switch c.r.OnFailure {
+	case "start":
+		result := ready(job.UID)
+		result.Notes = []Note{{Warning: true, Reason: reasonJobFailed, Message: fmt.Sprintf("%s failed%s, which on-failure=start accepts.", r, why)}}
+		return result
+	case "fail":
+		return failed(reasonJobFailed, "%s failed%s", r, why).hint("See why: %s", r.kubectl("describe"))
+	}
+	return waiting(reasonJobFailed, "%s failed%s", r, why).
+		hint("Mend it and create it again, or set on-failure=fail or start. See why: %s", r.kubectl("describe"))
+}
+
+func jobCondition(job *batchv1.Job, conditionType batchv1.JobConditionType) *batchv1.JobCondition {
+	for _, c := range job.Status.Conditions {
+		if c.Type == conditionType && c.Status == corev1.ConditionTrue {
+			return &c
+		}
+	}
+	return nil
+}
+
+func whyJobVanishes(job *batchv1.Job) string {
+	switch {
+	case job.Spec.TTLSecondsAfterFinished != nil:
+		return "has ttlSecondsAfterFinished"
+	case job.Annotations["helm.sh/hook"] != "":
+		return "is a Helm hook"
+	case strings.Contains(job.Annotations["argocd.argoproj.io/hook-delete-policy"], "HookSucceeded"):
+		return "is an Argo CD hook"
+	}
+	return ""
+}

@@ -1,0 +1,101 @@
+package gates
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"ready.io/readygate/pkg/requires"
+)
+
+// kind is a row of the table below. A check returns an error only when it
+// could not look.
+type kind struct {
+	check func(*check, context.Context) (Result, error)
+	// public kinds may be asked about by any pod, in any namespace.
+	public bool
+	// target is the resource that the tenancy rules protect. It is empty for
+	// kinds whose requirement names the resource.
+	target Resource
+}
+
+var kinds = map[requires.Kind]kind{
+	requires.RBAC:        {check: (*check).rbac, target: serviceAccounts},
+	requires.CRD:         {check: (*check).crd, public: true},
+	requires.Webhook:     {check: (*check).webhook, public: true},
+	requires.APIService:  {check: (*check).apiService, public: true},
+	requires.Service:     {check: (*check).service, public: true, target: services},
+	requires.Deployment:  {check: (*check).deployment, target: deployments},
+	requires.StatefulSet: {check: (*check).statefulSet, target: statefulSets},
+	requires.DaemonSet:   {check: (*check).daemonSet, target: daemonSets},
+	requires.Pod:         {check: (*check).pod, target: pods},
+	requires.Job:         {check: (*check).job, target: jobs},
+	requires.ConfigMap:   {check: (*check).hasKeys, target: configMaps},
+	requires.Secret:      {check: (*check).hasKeys, target: secrets},
+	requires.Certificate: {check: (*check).certificate, target: certificates},
+	requires.Object:      {check: (*check).object},
+	requires.Absent:      {check: (*check).absent},
+}
+
+var (
+	serviceAccounts = namespaced("", "serviceaccounts", "ServiceAccount")
+	services        = namespaced("", "services", "Service")
+	pods            = namespaced("", "pods", "Pod")
+	configMaps      = namespaced("", "configmaps", "ConfigMap")
+	secrets         = namespaced("", "secrets", "Secret")
+	deployments     = namespaced("apps", "deployments", "Deployment")
+	statefulSets    = namespaced("apps", "statefulsets", "StatefulSet")
+	daemonSets      = namespaced("apps", "daemonsets", "DaemonSet")
+	jobs            = namespaced("batch", "jobs", "Job")
+	certificates    = namespaced("cert-manager.io", "certificates", "Certificate")
+	endpointSlices  = namespaced("discovery.k8s.io", "endpointslices", "EndpointSlice")
+	roles           = namespaced("rbac.authorization.k8s.io", "roles", "Role")
+	roleBindings    = namespaced("rbac.authorization.k8s.io", "rolebindings", "RoleBinding")
+
+	clusterRoles        = clusterScoped("rbac.authorization.k8s.io", "clusterroles", "ClusterRole")
+	clusterRoleBindings = clusterScoped("rbac.authorization.k8s.io", "clusterrolebindings", "ClusterRoleBinding")
+	accessReviews       = clusterScoped("authorization.k8s.io", "subjectaccessreviews", "SubjectAccessReview")
+	crds                = clusterScoped("apiextensions.k8s.io", "customresourcedefinitions", "CRD")
+	apiServices         = clusterScoped("apiregistration.k8s.io", "apiservices", "APIService")
+	mutatingWebhooks    = clusterScoped("admissionregistration.k8s.io", "mutatingwebhookconfigurations", "MutatingWebhookConfiguration")
+	validatingWebhooks  = clusterScoped("admissionregistration.k8s.io", "validatingwebhookconfigurations", "ValidatingWebhookConfiguration")
+)
+
+func clusterScoped(group, resource, kind string) Resource {
+	return Resource{GroupVersionResource: schema.GroupVersionResource{Group: group, Version: "v1", Resource: resource}, Kind: kind}
+}
+
+func namespaced(group, resource, kind string) Resource {
+	r := clusterScoped(group, resource, kind)
+	r.Namespaced = true
+	return r
+}
+
+// ref names an object, or with no name all those in a namespace.
+type ref struct {
+	resource        Resource
+	namespace, name string
+}
+
+func (r Resource) ref(namespace, name string) ref {
+	if !r.Namespaced {
+		namespace = ""
+	}
+	return ref{r, namespace, name}
+}
+
+func (r ref) objects() Objects {
+	return Objects{Resource: r.resource.GroupVersionResource, Namespace: r.namespace, Name: r.name}
+}
+
+func (r ref) String() string {
+	if r.namespace == "" {
+		return r.resource.Kind + " " + r.name
+	}
+	return r.resource.Kind + " " + r.namespace + "/" + r.name
+}
+
+// kubectl returns a command that applies a verb to the object.
+func (r ref) kubectl(verb string) string {
+	return command("kubectl", inNamespace(r.namespace), []string{verb, r.resource.GroupResource().String(), r.name})
+}

@@ -1,0 +1,100 @@
+package gates
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// podState is as much of a pod as a check needs.
+type podState struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		NodeName string `json:"nodeName"`
+	} `json:"spec"`
+	Status struct {
+		ObservedGeneration int64           `json:"observedGeneration"`
+		Phase              corev1.PodPhase `json:"phase"`
+		Conditions         conditions      `json:"conditions"`
+	} `json:"status"`
+}
+
+func (p *podState) finished() bool {
+	return p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed
+}
+
+// stale allows for kubelets that report no generation.
+func (p *podState) stale() bool {
+	return p.Status.ObservedGeneration != 0 && p.Status.ObservedGeneration < p.Generation
+}
+
+func (p *podState) isReady() bool {
+	return p.DeletionTimestamp == nil && !p.finished() && !p.stale() && p.Status.Conditions.find(string(corev1.PodReady)).isTrue()
+}
+
+func (c *check) pod(ctx context.Context) (Result, error) {
+	if c.r.Selector != "" {
+		return c.selectedPods(ctx)
+	}
+	var p podState
+	return c.whenPresent(ctx, c.target, &p, func() (Result, error) {
+		switch {
+		case p.finished():
+			return waiting(reasonPodFinished, "%s has ended, in phase %s", c.target, p.Status.Phase).
+				hint("It will not be Ready again. To wait for work to finish, require a job:."), nil
+		case p.stale():
+			return staleStatus(c.target, p.Status.ObservedGeneration, p.Generation), nil
+		case !p.isReady():
+			seen := p.Status.Conditions.find(string(corev1.PodReady))
+			return waiting(reasonPodNotReady, "%s is %s and not Ready%s", c.target, p.Status.Phase, c.why(seen.Reason, seen.Message)).
+				hint("See why: %s", c.target.kubectl("describe")), nil
+		}
+		return ready(p.UID), nil
+	})
+}
+
+func (c *check) selectedPods(ctx context.Context) (Result, error) {
+	type readyPod struct {
+		created int64
+		uid     types.UID
+	}
+	var up []readyPod
+	matched := 0
+	err := list(ctx, c, c.target.matching(c.r.Selector), func(p *podState) {
+		// An evicted pod lingers beside its replacement, and would block min=all for ever.
+		if replaced := p.finished() && metav1.GetControllerOf(p) != nil; replaced || p.Name == c.self {
+			return
+		}
+		matched++
+		if p.isReady() {
+			up = append(up, readyPod{p.CreationTimestamp.Unix(), p.UID})
+		}
+	})
+	if err != nil {
+		return Result{}, err
+	}
+	needed := max(c.r.Min, 1)
+	if c.r.All {
+		needed = matched
+	}
+	see := command("kubectl", inNamespace(c.namespace), []string{"get", "pods", "-l", c.r.Selector})
+	switch {
+	case matched == 0:
+		return waiting(reasonNoMatch, "the selector matches no live pod in namespace %s", c.namespace).
+			hint("Check the labels, and in= for another namespace: %s", see), nil
+	case len(up) < needed:
+		return waiting(reasonTooFewPodsReady, "%d of %d matching pods are Ready, and %d must be", len(up), matched, needed).
+			hint("See which are not: %s", see), nil
+	}
+	// Resting on the oldest lets spare pods come and go without a break.
+	slices.SortFunc(up, func(a, b readyPod) int { return cmp.Or(cmp.Compare(a.created, b.created), cmp.Compare(a.uid, b.uid)) })
+	uids := make([]types.UID, needed)
+	for i := range uids {
+		uids[i] = up[i].uid
+	}
+	return ready(uids...), nil
+}

@@ -1,0 +1,154 @@
+package gates
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// binding is a RoleBinding or a ClusterRoleBinding.
+type binding struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Subjects          []rbacv1.Subject `json:"subjects"`
+	RoleRef           rbacv1.RoleRef   `json:"roleRef"`
+}
+
+func (c *check) rbac(ctx context.Context) (Result, error) {
+	var serviceAccount metav1.PartialObjectMetadata
+	return c.whenPresent(ctx, c.target, &serviceAccount, func() (Result, error) {
+		judge := c.bindingsWork
+		if len(c.r.Can) > 0 {
+			judge = c.can
+		}
+		result, err := judge(ctx, account{c.namespace, c.r.Name})
+		return allOf(ready(serviceAccount.UID), result), err
+	})
+}
+
+func (c *check) bindingsWork(ctx context.Context, a account) (Result, error) {
+	var own, nearMisses []*binding
+	err := c.eachBinding(ctx, a.namespace, func(b *binding) {
+		if b.names(a) {
+			own = append(own, b)
+		} else if b.namesNamesake(a) {
+			nearMisses = append(nearMisses, b)
+		}
+	})
+	switch {
+	case err != nil:
+		return Result{}, err
+	case len(own) == 0 && len(nearMisses) > 0:
+		return waiting(reasonWrongSubjectNamespace, "%s names an account %s, but in another namespace", nearMisses[0].ref(), a.name).
+			hint("Set the subject's namespace to %s.", a.namespace), nil
+	case len(own) == 0:
+		return waiting(reasonNoBinding, "no ClusterRoleBinding, and no RoleBinding in namespace %s, names account %s", a.namespace, a).
+			hint("Bind it to a role. For a right granted through a group or in another namespace, use can= and in=."), nil
+	}
+	parts := make([]Result, len(own))
+	for i, b := range own {
+		if parts[i], err = c.bindingWorks(ctx, a, b); err != nil {
+			return Result{}, err
+		}
+	}
+	return allOf(parts...), nil
+}
+
+func (c *check) bindingWorks(ctx context.Context, a account, b *binding) (Result, error) {
+	if b.DeletionTimestamp != nil {
+		return waiting(reasonBindingTerminating, "%s is being deleted", b.ref()).hint("%s", terminating(b.ref()).Hint), nil
+	}
+	var role rbacv1.ClusterRole
+	switch found, err := c.get(ctx, b.role(), &role); {
+	case err != nil:
+		return Result{}, err
+	case !found:
+		return waiting(reasonRoleNotFound, "%s refers to %s, which does not exist", b.ref(), b.role()).
+			hint("Create the role, or correct the binding's roleRef."), nil
+	case role.DeletionTimestamp != nil:
+		return waiting(reasonRoleTerminating, "%s is being deleted", b.role()).hint("%s", terminating(b.role()).Hint), nil
+	case len(role.Rules) == 0 && role.AggregationRule != nil:
+		return waiting(reasonRoleNotAggregated, "aggregated %s has no rules yet", b.role()).
+			hint("It fills once a ClusterRole carries the labels of its aggregationRule."), nil
+	case len(role.Rules) == 0:
+		return waiting(reasonRoleEmpty, "%s has no rules", b.role()).hint("Add rules to it, or delete %s.", b.ref()), nil
+	}
+	sample, ok := samplePermission(role.Rules, b.Namespace)
+	if !ok {
+		return waiting(reasonBindingGrantsNothing, "%s has only nonResourceURLs, which %s cannot grant", b.role(), b.ref()).
+			hint("Use a ClusterRoleBinding."), nil
+	}
+	switch allowed, err := c.review(ctx, a, sample); {
+	case err != nil:
+		return Result{}, err
+	case !allowed:
+		return waiting(reasonNotYetAuthorized, "%s lets the account %s, but the authorizer still refuses", b.ref(), sample).
+			hint("This should pass in a moment; if not, another authorizer denies it."), nil
+	}
+	return ready(b.UID, role.UID), nil
+}
+
+// samplePermission picks a request that the rules allow. It prefers the last
+// rule, the likeliest to be new. Wildcards stay: a rule's * matches a review's.
+func samplePermission(rules []rbacv1.PolicyRule, namespace string) (permission, bool) {
+	for _, rule := range slices.Backward(rules) {
+		switch {
+		case len(rule.Verbs) == 0:
+		case len(rule.Resources) > 0 && len(rule.APIGroups) > 0:
+			resource, subresource, _ := strings.Cut(rule.Resources[0], "/")
+			p := permission{
+				verb: rule.Verbs[0], resource: schema.GroupResource{Group: rule.APIGroups[0], Resource: resource},
+				subresource: subresource, namespace: namespace,
+			}
+			if len(rule.ResourceNames) > 0 {
+				p.name = rule.ResourceNames[0]
+			}
+			return p, true
+		case len(rule.NonResourceURLs) > 0 && namespace == "":
+			return permission{verb: rule.Verbs[0], path: rule.NonResourceURLs[0]}, true
+		}
+	}
+	return permission{}, false
+}
+
+// eachBinding visits the bindings that apply in a namespace, or with none at cluster scope.
+func (c *check) eachBinding(ctx context.Context, namespace string, visit func(*binding)) error {
+	if namespace != "" {
+		if err := list(ctx, c, roleBindings.ref(namespace, "").objects(), visit); err != nil {
+			return err
+		}
+	}
+	return list(ctx, c, clusterRoleBindings.ref("", "").objects(), visit)
+}
+
+func (b *binding) names(a account) bool {
+	return slices.ContainsFunc(b.Subjects, func(s rbacv1.Subject) bool {
+		return s.Kind == rbacv1.UserKind && s.Name == a.user() ||
+			s.Kind == rbacv1.ServiceAccountKind && s.Name == a.name && cmp.Or(s.Namespace, b.Namespace) == a.namespace
+	})
+}
+
+// namesNamesake ignores ClusterRoleBindings, which may be another tenant's.
+func (b *binding) namesNamesake(a account) bool {
+	return b.Namespace != "" && slices.ContainsFunc(b.Subjects, func(s rbacv1.Subject) bool {
+		return s.Kind == rbacv1.ServiceAccountKind && s.Name == a.name
+	})
+}
+
+func (b *binding) ref() ref {
+	if b.Namespace == "" {
+		return clusterRoleBindings.ref("", b.Name)
+	}
+	return roleBindings.ref(b.Namespace, b.Name)
+}
+
+func (b *binding) role() ref {
+	if b.RoleRef.Kind == roles.Kind {
+		return roles.ref(b.Namespace, b.RoleRef.Name)
+	}
+	return clusterRoles.ref("", b.RoleRef.Name)
+}

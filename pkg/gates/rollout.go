@@ -1,0 +1,64 @@
+package gates
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// rollout is the progress of a Deployment, StatefulSet or DaemonSet.
+type rollout struct {
+	meta               *metav1.ObjectMeta
+	observedGeneration int64
+
+	desired, existing, available int32
+	// toUpdate is how many pods the strategy will bring to the current template.
+	toUpdate, updated int32
+
+	// empty is the result if no pod is desired, and stuck, if set, the result
+	// for a rollout that will not finish unaided.
+	empty, stuck Result
+}
+
+func (c *check) rolledOut(r rollout) Result {
+	see := c.target.kubectl("describe")
+	switch {
+	case r.observedGeneration < r.meta.Generation:
+		return staleStatus(c.target, r.observedGeneration, r.meta.Generation)
+	case r.desired == 0:
+		return r.empty
+	case c.r.Min > int(r.desired):
+		return waiting(reasonTooFewReplicas, "%s wants %d pods, fewer than min=%d", c.target, r.desired, c.r.Min).
+			hint("Scale it up, or lower min=.")
+	case c.r.Min > int(r.available):
+		return waiting(reasonReplicasUnavailable, "%s has %d of the %d available pods required", c.target, r.available, c.r.Min).
+			hint("See why its pods are not Ready: %s", see)
+	case c.r.Min > 0:
+		return ready(r.meta.UID)
+	}
+
+	var result Result
+	switch {
+	case r.updated < r.toUpdate:
+		result = waiting(reasonRolloutInProgress, "%s has updated %d of %d pods", c.target, r.updated, r.toUpdate).
+			hint("Follow the rollout, or use min= if older pods will do: %s", see)
+	case r.existing > r.desired:
+		result = waiting(reasonRolloutInProgress, "%s still has %d pods, and wants %d", c.target, r.existing, r.desired).
+			hint("Follow the rollout, or use min= if older pods will do: %s", see)
+	case r.available < r.desired:
+		result = waiting(reasonReplicasUnavailable, "%s has %d of %d pods available", c.target, r.available, r.desired).
+			hint("See why its pods are not Ready: %s", see)
+	default:
+		return ready(r.meta.UID)
+	}
+	if r.stuck.Reason == "" {
+		return result
+	}
+	r.stuck.Message = result.Message + ", and " + r.stuck.Message
+	return r.stuck
+}
+
+func (c *check) scaledToZero() Result {
+	return waiting(reasonScaledToZero, "%s is scaled to zero", c.target).hint("Scale it up.")
+}
+
+func updatesOnDelete() Result {
+	return waiting(reasonManualUpdatePending, "its update strategy is OnDelete").
+		hint("Delete its old pods, or use min= if they will do.")
+}

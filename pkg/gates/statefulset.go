@@ -1,0 +1,29 @@
+package gates
+
+import (
+	"context"
+
+	appsv1 "k8s.io/api/apps/v1"
+)
+
+func (c *check) statefulSet(ctx context.Context) (Result, error) {
+	var s appsv1.StatefulSet
+	return c.whenPresent(ctx, c.target, &s, func() (Result, error) {
+		desired := valueOr(s.Spec.Replicas, 1)
+		r := rollout{
+			meta: &s.ObjectMeta, observedGeneration: s.Status.ObservedGeneration,
+			desired: desired, existing: s.Status.Replicas, available: s.Status.AvailableReplicas,
+			toUpdate: desired, updated: s.Status.UpdatedReplicas,
+			empty: c.scaledToZero(),
+		}
+		strategy := s.Spec.UpdateStrategy
+		if strategy.RollingUpdate != nil {
+			// Pods below the partition are meant to keep the old template.
+			r.toUpdate -= valueOr(strategy.RollingUpdate.Partition, 0)
+		}
+		if strategy.Type == appsv1.OnDeleteStatefulSetStrategyType && r.updated < r.existing {
+			r.stuck = updatesOnDelete()
+		}
+		return c.rolledOut(r), nil
+	})
+}
