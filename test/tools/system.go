@@ -48,7 +48,8 @@ func System(ctx context.Context, packages ...string) error {
 	for _, args := range [][]string{{"update"}, install} {
 		// Killing apt-get half-way would leave the package database in need of repair.
 		cmd := exec.CommandContext(context.WithoutCancel(ctx), "apt-get", args...)
-		cmd.Env = append(os.Environ(), "DEBIAN_FRONTEND=noninteractive")
+		// SYSTEMD_OFFLINE keeps the containerd package from starting a daemon as the real root.
+		cmd.Env = append(os.Environ(), "DEBIAN_FRONTEND=noninteractive", "SYSTEMD_OFFLINE=1")
 		if out, err := cmd.CombinedOutput(); err != nil {
 			return fmt.Errorf("%s: %w\n%s", cmd, err, out)
 		}

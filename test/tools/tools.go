@@ -16,7 +16,9 @@ import (
 const defaultKubernetes = "1.34.3"
 
 // KubernetesVersion is the release under test: $K8S, or the newest supported one.
-func KubernetesVersion() string { return cmp.Or(os.Getenv("K8S"), defaultKubernetes) }
+func KubernetesVersion() string {
+	return cmp.Or(strings.TrimPrefix(strings.TrimSpace(os.Getenv("K8S")), "v"), defaultKubernetes)
+}
 
 // pin is a program in one version of a conda-forge package.
 type pin struct{ pkg, version, binary string }

@@ -1,0 +1,61 @@
+# Variables: K8S=1.30.3, CONTEXT=name, REGISTRY=host/path, PLATFORMS=linux/amd64,..., RUN=TestName, VERBOSE=1
+# One setting for every build, so that all share compiled code.
+export CGO_ENABLED := 0
+export K8S CONTEXT REGISTRY PLATFORMS RUN VERBOSE
+
+# Packages that start a kubelet. They run one at a time, and after the others.
+KUBELET_TESTS := /test/(cluster|e2e|faults|bench)$$
+GO_TEST = go run ./hack/noskip -count=1 -vet=off -timeout=20m -run="$$RUN"
+
+.DEFAULT_GOAL := help
+.NOTPARALLEL:
+.PHONY: help demo test test-unit test-e2e test-cert-manager test-dockerfile lint generate tools \
+	cluster-up cluster-down images release push clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-18s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+demo: ## Watch a pod fail without the annotation, and succeed with it
+	@echo "Building the demo (the first build takes minutes)"
+	@go run ./test/demo
+
+test: test-unit test-e2e ## Run test-unit and test-e2e; a skipped test fails
+
+test-unit: ## Run the unit tests and those against a real API server
+	$(GO_TEST) $$(go list -e ./... | grep -Ev '$(KUBELET_TESTS)')
+
+test-e2e: ## Run the tests on a real kubelet
+	$(GO_TEST) -p=1 $(if $(CONTEXT),,./test/cluster) ./test/e2e
+
+test-cert-manager: ## Test the chart with cert-manager's own controllers
+	cd test/certmanager && go test -count=1 ./...
+
+test-dockerfile: ## Build the Dockerfile with buildah and compare its images with a release's
+	nice -n 19 go run ./hack/dockerfile
+
+lint: ## Run golangci-lint, which includes go vet's checks
+	lint=$$(go run ./hack/tool golangci-lint) && "$$lint" run ./...
+
+generate: ## Write the files that derive from the chart
+	go run ./hack/generate
+
+tools: ## Fetch every program that the tests need
+	@go run ./hack/tool etcd kube-apiserver kubectl helm helm3 coredns golangci-lint system
+
+cluster-up: ## Start the built-in cluster, with readygate installed
+	@go run ./hack/cluster up
+
+cluster-down: ## Stop it and remove its state
+	@go run ./hack/cluster down
+
+images: ## Build both images into dist/images.tar, without Docker
+	@go run ./hack/release images
+
+release: ## Build the chart, images and command line for every platform into dist
+	@nice -n 19 go run ./hack/release all
+
+push: ## Push both images to REGISTRY
+	@nice -n 19 go run ./hack/release push
+
+clean: cluster-down ## Remove what the build left in the checkout
+	rm -rf bin dist

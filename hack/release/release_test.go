@@ -1,0 +1,90 @@
+package main
+
+import (
+	"archive/zip"
+	"bytes"
+	"io"
+	"io/fs"
+	"log"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/registry"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/validate"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"ready.io/readygate/test/images"
+)
+
+func TestPushGivesEachProcessorItsOwnImageUnderOneTag(t *testing.T) {
+	t.Setenv("DOCKER_CONFIG", t.TempDir())
+	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
+	defer server.Close()
+	var all []images.Image
+	for _, arch := range []string{"amd64", "arm64"} {
+		for _, program := range []string{"injector", "gate"} {
+			image, err := images.New(images.Registry+"/readygate/"+program+":1.2.3", v1.Config{}, images.Options{Arch: arch, Release: true},
+				images.File{Path: "/" + program, Mode: 0o755, Data: []byte(arch)})
+			require.NoError(t, err)
+			all = append(all, image)
+		}
+	}
+	target, err := images.CleanRegistry(" " + server.URL + "/team/ ")
+	require.NoError(t, err)
+
+	require.NoError(t, push(t.Context(), target, all))
+
+	for _, image := range all {
+		config, err := image.ConfigFile()
+		require.NoError(t, err)
+		ref, err := name.NewTag(server.Listener.Addr().String() + "/team" + image.Tag[len(images.Registry):])
+		require.NoError(t, err)
+		pulled, err := remote.Image(ref, remote.WithPlatform(*config.Platform()))
+		require.NoError(t, err)
+		require.NoError(t, validate.Image(pulled))
+		pulledConfig, err := pulled.ConfigFile()
+		require.NoError(t, err)
+		assert.Equal(t, config.RootFS, pulledConfig.RootFS)
+	}
+}
+
+func TestBadRegistryOrPlatformIsRefusedBeforeAnyBuild(t *testing.T) {
+	for _, bad := range []string{"", "team", "registry.example.com/Team", "registry.example.com/a b"} {
+		_, err := images.CleanRegistry(bad)
+		assert.ErrorContains(t, err, "as in registry.example.com/team", bad)
+	}
+	_, err := parsePlatforms("linux/amd64,linux/x86")
+	assert.ErrorContains(t, err, `"linux/x86"; choose among linux/amd64`)
+	platforms, err := parsePlatforms("Linux/AMD64, linux/amd64 ,")
+	require.NoError(t, err)
+	assert.Equal(t, []images.Options{{OS: "linux", Arch: "amd64", Release: true}}, platforms)
+}
+
+func TestArchivesUnpackToARunnableProgram(t *testing.T) {
+	files := []images.File{{Path: "program", Mode: 0o755, Data: []byte("#!/bin/sh\necho ran\n")}}
+	dir := t.TempDir()
+	archive, err := tarGzip(files)
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "a.tar.gz"), archive, 0o644))
+	require.NoError(t, writeChecksums(dir))
+	cmd := exec.CommandContext(t.Context(), "sh", "-c", "sha256sum -c checksums.txt && tar xzf a.tar.gz && ./program")
+	cmd.Dir = dir
+	out, err := cmd.CombinedOutput()
+	require.NoError(t, err, string(out))
+	assert.Equal(t, "a.tar.gz: OK\nran\n", string(out))
+
+	archive, err = zipFiles(files)
+	require.NoError(t, err)
+	reader, err := zip.NewReader(bytes.NewReader(archive), int64(len(archive)))
+	require.NoError(t, err)
+	data, err := fs.ReadFile(reader, "program")
+	require.NoError(t, err)
+	assert.Equal(t, files[0].Data, data)
+}
