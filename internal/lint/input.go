@@ -111,6 +111,10 @@ func read(path string, stdin io.Reader) (string, error) {
 	if len(data) > MaxInput {
 		return "", errTooLarge
 	}
+	// Passing this would hide that the start of a pipeline failed.
+	if path == stdinPath && len(data) == 0 {
+		return "", errors.New("nothing to read; did the command before the pipe fail?")
+	}
 	return decodeText(data)
 }
 

@@ -23,7 +23,7 @@ type jsonParser struct {
 }
 
 func parseJSON(text string) (values []*yaml.Node, err error) {
-	if start := strings.TrimSpace(text); !strings.HasPrefix(start, "{") && !strings.HasPrefix(start, "[") {
+	if start := strings.TrimSpace(text); strings.IndexAny(start, "{[") != 0 || strings.HasPrefix(start, "{{") {
 		return nil, errNotJSON
 	}
 	p := &jsonParser{text: text, decoder: json.NewDecoder(strings.NewReader(text)), at: position{1, 1}}

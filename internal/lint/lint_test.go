@@ -110,3 +110,21 @@ func TestAMergedKeyCanBeOverridden(t *testing.T) {
 	require.Empty(t, report.Findings)
 	require.Equal(t, 1, report.Templates)
 }
+
+func TestAnnotationsThatAreNoMapping(t *testing.T) {
+	for _, line := range []string{"ready.io/requires:dns:a", "ready.io/requires:\u00a0dns:a", "- ready.io/requires: dns:a"} {
+		report := mustRun(t, "kind: Pod\nmetadata:\n  annotations:\n    "+line)
+		assert.Equal(t, []string{"4:5 error InvalidAnnotation Pod"}, summary(report), line)
+	}
+}
+
+func TestColumnsOnOneLongLine(t *testing.T) {
+	const pod = `{"kind":"Pod","metadata":{"annotations":{"ready.io/requires":"crd:a crd:b"}}} `
+	var want []string
+	for i := range 3 {
+		for _, text := range []string{"crd:a", "crd:b"} {
+			want = append(want, fmt.Sprintf("1:%d note CRDWithoutGroup Pod", 1+i*len(pod)+strings.Index(pod, text)))
+		}
+	}
+	require.Equal(t, want, summary(mustRun(t, strings.Repeat(pod, 3))))
+}

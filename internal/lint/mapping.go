@@ -103,14 +103,14 @@ func (m mapping) decode(into any, fields ...string) {
 }
 
 func plainValue(n *yaml.Node) any {
-	switch n = resolve(n); {
-	case n.Kind == yaml.MappingNode:
+	switch n = resolve(n); n.Kind {
+	case yaml.MappingNode:
 		object := map[string]any{}
 		for _, e := range asMapping(n) {
 			object[e.key.Value] = plainValue(e.value)
 		}
 		return object
-	case n.Kind == yaml.SequenceNode:
+	case yaml.SequenceNode:
 		list := make([]any, len(n.Content))
 		for i, item := range n.Content {
 			list[i] = plainValue(item)

@@ -100,6 +100,9 @@ func (l *linter) walkFields(m mapping, o *object, path []string) {
 		// A patch, or an operator's template, may leave the containers out.
 		l.lintTemplate(o, path, m)
 	}
+	if n := metadata.get("annotations"); n != nil && n.Kind != yaml.MappingNode && mentionsOurs(n) {
+		l.add(positionOf(n), Error, CodeInvalid, o, `annotations must be lines of "key: value", with an ordinary space after the colon and no leading "-"`)
+	}
 	l.reportStrays(o, ours(metadata), "directly under metadata; indent it under metadata.annotations")
 	if m.hasList("containers") || spec.hasList("containers") {
 		l.reportStrays(o, ours(m.child("annotations")), "outside metadata; move it to the pod's metadata.annotations")
@@ -123,6 +126,10 @@ func (l *linter) walkFields(m mapping, o *object, path []string) {
 
 func ours(m mapping) mapping {
 	return slices.DeleteFunc(slices.Clone(m), func(e entry) bool { return !strings.HasPrefix(strings.ToLower(e.key.Value), names.Prefix) })
+}
+
+func mentionsOurs(n *yaml.Node) bool {
+	return strings.Contains(n.Value, names.Prefix) || slices.ContainsFunc(n.Content, mentionsOurs)
 }
 
 func (l *linter) reportStrays(o *object, strays mapping, where string) {

@@ -10,7 +10,10 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-const renderFirst = "render it first, as in: helm template CHART | kubectl ready lint -"
+const (
+	renderFirst = "render it first, as in: helm template CHART | kubectl ready lint -"
+	unrendered  = "looks like an unrendered Helm template: " + renderFirst
+)
 
 // eachDocument parses a YAML or JSON stream. Whatever visit is given is safe to
 // walk through its aliases.
@@ -44,16 +47,27 @@ func eachDocument(text string, visit func(*yaml.Node)) error {
 	}
 }
 
-// templateAction matches the start of a Go template action, as in a Helm chart.
-var templateAction = regexp.MustCompile(`\{\{-?\s*(\.|\$|/\*|(if|with|range|define|include|template|toYaml|tpl|required|default|printf)\b)`)
+// likelyCauses explain syntax errors that the parser's own words do not.
+var likelyCauses = []struct {
+	sign *regexp.Regexp
+	says string
+}{
+	{regexp.MustCompile(`\{\{-?\s*(\.|\$|/\*|(if|with|range|define|include|template|toYaml|tpl|required|default|printf)\b)`), unrendered},
+	{regexp.MustCompile("(?m)^```"), "is a Markdown code fence: remove it"},
+	{regexp.MustCompile(`(?m)(^ *|:)\x{A0}`), "has a no-break space: type an ordinary one"},
+	{regexp.MustCompile(`(?m)^[ \t]*//`), "is a // comment, which neither JSON nor YAML has: remove it"},
+	{regexp.MustCompile(`(?m)^ *\t+ *[\w-]`), "is indented with a tab: use spaces"},
+}
 
 func syntaxError(text string, yamlErr, jsonErr error) error {
 	problem := "not valid YAML: " + strings.TrimPrefix(yamlErr.Error(), "yaml: ")
-	if at := templateAction.FindStringIndex(text); at != nil {
-		return fmt.Errorf("%s; line %d looks like an unrendered Helm template: %s", problem, 1+strings.Count(text[:at[0]], "\n"), renderFirst)
-	}
 	if !errors.Is(jsonErr, errNotJSON) {
-		return jsonErr
+		problem = jsonErr.Error()
+	}
+	for _, cause := range likelyCauses {
+		if at := cause.sign.FindStringIndex(text); at != nil {
+			return fmt.Errorf("%s; line %d %s", problem, 1+strings.Count(text[:at[1]], "\n"), cause.says)
+		}
 	}
 	return errors.New(problem)
 }
@@ -83,7 +97,7 @@ func (g *expansionGuard) weigh(n *yaml.Node) (int, error) {
 	for i, child := range n.Content {
 		// "{{ x }}" is valid YAML: a mapping whose key is a mapping.
 		if n.Kind == yaml.MappingNode && i%2 == 0 && child.Kind == yaml.MappingNode {
-			return 0, fmt.Errorf("line %d looks like an unrendered Helm template: %s", child.Line, renderFirst)
+			return 0, fmt.Errorf("line %d %s", child.Line, unrendered)
 		}
 		childWeight, err := g.weigh(child)
 		if err != nil {

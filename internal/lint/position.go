@@ -38,6 +38,9 @@ func offsetOf(text string, p position) int {
 type source struct {
 	name, text string
 	lineStarts []int
+	// The last look-up is a head start for the next: minified JSON is one long line.
+	last       position
+	lastOffset int
 }
 
 func (s *source) from(p position) string {
@@ -51,8 +54,12 @@ func (s *source) from(p position) string {
 	if p.line < 1 || p.line > len(s.lineStarts) {
 		return ""
 	}
-	rest := s.text[s.lineStarts[p.line-1]:]
-	return rest[offsetOf(rest, position{1, p.column}):]
+	if s.last.line != p.line || s.last.column > p.column {
+		s.last, s.lastOffset = position{p.line, 1}, s.lineStarts[p.line-1]
+	}
+	s.lastOffset += offsetOf(s.text[s.lastOffset:], position{1, 1 + p.column - s.last.column})
+	s.last = p
+	return s.text[s.lastOffset:]
 }
 
 // locate returns where in the file a byte of a scalar's value is written.

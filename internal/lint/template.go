@@ -22,9 +22,10 @@ func (l *linter) lintTemplate(o *object, path []string, template mapping) {
 	o.templates[strings.Join(path, ".")] = annotations
 	spec, positions := l.lintAnnotations(o, annotations, template.child("spec"))
 
+	// Another API's Job or Deployment is not what job: or deployment: names.
 	kind := o.kind
 	if !o.builtIn {
-		kind = "custom " + kind
+		kind = strings.TrimSpace(kind + " pod template")
 	}
 	node := deadlock.FromTemplate(kind, o.namespace, o.name, metadata.child("labels").strings(), spec)
 	switch replicas, err := strconv.Atoi(o.fields.child("spec").text("replicas")); {
