@@ -87,11 +87,13 @@ func (c *check) crdWorks(ctx context.Context, name string) (Result, error) {
 	r := crds.ref("", name)
 	var crd definition
 	return c.whenPresent(ctx, r, &crd, func() (Result, error) {
-		if accepted := crd.Status.Conditions.find("NamesAccepted"); accepted.Status == string(metav1.ConditionFalse) {
+		// An Established CRD goes on serving under its old names if a new one is refused.
+		established := crd.Status.Conditions.find("Established").isTrue()
+		if accepted := crd.Status.Conditions.find("NamesAccepted"); !established && accepted.Status == string(metav1.ConditionFalse) {
 			return waiting(reasonNamesNotAccepted, "%s has a name that another CRD uses%s", r, c.why(accepted.Reason, accepted.Message)).
 				hint("Rename or remove one of them: %s", r.kubectl("describe")), nil
 		}
-		if !crd.Status.Conditions.find("Established").isTrue() {
+		if !established {
 			return waiting(reasonNotEstablished, "%s is not Established", r).
 				hint("This takes a few seconds at most; otherwise see: %s", r.kubectl("describe")), nil
 		}
