@@ -14,7 +14,15 @@ import (
 	"ready.io/readygate/internal/wait"
 )
 
-const redrawPeriod = 100 * time.Millisecond
+const (
+	redrawPeriod = 100 * time.Millisecond
+
+	wrapOff    = "\x1b[?7l"
+	wrapOn     = "\x1b[?7h"
+	eraseLine  = "\x1b[2K"
+	eraseBelow = "\x1b[J"
+	cursorUpBy = "\x1b[%dA"
+)
 
 // display keeps a list up to date in place, on a terminal.
 type display struct {
@@ -27,7 +35,7 @@ type display struct {
 	mu      sync.Mutex
 	view    view
 	holding time.Time
-	drawn   []row
+	drawn   bool
 }
 
 func newDisplay(terminal *os.File, stableFor time.Duration) *display {
@@ -44,7 +52,7 @@ func newDisplay(terminal *os.File, stableFor time.Duration) *display {
 		for {
 			select {
 			case <-ticker.C:
-				d.draw()
+				d.draw(false)
 			case <-d.stop:
 				return
 			}
@@ -80,10 +88,12 @@ func (d *display) close() {
 		}
 	}
 	d.view.report = final
-	d.draw()
+	d.draw(true)
 }
 
-func (d *display) draw() {
+// draw leaves the cursor on the frame's first line, where it stays however a resize rewraps the
+// lines below it. Wrapping is off meanwhile, because a terminal may report its new size late.
+func (d *display) draw(last bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	width, height, err := term.GetSize(int(d.terminal.Fd()))
@@ -91,30 +101,22 @@ func (d *display) draw() {
 		return
 	}
 	d.view.elapsed, d.view.held = time.Since(d.started), time.Since(d.holding)
-	// The last column would wrap on some terminals, and the cursor needs the last line.
+	// A full line counts as wrapped on some terminals, and the last line end must not scroll the first line away.
 	rows := d.view.rows(width-1, height-1)
-	if len(rows) == 0 && len(d.drawn) == 0 {
+	if len(rows) == 0 && !d.drawn {
 		return
 	}
 
 	var frame strings.Builder
-	frame.WriteString("\r")
-	if up := linesTaken(d.drawn, width); up > 0 {
-		fmt.Fprintf(&frame, "\x1b[%dA", up)
-	}
+	frame.WriteString("\r" + wrapOff)
 	for _, r := range rows {
-		frame.WriteString(r.paint(d.colour) + "\x1b[K\n")
+		frame.WriteString(eraseLine + r.paint(d.colour) + "\n")
 	}
-	frame.WriteString("\x1b[J")
+	frame.WriteString(eraseBelow)
+	if !last && len(rows) > 0 {
+		fmt.Fprintf(&frame, cursorUpBy, len(rows))
+	}
+	frame.WriteString(wrapOn)
 	_, _ = io.WriteString(d.terminal, frame.String())
-	d.drawn = rows
-}
-
-// linesTaken allows for a terminal that has been narrowed, and has rewrapped what was drawn.
-func linesTaken(rows []row, width int) int {
-	lines := 0
-	for _, r := range rows {
-		lines += max(1, (cells(r.text)+width-1)/width)
-	}
-	return lines
+	d.drawn = true
 }

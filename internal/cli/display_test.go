@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"regexp"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -40,10 +39,7 @@ func (s shell) onTerminal(columns, lines uint16, env string, args ...string) ter
 	return terminal{p, file, drained}
 }
 
-var (
-	colours  = regexp.MustCompile(`\x1b\[\d+m`)
-	cursorUp = regexp.MustCompile(`^\r(?:\x1b\[(\d+)A)?`)
-)
+var colours = regexp.MustCompile(`\x1b\[\d+m`)
 
 func TestDisplayRedrawsInPlaceAndFits(t *testing.T) {
 	t.Parallel()
@@ -58,25 +54,27 @@ func TestDisplayRedrawsInPlaceAndFits(t *testing.T) {
 	for i := range 7 {
 		s.configMap(fmt.Sprintf("settings-%d", i))
 	}
-	screen.await("... 0 more not ready, 7 ok")
+	screen.await("... 7 ok")
 	s.configMap("settings-7")
 	<-screen.drained
 	out := screen.finish().exits(exitOK).out
 	assert.Contains(t, out, "\x1b[33mwaiting\x1b[0m")
 
-	frames := strings.Split(colours.ReplaceAllString(out, ""), "\x1b[J")
-	drawn := 0
-	for _, frame := range frames[:len(frames)-1] {
-		up, _ := strconv.Atoi(cursorUp.FindStringSubmatch(frame)[1])
-		assert.Equal(t, drawn, up, "each frame starts where the last one did")
-		rows := strings.Split(cursorUp.ReplaceAllString(frame, ""), "\x1b[K\r\n")
-		drawn = len(rows) - 1
-		assert.Less(t, drawn, lines)
+	frames := strings.Split(colours.ReplaceAllString(out, ""), wrapOn)
+	assert.Contains(t, frames[len(frames)-1], "ready after")
+	for i, frame := range frames[:len(frames)-1] {
+		body, move, _ := strings.Cut(strings.TrimPrefix(frame, "\r"+wrapOff), eraseBelow)
+		rows := strings.Split(body, eraseLine)[1:]
+		assert.Less(t, len(rows), lines)
 		for _, row := range rows {
-			assert.Less(t, cells(row), columns, row)
+			assert.Less(t, cells(strings.TrimSuffix(row, "\r\n")), columns, row)
+		}
+		if i < len(frames)-2 {
+			assert.Equal(t, fmt.Sprintf(cursorUpBy, len(rows)), move, "the next frame starts where this one did")
+		} else {
+			assert.Empty(t, move, "the last frame stays")
 		}
 	}
-	assert.Contains(t, frames[len(frames)-1], "ready after")
 }
 
 func TestDisplayWithoutColourEndsOnCtrlC(t *testing.T) {
@@ -88,7 +86,7 @@ func TestDisplayWithoutColourEndsOnCtrlC(t *testing.T) {
 	<-screen.drained
 	out := screen.finish().exits(exitInterrupted).out
 	assert.NotRegexp(t, colours, out)
-	assert.Regexp(t, `\x1b\[Jerror: interrupted after .*\r\nwaiting  configmap:missing: `, out)
+	assert.Regexp(t, `\x1b\[J\x1b\[\?7herror: interrupted after .*\r\nwaiting  configmap:missing: `, out)
 }
 
 func TestTerminalThatIsALogGetsPlainLines(t *testing.T) {

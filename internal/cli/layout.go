@@ -59,6 +59,9 @@ func (v view) rows(columns, lines int) []row {
 		blockers := v.report.Blockers()
 		shown := min(len(blockers), max(0, room-1))
 		rest := fmt.Sprintf("... %d more not ready, %d ok", len(blockers)-shown, len(items)-len(blockers))
+		if shown == len(blockers) {
+			rest = fmt.Sprintf("... %d ok", len(items)-shown)
+		}
 		items, footer = blockers[:shown], slices.Insert(footer, 0, row{text: clip(rest, columns)})
 	}
 	var rows []row
