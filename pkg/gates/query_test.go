@@ -22,7 +22,7 @@ func TestKeyCoversExactlyWhatChangesTheAnswer(t *testing.T) {
 		"pod":       func(a *asker) { a.Pod = "web-2" },
 		"node":      func(a *asker) { a.Node = "node-2" },
 		"account":   func(a *asker) { a.Account = "other" },
-		"namespace": func(a *asker) { a.Waiter.Namespace = "other" },
+		"namespace": func(a *asker) { a.Namespace = "other" },
 		"owner":     func(a *asker) { a.Owners = nil },
 		"script":    func(a *asker) { a.Pod = "" },
 		"policy":    func(a *asker) { a.AllowSecrets = true },
