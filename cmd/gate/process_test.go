@@ -30,7 +30,7 @@ func buildAndRun(m *testing.M) int {
 		fmt.Println(err)
 		return 1
 	}
-	defer os.RemoveAll(dir) //nolint:errcheck // temporary
+	defer os.RemoveAll(dir)
 	binary = filepath.Join(dir, "gate")
 	build := exec.CommandContext(context.Background(), "go", "build", "-o", binary, "-ldflags", "-s -w -X ready.io/readygate/internal/version.Version=1.2.3", ".")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")

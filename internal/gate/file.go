@@ -17,7 +17,7 @@ func readVerdict(path string) (v verdict.Verdict, present bool, err error) {
 	if err != nil {
 		return verdict.Parse(""), false, err
 	}
-	defer file.Close() //nolint:errcheck // only read
+	defer file.Close()
 	data, err := io.ReadAll(io.LimitReader(file, maxVerdict))
 	if err != nil {
 		return verdict.Parse(""), false, err

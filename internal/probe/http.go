@@ -51,7 +51,7 @@ func (p prober) get(ctx context.Context, u *url.URL, r requires.Requirement) (*u
 	if b != nil {
 		return nil, b
 	}
-	defer conn.Close() //nolint:errcheck // the outcome is known by then
+	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Unix(1, 0)) })()
 
 	stream := conn

@@ -38,7 +38,7 @@ func (p prober) check(ctx context.Context, r requires.Requirement) verdict.Item 
 
 	item := verdict.Item{State: verdict.Ready, Requirement: r.Redacted()}
 	var b *blocker
-	switch r.Kind { //nolint:exhaustive // every other kind is checked against the cluster
+	switch r.Kind {
 	case requires.TCP:
 		b = p.tcp(ctx, r.Address)
 	case requires.DNS:
