@@ -1,0 +1,116 @@
+package servingcert
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+)
+
+func TestIssuedCertificateRotatesWithNoFailedAdmission(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, false)
+	firstCA, secondCA := newCA(t, time.Hour), newCA(t, time.Hour)
+	f.writeSecret(newLeaf(t, firstCA, hostName), firstCA)
+	f.start()
+	f.keepAdmitting()
+	rotateTo := func(leaf, ca *tls.Certificate) {
+		f.writeSecret(leaf, ca)
+		f.await("all serve the new leaf", func() bool {
+			return f.allServe(func(c *credential) bool { return c.certificate.Leaf.Equal(leaf.Leaf) })
+		})
+	}
+
+	rotateTo(newLeaf(t, firstCA, hostName), firstCA)
+	assert.True(t, f.bundlesAre(firstCA.Leaf))
+
+	require.NoError(t, server.Client.Delete(t.Context(), f.secret()))
+	rotateTo(newLeaf(t, secondCA, hostName), secondCA)
+	assert.True(t, f.bundlesAre(firstCA.Leaf, secondCA.Leaf))
+
+	withoutCAEntry := newLeaf(t, newCA(t, time.Hour), hostName)
+	rotateTo(withoutCAEntry, nil)
+	assert.True(t, f.bundlesAre(firstCA.Leaf, secondCA.Leaf, withoutCAEntry.Leaf))
+}
+
+func TestUnusableSecretIsExplainedAndNotServed(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, false)
+	f.createConfigurations()
+	keeper := f.startReplica()
+	notReadyFor := func(reason string) {
+		require.EventuallyWithT(t, func(c *assert.CollectT) { assert.ErrorContains(c, keeper.Ready(), reason) }, patience, poll)
+		assert.True(t, f.bundlesAre())
+	}
+	ca := newCA(t, time.Hour)
+	notReadyFor("waiting for cert-manager to write Secret")
+	f.writeSecret(newLeaf(t, ca, "other.example.com"), ca)
+	notReadyFor("not " + hostName)
+	f.writeSecret(newLeaf(t, ca, hostName), newCA(t, time.Hour))
+	notReadyFor("unknown authority")
+	expired := newCA(t, -time.Second)
+	f.writeSecret(newLeaf(t, expired, hostName), expired)
+	notReadyFor("has expired")
+
+	f.writeSecret(newLeaf(t, ca, hostName), ca)
+
+	f.awaitAdmission()
+}
+
+func (f *fixture) writeSecret(certificate, ca *tls.Certificate) {
+	key, err := x509.MarshalPKCS8PrivateKey(certificate.PrivateKey)
+	require.NoError(f, err)
+	secret := f.secret()
+	secret.Data = map[string][]byte{
+		corev1.TLSCertKey:       bundle{certificate.Leaf}.encode(),
+		corev1.TLSPrivateKeyKey: pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}),
+	}
+	if ca != nil {
+		secret.Data[caKey] = bundle{ca.Leaf}.encode()
+	}
+	if err = server.Client.Update(f.Context(), secret); apierrors.IsNotFound(err) {
+		err = server.Client.Create(f.Context(), secret)
+	}
+	require.NoError(f, err)
+}
+
+func newKey(t *testing.T) *ecdsa.PrivateKey {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	require.NoError(t, err)
+	return key
+}
+
+func newCA(t *testing.T, life time.Duration) *tls.Certificate {
+	return reissue(t, &tls.Certificate{PrivateKey: newKey(t)}, time.Now().Add(-time.Minute), time.Now().Add(life))
+}
+
+func reissue(t *testing.T, ca *tls.Certificate, from, until time.Time) *tls.Certificate {
+	template := &x509.Certificate{
+		Subject: pkix.Name{CommonName: "test"}, NotBefore: from, NotAfter: until,
+		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
+	}
+	return sign(t, template, ca.PrivateKey.(*ecdsa.PrivateKey), &tls.Certificate{Leaf: template, PrivateKey: ca.PrivateKey})
+}
+
+func newLeaf(t *testing.T, ca *tls.Certificate, name string) *tls.Certificate {
+	template := &x509.Certificate{DNSNames: []string{name}, NotBefore: time.Now().Add(-time.Minute), NotAfter: time.Now().Add(time.Hour)}
+	return sign(t, template, newKey(t), ca)
+}
+
+func sign(t *testing.T, template *x509.Certificate, key *ecdsa.PrivateKey, ca *tls.Certificate) *tls.Certificate {
+	der, err := x509.CreateCertificate(rand.Reader, template, ca.Leaf, key.Public(), ca.PrivateKey)
+	require.NoError(t, err)
+	parsed, err := x509.ParseCertificate(der)
+	require.NoError(t, err)
+	return &tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key, Leaf: parsed}
+}
