@@ -61,6 +61,7 @@ func TestErrorsGivePositionAndFix(t *testing.T) {
 		"rbac:a can=^pods:get":                      `did you mean "can=get:pods"?`,
 		"rbac:a can=^get,crd:b":                     "is not VERBS:RESOURCE",
 		"rbac:a can=get:pods,^nodes":                "each resource its own can=",
+		`rbac:a can=^"get,pod:db"`:                  `"pod" is not a verb`,
 		"^rbac:a in=b":                              "add can=",
 		"pod:db in=^data":                           `did you mean "pod:data/db"?`,
 		"^pod:db min=2":                             "could never hold",

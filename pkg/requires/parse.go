@@ -219,7 +219,11 @@ func (k *kind) readOption(s *scanner, o *option, r *Requirement) *Error {
 	if strings.TrimFunc(value, isSpace) == "" {
 		return errorAt(start, problem(o.name+`= has no value; write `+o.name+"="+o.usage+`, with no space after "="`))
 	}
-	if err := o.set(r, value); err != nil {
+	err := o.set(r, value)
+	if err == nil {
+		err = checkNoVerbIsAKind(r.Can)
+	}
+	if err != nil {
 		return errorAt(start, problem(o.name+"=: "+err.Error()))
 	}
 	return nil

@@ -52,6 +52,18 @@ func checkVerb(verb string) error {
 	return nil
 }
 
+// checkNoVerbIsAKind refuses can="get,pod:db", which without its quotes would be two requirements.
+func checkNoVerbIsAKind(permissions []Permission) error {
+	for _, p := range permissions {
+		for _, verb := range p.Verbs {
+			if kindNamed(verb) != nil {
+				return problem(echo(verb) + " is not a verb; write VERBS:RESOURCE, as in can=get,list:pods")
+			}
+		}
+	}
+	return nil
+}
+
 func formatPermission(p Permission) string {
 	text := strings.Join(p.Verbs, ",") + ":" + p.Resource
 	if p.Subresource != "" {
