@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"ready.io/readygate/internal/plain"
@@ -46,6 +47,13 @@ func (c *controller) sayOnce(w *waiter, note gates.Note) {
 	}
 	w.said[note] = true
 	c.say(&w.pod.ObjectMeta, note)
+}
+
+// sayIfRefused keeps a pod from waiting in silence when an admission policy or webhook refuses our writes to it.
+func (c *controller) sayIfRefused(w *waiter, err error) {
+	if w.pod != nil && (apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsInternalError(err)) {
+		c.sayOnce(w, gates.Note{Warning: true, Reason: "UpdateRefused", Message: "readygate cannot update this pod, and keeps trying: " + err.Error()})
+	}
 }
 
 // announce reports a change of a pod's condition.

@@ -43,6 +43,7 @@ func (c *controller) reconcile(ctx context.Context, key string, priority int) {
 		w.failures++
 		if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) && ctx.Err() == nil {
 			c.Log.Error(err, "Cannot update the pod; will try again", "pod", key)
+			c.sayIfRefused(w, err)
 		}
 	}
 	if !revisit.IsZero() {

@@ -1,0 +1,46 @@
+package controller
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+func TestARefusedReleaseIsReportedAndTriedAgain(t *testing.T) {
+	t.Parallel()
+	s := newSubject(t, "configmap:a", scheduling)
+	s.until("held", blockedBy("configmap:a"))
+
+	meta := metav1.ObjectMeta{Name: "frozen-pods"}
+	require.NoError(t, server.Client.Create(t.Context(), &admissionv1.ValidatingAdmissionPolicy{
+		ObjectMeta: meta,
+		Spec: admissionv1.ValidatingAdmissionPolicySpec{
+			MatchConstraints: &admissionv1.MatchResources{
+				NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: s.namespace}},
+				ResourceRules: []admissionv1.NamedRuleWithOperations{{RuleWithOperations: admissionv1.RuleWithOperations{
+					Operations: []admissionv1.OperationType{admissionv1.Update},
+					Rule:       admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"pods"}},
+				}}},
+			},
+			Validations: []admissionv1.Validation{{Expression: "false", Message: "pods are frozen"}},
+		},
+	}))
+	binding := &admissionv1.ValidatingAdmissionPolicyBinding{ObjectMeta: meta, Spec: admissionv1.ValidatingAdmissionPolicyBindingSpec{
+		PolicyName: meta.Name, ValidationActions: []admissionv1.ValidationAction{admissionv1.Deny},
+	}}
+	require.NoError(t, server.Client.Create(t.Context(), binding))
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		assert.ErrorContains(c, server.Client.Update(t.Context(), s.get(), client.DryRunAll), "frozen")
+	}, patience, tick)
+
+	s.provide("a")
+	s.untilEvent("Warning", "UpdateRefused", "pods are frozen")
+	assert.True(t, trim(s.get()).held)
+	require.NoError(t, server.Client.Delete(t.Context(), binding))
+	s.until("lifted", func(p *pod) bool { return !p.held })
+}
