@@ -108,3 +108,15 @@ func TestCRDWaitsForItsConversionWebhook(t *testing.T) {
 	w.network.route("localhost:1", ca.serve(t, "localhost", 0))
 	w.released(widgets)
 }
+
+func TestCRDCanSkipTheHandshakeWithItsConversionWebhook(t *testing.T) {
+	w := newWorld(t)
+	o := w.operator()
+	// With no objects and one served version, the API server has nothing to convert.
+	w.widgetCRD(servesV1 + `, conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1],
+		clientConfig: {service: {namespace: $NS, name: svc}, caBundle: ` + o.ca.bundle() + "}}}")
+	w.settles(widgets, "")
+	w.network.route(first, nil)
+	w.held(widgets, "ConversionWebhookNotReady", "1 of 2 endpoints")
+	w.released(widgets + " probe=endpoints")
+}

@@ -13,8 +13,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
-	"ready.io/readygate/pkg/requires"
 )
 
 const parallelHandshakes = 16
@@ -51,7 +49,7 @@ func (c *check) handshakes(ctx context.Context, s server) (Result, error) {
 		return ready(), nil
 	case first < 0:
 		return waiting(reasonNoRoute, "no address of %s can be reached from here", s.name).
-			hint("Run the check inside the cluster.%s", c.orSkipHandshake("ready endpoints are proof enough")), nil
+			hint("Run the check inside the cluster.%s", orSkipHandshake("ready endpoints are proof enough")), nil
 	case apierrors.IsForbidden(errs[first]) || apierrors.IsUnauthorized(errs[first]):
 		forward := pods.ref(targets[first].Namespace, "").permission("create")
 		forward.subresource = "portforward"
@@ -96,7 +94,7 @@ func (c *check) diagnose(err error, s server) fault {
 		return fault{reasonConnectionRefused, "refuses connections", "Nothing listens there yet; see the server's log."}
 	case isTimeout(err) && len(s.endpoints) > 0:
 		return fault{reasonHandshakeTimedOut, "does not answer in time",
-			"Check the pod and the network." + c.orSkipHandshake("a NetworkPolicy admits only the API server")}
+			"Check the pod and the network." + orSkipHandshake("a NetworkPolicy admits only the API server")}
 	case isTimeout(err):
 		return fault{reasonHandshakeTimedOut, "does not answer in time", "Check the server and the network."}
 	case errors.As(err, &invalid) && invalid.Reason == x509.Expired && time.Now().Before(invalid.Cert.NotBefore):
@@ -112,11 +110,7 @@ func (c *check) diagnose(err error, s server) fault {
 	return fault{reasonHandshakeFailed, "fails the TLS handshake: " + describe(err), "Check that the port serves TLS; see the server's log."}
 }
 
-// orSkipHandshake suggests probe=endpoints to the one kind that has it.
-func (c *check) orSkipHandshake(when string) string {
-	if c.r.Kind != requires.Webhook {
-		return ""
-	}
+func orSkipHandshake(when string) string {
 	return " If " + when + ", add probe=endpoints."
 }
 

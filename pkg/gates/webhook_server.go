@@ -57,7 +57,7 @@ func (c *check) serviceAnswers(ctx context.Context, named admissionv1.ServiceRef
 		return c.handshakes(ctx, s)
 	case service.Spec.ClusterIP == corev1.ClusterIPNone && !c.r.EndpointsOnly:
 		return waiting(reasonHeadlessService, "%s is headless, and by default the API server calls a webhook at its cluster IP", r).
-			hint("Give it a cluster IP.%s", c.orSkipHandshake("the API server has --enable-aggregator-routing")), nil
+			hint("Give it a cluster IP.%s", orSkipHandshake("the API server has --enable-aggregator-routing")), nil
 	}
 	servicePort, ok := findPort(&service, port, corev1.ProtocolTCP)
 	if !ok {

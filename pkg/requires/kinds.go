@@ -46,7 +46,7 @@ type kind struct {
 
 var kinds = []kind{
 	{name: RBAC, target: accountTarget, options: options{canOption, scopeOption}, check: checkRBAC},
-	{name: CRD, aliases: []string{"crds", "customresourcedefinition", "customresourcedefinitions"}, target: crdTarget},
+	{name: CRD, aliases: []string{"crds", "customresourcedefinition", "customresourcedefinitions"}, target: crdTarget, options: options{probeOption}},
 	{name: Webhook, aliases: []string{"webhooks"}, target: webhookTarget, options: options{typeOption, probeOption}},
 	{name: APIService, aliases: []string{"apiservices"}, target: apiServiceTarget},
 	{name: Service, aliases: []string{"services", "svc"}, target: serviceTarget, options: options{minOption, portOption}},
