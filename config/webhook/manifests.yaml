@@ -363,9 +363,9 @@ webhooks:
     matchConditions:
       - name: annotated-or-gated
         expression: >-
-          (has(object.metadata) && has(object.metadata.annotations) && object.metadata.annotations.exists(k, k.lowerAscii().startsWith('ready.io/')))
-          || (has(object.spec) && has(object.spec.initContainers) && object.spec.initContainers.exists(c, has(c.name) && c.name.matches('^readygate(-[0-9]+)?$')))
-          || (has(object.spec) && has(object.spec.schedulingGates) && object.spec.schedulingGates.exists(g, has(g.name) && g.name == 'ready.io/dependencies'))
+          (has(object.metadata) && has(object.metadata.annotations) && (size(object.metadata.annotations) > 1000 || object.metadata.annotations.exists(e, e.lowerAscii().startsWith('ready.io/'))))
+          || (has(object.spec) && has(object.spec.initContainers) && (size(object.spec.initContainers) > 1000 || object.spec.initContainers.exists(e, has(e.name) && e.name.matches('^readygate(-[0-9]+)?$'))))
+          || (has(object.spec) && has(object.spec.schedulingGates) && (size(object.spec.schedulingGates) > 1000 || object.spec.schedulingGates.exists(e, has(e.name) && e.name == 'ready.io/dependencies')))
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -401,10 +401,10 @@ webhooks:
     matchConditions:
       - name: annotated
         expression: >-
-          (has(object.metadata) && has(object.metadata.annotations) && object.metadata.annotations.exists(k, k.lowerAscii().startsWith('ready.io/')))
-          || (has(object.spec) && has(object.spec.template) && has(object.spec.template.metadata) && has(object.spec.template.metadata.annotations) && object.spec.template.metadata.annotations.exists(k, k.lowerAscii().startsWith('ready.io/')))
-          || (has(object.spec) && has(object.spec.jobTemplate) && has(object.spec.jobTemplate.metadata) && has(object.spec.jobTemplate.metadata.annotations) && object.spec.jobTemplate.metadata.annotations.exists(k, k.lowerAscii().startsWith('ready.io/')))
-          || (has(object.spec) && has(object.spec.jobTemplate) && has(object.spec.jobTemplate.spec) && has(object.spec.jobTemplate.spec.template) && has(object.spec.jobTemplate.spec.template.metadata) && has(object.spec.jobTemplate.spec.template.metadata.annotations) && object.spec.jobTemplate.spec.template.metadata.annotations.exists(k, k.lowerAscii().startsWith('ready.io/')))
+          (has(object.metadata) && has(object.metadata.annotations) && (size(object.metadata.annotations) > 1000 || object.metadata.annotations.exists(e, e.lowerAscii().startsWith('ready.io/'))))
+          || (has(object.spec) && has(object.spec.template) && has(object.spec.template.metadata) && has(object.spec.template.metadata.annotations) && (size(object.spec.template.metadata.annotations) > 1000 || object.spec.template.metadata.annotations.exists(e, e.lowerAscii().startsWith('ready.io/'))))
+          || (has(object.spec) && has(object.spec.jobTemplate) && has(object.spec.jobTemplate.metadata) && has(object.spec.jobTemplate.metadata.annotations) && (size(object.spec.jobTemplate.metadata.annotations) > 1000 || object.spec.jobTemplate.metadata.annotations.exists(e, e.lowerAscii().startsWith('ready.io/'))))
+          || (has(object.spec) && has(object.spec.jobTemplate) && has(object.spec.jobTemplate.spec) && has(object.spec.jobTemplate.spec.template) && has(object.spec.jobTemplate.spec.template.metadata) && has(object.spec.jobTemplate.spec.template.metadata.annotations) && (size(object.spec.jobTemplate.spec.template.metadata.annotations) > 1000 || object.spec.jobTemplate.spec.template.metadata.annotations.exists(e, e.lowerAscii().startsWith('ready.io/'))))
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -442,11 +442,11 @@ spec:
     - message: readygate may change only caBundle
       reason: Forbidden
       expression: >-
-        variables.newMetadata.all(k, k in ['resourceVersion', 'generation', 'managedFields'] || (k in variables.oldMetadata && variables.newMetadata[k] == variables.oldMetadata[k])) && variables.oldMetadata.all(k, k in ['resourceVersion', 'generation', 'managedFields'] || k in variables.newMetadata)
+        (variables.newMetadata == variables.oldMetadata || (size(variables.oldMetadata) <= 1000 && variables.newMetadata.all(k, k in ['resourceVersion', 'generation', 'managedFields'] || (k in variables.oldMetadata && variables.newMetadata[k] == variables.oldMetadata[k])) && variables.oldMetadata.all(k, k in ['resourceVersion', 'generation', 'managedFields'] || k in variables.newMetadata)))
         && size(variables.newHooks) == size(variables.oldHooks)
         && variables.newHooks.all(now, variables.oldHooks.exists(was,
-        now.all(k, k == 'clientConfig' || (k in was && now[k] == was[k])) && was.all(k, k == 'clientConfig' || k in now)
-        && now.clientConfig.all(k, k == 'caBundle' || (k in was.clientConfig && now.clientConfig[k] == was.clientConfig[k])) && was.clientConfig.all(k, k == 'caBundle' || k in now.clientConfig)))
+        (now == was || (size(was) <= 1000 && now.all(k, k == 'clientConfig' || (k in was && now[k] == was[k])) && was.all(k, k == 'clientConfig' || k in now)))
+        && (now.clientConfig == was.clientConfig || (size(was.clientConfig) <= 1000 && now.clientConfig.all(k, k == 'caBundle' || (k in was.clientConfig && now.clientConfig[k] == was.clientConfig[k])) && was.clientConfig.all(k, k == 'caBundle' || k in now.clientConfig)))))
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -520,7 +520,7 @@ spec:
     - name: newAnnotations
       expression: "has(object.metadata.annotations) ? object.metadata.annotations : {}"
     - name: newGates
-      expression: "has(object.spec.schedulingGates) ? object.spec.schedulingGates.map(g, g.name) : []"
+      expression: "has(object.spec.schedulingGates) ? object.spec.schedulingGates : []"
     - name: newOtherConditions
       expression: "has(object.status.conditions) ? object.status.conditions.filter(c, !has(c.type) || c.type != 'ready.io/DependenciesReady') : []"
     - name: oldMetadata
@@ -534,32 +534,35 @@ spec:
     - name: oldAnnotations
       expression: "has(oldObject.metadata.annotations) ? oldObject.metadata.annotations : {}"
     - name: oldGates
-      expression: "has(oldObject.spec.schedulingGates) ? oldObject.spec.schedulingGates.map(g, g.name) : []"
+      expression: "has(oldObject.spec.schedulingGates) ? oldObject.spec.schedulingGates : []"
     - name: oldOtherConditions
       expression: "has(oldObject.status.conditions) ? oldObject.status.conditions.filter(c, !has(c.type) || c.type != 'ready.io/DependenciesReady') : []"
     - name: failsHeldPod
       expression: >-
-        'ready.io/dependencies' in variables.oldGates && has(object.status.phase) && object.status.phase == 'Failed'
+        has(object.status.phase) && object.status.phase == 'Failed' && size(variables.oldGates) <= 1000
+        && variables.oldGates.exists(g, g.name == 'ready.io/dependencies')
   validations:
     - message: readygate may change no metadata of a pod but its own annotations and label
       reason: Forbidden
       expression: >-
-        variables.newMetadata.all(k, k in ['labels', 'annotations', 'resourceVersion', 'generation', 'managedFields'] || (k in variables.oldMetadata && variables.newMetadata[k] == variables.oldMetadata[k])) && variables.oldMetadata.all(k, k in ['labels', 'annotations', 'resourceVersion', 'generation', 'managedFields'] || k in variables.newMetadata)
-    - message: readygate may change only ready.io/ annotations
+        (variables.newMetadata == variables.oldMetadata || (size(variables.oldMetadata) <= 1000 && variables.newMetadata.all(k, k in ['labels', 'annotations', 'resourceVersion', 'generation', 'managedFields'] || (k in variables.oldMetadata && variables.newMetadata[k] == variables.oldMetadata[k])) && variables.oldMetadata.all(k, k in ['labels', 'annotations', 'resourceVersion', 'generation', 'managedFields'] || k in variables.newMetadata)))
+    - message: readygate may change only ready.io/ annotations, and only on a pod with at most 1000 annotations
       reason: Forbidden
       expression: >-
-        variables.newAnnotations.all(k, k.startsWith('ready.io/') || (k in variables.oldAnnotations && variables.newAnnotations[k] == variables.oldAnnotations[k])) && variables.oldAnnotations.all(k, k.startsWith('ready.io/') || k in variables.newAnnotations)
+        (variables.newAnnotations == variables.oldAnnotations || (size(variables.oldAnnotations) <= 1000 && variables.newAnnotations.all(k, k.startsWith('ready.io/') || (k in variables.oldAnnotations && variables.newAnnotations[k] == variables.oldAnnotations[k])) && variables.oldAnnotations.all(k, k.startsWith('ready.io/') || k in variables.newAnnotations)))
     - message: readygate may change only the label ready.io/gated
       reason: Forbidden
       expression: >-
-        variables.newLabels.all(k, k == 'ready.io/gated' || (k in variables.oldLabels && variables.newLabels[k] == variables.oldLabels[k])) && variables.oldLabels.all(k, k == 'ready.io/gated' || k in variables.newLabels)
+        (variables.newLabels == variables.oldLabels || (size(variables.oldLabels) <= 1000 && variables.newLabels.all(k, k == 'ready.io/gated' || (k in variables.oldLabels && variables.newLabels[k] == variables.oldLabels[k])) && variables.oldLabels.all(k, k == 'ready.io/gated' || k in variables.newLabels)))
     - message: readygate may change nothing in a pod's spec but its scheduling gate
       reason: Forbidden
       expression: >-
-        variables.newSpec.all(k, k == 'schedulingGates' || (k in variables.oldSpec && variables.newSpec[k] == variables.oldSpec[k])) && variables.oldSpec.all(k, k == 'schedulingGates' || k in variables.newSpec)
+        (variables.newSpec == variables.oldSpec || (size(variables.oldSpec) <= 1000 && variables.newSpec.all(k, k == 'schedulingGates' || (k in variables.oldSpec && variables.newSpec[k] == variables.oldSpec[k])) && variables.oldSpec.all(k, k == 'schedulingGates' || k in variables.newSpec)))
     - message: readygate may lift only the scheduling gate ready.io/dependencies
       reason: Forbidden
-      expression: variables.oldGates.all(g, g == 'ready.io/dependencies' || g in variables.newGates)
+      expression: >-
+        variables.newGates == variables.oldGates || (size(variables.oldGates) <= 1000
+        && variables.newGates == variables.oldGates.filter(g, g.name != 'ready.io/dependencies'))
     - message: readygate may change only the condition ready.io/DependenciesReady
       reason: Forbidden
       expression: >-
@@ -568,7 +571,7 @@ spec:
     - message: readygate may change a pod's status only to set its condition, or to fail a pod that its scheduling gate holds
       reason: Forbidden
       expression: >-
-        variables.newStatus.all(k, k == 'conditions' || (k in ['phase', 'reason', 'message'] && variables.failsHeldPod) || (k in variables.oldStatus && variables.newStatus[k] == variables.oldStatus[k])) && variables.oldStatus.all(k, k == 'conditions' || (k in ['phase', 'reason', 'message'] && variables.failsHeldPod) || k in variables.newStatus)
+        (variables.newStatus == variables.oldStatus || (size(variables.oldStatus) <= 1000 && variables.newStatus.all(k, k == 'conditions' || (k in ['phase', 'reason', 'message'] && variables.failsHeldPod) || (k in variables.oldStatus && variables.newStatus[k] == variables.oldStatus[k])) && variables.oldStatus.all(k, k == 'conditions' || (k in ['phase', 'reason', 'message'] && variables.failsHeldPod) || k in variables.newStatus)))
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

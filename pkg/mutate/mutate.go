@@ -14,6 +14,9 @@ import (
 	"ready.io/readygate/internal/names"
 )
 
+// The chart's admission policy refuses the controller's writes to a pod with more.
+const maxAnnotations = 1000
+
 // Options are the installation's settings for the gate.
 type Options struct {
 	// Image is the gate's image.
@@ -54,6 +57,9 @@ func Patch(podJSON []byte, o Options) (ops []jsonpatch.Operation, warnings []str
 	plan, err := Decide(annotations, pod.Spec)
 	if err != nil {
 		return nil, nil, err
+	}
+	if (plan.InitContainer || plan.SchedulingGate) && len(annotations) >= maxAnnotations {
+		return nil, nil, fmt.Errorf("the pod has %d annotations; readygate can release only pods with fewer than %d", len(annotations), maxAnnotations)
 	}
 
 	p := &patch{podJSON: podJSON, spec: pod.Spec, annotations: annotations}

@@ -50,11 +50,12 @@ func TestPodWebhookTakesOnlyPodsThatConcernIt(t *testing.T) {
 	}
 
 	for name, change := range map[string]func(*corev1.Pod){
-		"a misspelt key":             annotated("ready.io/require"),
-		"a key in capitals":          annotated("Ready.IO/requires"),
-		"a copy with the gate":       initContainer("readygate"),
-		"a copy with a renamed gate": initContainer("readygate-2"),
-		"a copy that is unscheduled": gate("ready.io/dependencies"),
+		"a misspelt key":                 annotated("ready.io/require"),
+		"a key in capitals":              annotated("Ready.IO/requires"),
+		"a copy with the gate":           initContainer("readygate"),
+		"a copy with a renamed gate":     initContainer("readygate-2"),
+		"a copy that is unscheduled":     gate("ready.io/dependencies"),
+		"too many annotations to search": func(p *corev1.Pod) { p.Annotations = manyKeys(1001) },
 	} {
 		assert.ErrorContains(t, create(change), podHookCalled, name)
 	}
@@ -65,12 +66,7 @@ func TestPodWebhookTakesOnlyPodsThatConcernIt(t *testing.T) {
 		"another scheduling gate":  gate("example.com/quota"),
 		"the own namespace":        in(r.Namespace),
 		"an unselected namespace":  in(server.Namespace(t)),
-		"thousands of annotations": func(p *corev1.Pod) {
-			p.Annotations = map[string]string{}
-			for i := range int64(5000) {
-				p.Annotations[strconv.FormatInt(i, 36)] = ""
-			}
-		},
+		"many annotations":         func(p *corev1.Pod) { p.Annotations = manyKeys(1000) },
 	} {
 		assert.NoError(t, create(change), name)
 	}
@@ -114,6 +110,14 @@ func TestWorkloadWebhookTakesAnnotatedWorkloadsEvenInExcludedNamespaces(t *testi
 	}
 	assert.ErrorContains(t, create("CronJob", "spec", "jobTemplate", "metadata"), workloadHookCalled)
 	assert.ErrorContains(t, create("CronJob", "spec", "jobTemplate", "spec", "template", "metadata"), workloadHookCalled)
+}
+
+func manyKeys(count int) map[string]string {
+	keys := map[string]string{}
+	for i := range count {
+		keys[strconv.Itoa(i)] = ""
+	}
+	return keys
 }
 
 func newWorkload(t *testing.T, r *release.Release, kind string) *unstructured.Unstructured {

@@ -34,8 +34,11 @@ func TestPolicyConfinesTheInjectorsPodWrites(t *testing.T) {
 	}
 	other := corev1.PodSchedulingGate{Name: "example.com/quota"}
 	held, notHeld := newPod(corev1.PodSchedulingGate{Name: "ready.io/dependencies"}, other), newPod(other)
-	plain := r.Pod(nil)
-	require.NoError(t, server.Client.Create(t.Context(), plain))
+	plain, large, huge := r.Pod(nil), r.Pod(manyKeys(1000)), r.Pod(manyKeys(1001))
+	large.Labels = manyKeys(5000)
+	for _, pod := range []*corev1.Pod{plain, large, huge} {
+		require.NoError(t, server.Client.Create(t.Context(), pod))
+	}
 	r.Install()
 
 	type write struct {
@@ -61,6 +64,7 @@ func TestPolicyConfinesTheInjectorsPodWrites(t *testing.T) {
 	for name, w := range map[string]write{
 		"a verdict":                          {held, true, verdict},
 		"a verdict on a pod with no entries": {plain, true, verdict},
+		"a verdict on a large pod":           {large, true, verdict},
 		"its label":                          {held, false, `{"metadata":{"labels":{"ready.io/gated":"true"}}}`},
 		"lifting its gate":                   {held, false, `{"spec":{"schedulingGates":[{"$patch":"delete","name":"ready.io/dependencies"}]}}`},
 		"failing a pod that its gate holds":  {held, true, fail},
@@ -71,23 +75,24 @@ func TestPolicyConfinesTheInjectorsPodWrites(t *testing.T) {
 		write
 		refusal string
 	}{
-		"a deadline":               {write{plain, false, `{"spec":{"activeDeadlineSeconds":1}}`}, "nothing in a pod's spec"},
-		"steering a held pod":      {write{held, false, `{"spec":{"nodeSelector":{"a":"b"}}}`}, "nothing in a pod's spec"},
-		"a new label":              {write{plain, false, `{"metadata":{"labels":{"app":"x"}}}`}, "only the label"},
-		"a label through status":   {write{held, true, `{"metadata":{"labels":{"app":"x"}}}`}, "only the label"},
-		"removing a label":         {write{held, false, `{"metadata":{"labels":null}}`}, "only the label"},
-		"an annotation":            {write{held, true, `{"metadata":{"annotations":{"note":"x"}}}`}, "only ready.io/ annotations"},
-		"removing an annotation":   {write{held, false, `{"metadata":{"annotations":{"note":null}}}`}, "only ready.io/ annotations"},
-		"a finalizer":              {write{plain, false, `{"metadata":{"finalizers":["example.com/x"]}}`}, "no metadata"},
-		"removing a finalizer":     {write{held, false, `{"metadata":{"finalizers":null}}`}, "no metadata"},
-		"an owner":                 {write{held, false, `{"metadata":{"ownerReferences":[{"apiVersion":"v1","kind":"Pod","name":"x","uid":"1"}]}}`}, "no metadata"},
-		"another gate":             {write{held, false, `{"spec":{"schedulingGates":null}}`}, "only the scheduling gate"},
-		"another condition":        {write{held, true, `{"status":{"conditions":[{"type":"Ready","status":"True"}]}}`}, "only the condition"},
-		"removing conditions":      {write{held, true, `{"status":{"conditions":null}}`}, "only the condition"},
-		"an address":               {write{held, true, `{"status":{"podIP":"192.0.2.1"}}`}, "a pod's status only"},
-		"passing a held pod":       {write{held, true, `{"status":{"phase":"Succeeded"}}`}, "a pod's status only"},
-		"failing an ungated pod":   {write{plain, true, fail}, "a pod's status only"},
-		"failing another's waiter": {write{notHeld, true, fail}, "a pod's status only"},
+		"a pod too costly to check": {write{huge, true, verdict}, "at most 1000 annotations"},
+		"a deadline":                {write{plain, false, `{"spec":{"activeDeadlineSeconds":1}}`}, "nothing in a pod's spec"},
+		"steering a held pod":       {write{held, false, `{"spec":{"nodeSelector":{"a":"b"}}}`}, "nothing in a pod's spec"},
+		"a new label":               {write{plain, false, `{"metadata":{"labels":{"app":"x"}}}`}, "only the label"},
+		"a label through status":    {write{held, true, `{"metadata":{"labels":{"app":"x"}}}`}, "only the label"},
+		"removing a label":          {write{held, false, `{"metadata":{"labels":null}}`}, "only the label"},
+		"an annotation":             {write{held, true, `{"metadata":{"annotations":{"note":"x"}}}`}, "only ready.io/ annotations"},
+		"removing an annotation":    {write{held, false, `{"metadata":{"annotations":{"note":null}}}`}, "only ready.io/ annotations"},
+		"a finalizer":               {write{plain, false, `{"metadata":{"finalizers":["example.com/x"]}}`}, "no metadata"},
+		"removing a finalizer":      {write{held, false, `{"metadata":{"finalizers":null}}`}, "no metadata"},
+		"an owner":                  {write{held, false, `{"metadata":{"ownerReferences":[{"apiVersion":"v1","kind":"Pod","name":"x","uid":"1"}]}}`}, "no metadata"},
+		"another gate":              {write{held, false, `{"spec":{"schedulingGates":null}}`}, "only the scheduling gate"},
+		"another condition":         {write{held, true, `{"status":{"conditions":[{"type":"Ready","status":"True"}]}}`}, "only the condition"},
+		"removing conditions":       {write{held, true, `{"status":{"conditions":null}}`}, "only the condition"},
+		"an address":                {write{held, true, `{"status":{"podIP":"192.0.2.1"}}`}, "a pod's status only"},
+		"passing a held pod":        {write{held, true, `{"status":{"phase":"Succeeded"}}`}, "a pod's status only"},
+		"failing an ungated pod":    {write{plain, true, fail}, "a pod's status only"},
+		"failing another's waiter":  {write{notHeld, true, fail}, "a pod's status only"},
 	} {
 		assert.ErrorContains(t, send(injector, c.write), c.refusal, name)
 		assert.NoError(t, send(admin, c.write), "%s, by someone else", name)

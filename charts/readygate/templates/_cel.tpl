@@ -1,11 +1,23 @@
 {{/*
-CEL: the metadata at a path under `object` has a ready.io/ annotation, in any
-letter case. Every step is guarded, because an error would refuse the object.
+The longest list or map that CEL walks. The API server's time for a walk grows
+with the square of the length, and a tenant can make that 80,000.
 */}}
-{{- define "readygate.cel.annotated" -}}
+{{- define "readygate.cel.limit" }}1000{{ end }}
+
+{{/*
+CEL: some entry e of a list or map under `object` passes a test, or there are
+too many to look. Every step is guarded, because an error would refuse the
+object. Takes the path and the test.
+*/}}
+{{- define "readygate.cel.mayHave" -}}
 {{- $path := "object" -}}
-({{ range splitList "." (printf "%s.annotations" .) }}{{ $path = printf "%s.%s" $path . }}has({{ $path }}) && {{ end -}}
-{{ $path }}.exists(k, k.lowerAscii().startsWith('ready.io/')))
+({{ range splitList "." (first .) }}{{ $path = printf "%s.%s" $path . }}has({{ $path }}) && {{ end -}}
+(size({{ $path }}) > {{ include "readygate.cel.limit" . }} || {{ $path }}.exists(e, {{ last . }})))
+{{- end }}
+
+{{/* CEL: the metadata at a path has a ready.io/ annotation, in any letter case. */}}
+{{- define "readygate.cel.annotated" -}}
+{{ include "readygate.cel.mayHave" (list (printf "%s.annotations" .) "e.lowerAscii().startsWith('ready.io/')") }}
 {{- end }}
 
 {{/*
@@ -15,7 +27,7 @@ Takes the new map, the old map and the test.
 */}}
 {{- define "readygate.cel.sameExcept" -}}
 {{- $new := index . 0 }}{{ $old := index . 1 }}{{ $free := index . 2 -}}
-{{ $new }}.all(k, {{ $free }} || (k in {{ $old }} && {{ $new }}[k] == {{ $old }}[k])) && {{ $old }}.all(k, {{ $free }} || k in {{ $new }})
+({{ $new }} == {{ $old }} || (size({{ $old }}) <= {{ include "readygate.cel.limit" . }} && {{ $new }}.all(k, {{ $free }} || (k in {{ $old }} && {{ $new }}[k] == {{ $old }}[k])) && {{ $old }}.all(k, {{ $free }} || k in {{ $new }})))
 {{- end }}
 
 {{/* CEL: the metadata that the API server itself changes on a write. */}}

@@ -21,19 +21,20 @@
     - name: {{ $age }}Annotations
       expression: "has({{ $pod }}.metadata.annotations) ? {{ $pod }}.metadata.annotations : {}"
     - name: {{ $age }}Gates
-      expression: "has({{ $pod }}.spec.schedulingGates) ? {{ $pod }}.spec.schedulingGates.map(g, g.name) : []"
+      expression: "has({{ $pod }}.spec.schedulingGates) ? {{ $pod }}.spec.schedulingGates : []"
     - name: {{ $age }}OtherConditions
       expression: "has({{ $pod }}.status.conditions) ? {{ $pod }}.status.conditions.filter(c, !has(c.type) || c.type != 'ready.io/DependenciesReady') : []"
     {{- end }}
     - name: failsHeldPod
       expression: >-
-        'ready.io/dependencies' in variables.oldGates && has(object.status.phase) && object.status.phase == 'Failed'
+        has(object.status.phase) && object.status.phase == 'Failed' && size(variables.oldGates) <= {{ include "readygate.cel.limit" . }}
+        && variables.oldGates.exists(g, g.name == 'ready.io/dependencies')
   validations:
     - message: readygate may change no metadata of a pod but its own annotations and label
       reason: Forbidden
       expression: >-
         {{ include "readygate.cel.sameExcept" (list "variables.newMetadata" "variables.oldMetadata" (printf "k in ['labels', 'annotations', %s]" (include "readygate.cel.bookkeeping" .))) }}
-    - message: readygate may change only ready.io/ annotations
+    - message: readygate may change only ready.io/ annotations, and only on a pod with at most {{ include "readygate.cel.limit" . }} annotations
       reason: Forbidden
       expression: >-
         {{ include "readygate.cel.sameExcept" (list "variables.newAnnotations" "variables.oldAnnotations" "k.startsWith('ready.io/')") }}
@@ -47,7 +48,9 @@
         {{ include "readygate.cel.sameExcept" (list "variables.newSpec" "variables.oldSpec" "k == 'schedulingGates'") }}
     - message: readygate may lift only the scheduling gate ready.io/dependencies
       reason: Forbidden
-      expression: variables.oldGates.all(g, g == 'ready.io/dependencies' || g in variables.newGates)
+      expression: >-
+        variables.newGates == variables.oldGates || (size(variables.oldGates) <= {{ include "readygate.cel.limit" . }}
+        && variables.newGates == variables.oldGates.filter(g, g.name != 'ready.io/dependencies'))
     - message: readygate may change only the condition ready.io/DependenciesReady
       reason: Forbidden
       expression: >-

@@ -49,8 +49,8 @@ webhooks:
       - name: annotated-or-gated
         expression: >-
           {{ include "readygate.cel.annotated" "metadata" }}
-          || (has(object.spec) && has(object.spec.initContainers) && object.spec.initContainers.exists(c, has(c.name) && c.name.matches('^readygate(-[0-9]+)?$')))
-          || (has(object.spec) && has(object.spec.schedulingGates) && object.spec.schedulingGates.exists(g, has(g.name) && g.name == 'ready.io/dependencies'))
+          || {{ include "readygate.cel.mayHave" (list "spec.initContainers" "has(e.name) && e.name.matches('^readygate(-[0-9]+)?$')") }}
+          || {{ include "readygate.cel.mayHave" (list "spec.schedulingGates" "has(e.name) && e.name == 'ready.io/dependencies'") }}
 {{- if .Values.webhook.validateWorkloads }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
