@@ -92,7 +92,7 @@ func (c connection) ungatedPods(ctx context.Context, namespace string) ([]string
 		return nil, err
 	}
 	var pods []string
-	o := metav1.ListOptions{LabelSelector: "!" + names.GatedLabel, FieldSelector: "status.phase!=Succeeded,status.phase!=Failed", Limit: pageSize}
+	o := metav1.ListOptions{LabelSelector: "!" + names.GatedLabel, FieldSelector: unfinished, Limit: pageSize}
 	for {
 		page, err := client.Resource(corev1.SchemeGroupVersion.WithResource("pods")).Namespace(namespace).List(ctx, o)
 		if err != nil {

@@ -14,10 +14,11 @@ import (
 	"ready.io/readygate/pkg/requires"
 )
 
+const unfinished = "status.phase!=Succeeded,status.phase!=Failed"
+
 func (c connection) heldPods(ctx context.Context, namespace string) ([]*corev1.Pod, error) {
 	var pods []*corev1.Pod
-	pending := metav1.ListOptions{LabelSelector: names.GatedLabel, FieldSelector: "status.phase=" + string(corev1.PodPending)}
-	err := c.eachPod(ctx, namespace, pending, func(pod *corev1.Pod) {
+	err := c.eachPod(ctx, namespace, metav1.ListOptions{LabelSelector: names.GatedLabel, FieldSelector: unfinished}, func(pod *corev1.Pod) {
 		if isHeld(pod) {
 			pod.ManagedFields = nil
 			pods = append(pods, pod)
@@ -28,7 +29,9 @@ func (c connection) heldPods(ctx context.Context, namespace string) ([]*corev1.P
 
 // isHeld says whether readygate is what keeps the pod from starting.
 func isHeld(pod *corev1.Pod) bool {
-	if pod.DeletionTimestamp != nil || pod.Status.Phase != corev1.PodPending {
+	// When its sandbox is rebuilt, a pod runs the gate again and may keep the phase Running.
+	again := pod.Status.Phase == corev1.PodRunning && gateStatus(pod).State.Running != nil
+	if pod.DeletionTimestamp != nil || pod.Status.Phase != corev1.PodPending && !again {
 		return false
 	}
 	if hasSchedulingGate(pod) {

@@ -191,6 +191,21 @@ func TestReleaseAllNeedsOnlyToPatchPods(t *testing.T) {
 	assert.Contains(t, s.run("status").exits(exitOK).err, "No pod is waiting")
 }
 
+func TestARunningPodIsHeldOnlyWhileItsGateRunsAgain(t *testing.T) {
+	t.Parallel()
+	s := newShell(t)
+	for name, gate := range map[string]corev1.ContainerState{
+		"rebooted": {Running: &corev1.ContainerStateRunning{}},
+		"serving":  {Terminated: &corev1.ContainerStateTerminated{}},
+	} {
+		pod := s.pod(name, names.Requires, "tcp:db:5432")
+		pod.Status.Phase = corev1.PodRunning
+		pod.Status.InitContainerStatuses = []corev1.ContainerStatus{{Name: names.Container, State: gate}}
+		s.judge(pod, verdict.Ready, "InPodChecks", verdict.Item{State: verdict.Ready, Requirement: "tcp:db:5432"})
+	}
+	assert.Equal(t, "pod "+s.namespace+"/rebooted released\n", s.run("release", "--all").exits(exitOK).out)
+}
+
 // Not parallel: it reaches into every namespace.
 func TestAllNamespaces(t *testing.T) {
 	s, far := newShell(t), newShell(t)
