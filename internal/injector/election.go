@@ -105,7 +105,7 @@ func (e *election) term(ctx context.Context, lead func(context.Context) error) e
 	case held := <-elected:
 		term, end := context.WithCancel(ctx)
 		defer end()
-		defer context.AfterFunc(held, end)()
+		defer context.AfterFunc(held, end)() //nolint:contextcheck // The elector derives held from ours.
 		e.leading.Set(1)
 		defer e.leading.Set(0)
 		e.log.Info("Leading", "identity", e.identity)

@@ -42,10 +42,13 @@ func TestDeletedSecretRotatesTheCAWithNoFailedAdmission(t *testing.T) {
 	old := f.served().ca
 	mutatingBefore, validatingBefore := f.configurations()
 
+	deleted := time.Now()
 	require.NoError(t, server.Client.Delete(t.Context(), f.secret()))
 	// This one has never had the old certificate, so it must wait to be trusted.
 	f.startReplica()
 
+	f.await("one serves from the new CA", func() bool { return !f.served().ca.Equal(old) })
+	assert.GreaterOrEqual(t, time.Since(deleted), f.options.Timing.Settle, "API servers get time to notice")
 	f.await("all serve from the new CA", func() bool { return f.allServe(func(c *credential) bool { return !c.ca.Equal(old) }) })
 	f.await("the old CA is dropped", func() bool { return f.bundlesAre(f.served().ca) })
 	mutating, validating := f.configurations()

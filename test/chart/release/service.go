@@ -1,10 +1,10 @@
 package release
 
 import (
-	"context"
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -51,17 +51,17 @@ func (s *Service) pick() *Replica {
 func (r *Release) KeepAdmitting() (stop func()) {
 	r.t.Helper()
 	require.EventuallyWithT(r.t, func(c *assert.CollectT) { assert.NoError(c, r.Admit()) }, Patience, Poll)
-	ctx, cancel := context.WithCancel(r.t.Context())
+	var stopped atomic.Bool
 	var running sync.WaitGroup
 	running.Go(func() {
 		pace := time.NewTicker(Poll / 2)
 		defer pace.Stop()
-		for assert.NoError(r.t, r.Admit()) && ctx.Err() == nil {
+		for assert.NoError(r.t, r.Admit()) && !stopped.Load() {
 			<-pace.C
 		}
 	})
 	stop = func() {
-		cancel()
+		stopped.Store(true)
 		running.Wait()
 	}
 	r.t.Cleanup(stop)
