@@ -2,7 +2,6 @@ package tools
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -58,5 +57,5 @@ func Lock(path string) (*os.File, error) {
 
 // Command is a command that no context ends.
 func Command(name string, args ...string) *exec.Cmd {
-	return exec.CommandContext(context.Background(), name, args...)
+	return exec.Command(name, args...) //nolint:noctx // a fetch serves all callers, so no one of them may cancel it
 }
