@@ -4,12 +4,12 @@ export CGO_ENABLED := 0
 export K8S CONTEXT REGISTRY PLATFORMS RUN VERBOSE
 
 # Packages that start a kubelet. They run one at a time, and after the others.
-KUBELET_TESTS := /test/(cluster|e2e|faults|bench)$$
+KUBELET_TESTS := /test/(cluster|e2e)$$
 GO_TEST = go run ./hack/noskip -count=1 -vet=off -timeout=20m -run="$$RUN"
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help demo test test-unit test-e2e test-cert-manager test-dockerfile lint generate tools \
+.PHONY: help demo test test-unit test-e2e test-faults test-cert-manager test-dockerfile lint generate tools \
 	cluster-up cluster-down images release push clean
 
 help: ## List the targets
@@ -26,6 +26,9 @@ test-unit: ## Run the unit tests and those against a real API server
 
 test-e2e: ## Run the tests on a real kubelet
 	$(GO_TEST) -p=1 $(if $(CONTEXT),,./test/cluster) ./test/e2e
+
+test-faults: ## Kill, restart, upgrade and reinstall things while pods wait
+	$(GO_TEST) -tags=faults ./test/faults
 
 test-cert-manager: ## Test the chart with cert-manager's own controllers
 	cd test/certmanager && go test -count=1 ./...
