@@ -25,7 +25,11 @@ import (
 	"ready.io/readygate/pkg/gates"
 )
 
-const workers = 16
+const (
+	workers = 16
+	// eventsRemembered is for counting repeats on one Event. The default would keep 10 MiB for ever after a burst.
+	eventsRemembered = 256
+)
 
 // Options configure Run.
 type Options struct {
@@ -59,7 +63,7 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 		return fmt.Errorf("starting the controller: %w", err)
 	}
 
-	broadcaster := record.NewBroadcaster(record.WithContext(ctx))
+	broadcaster := record.NewBroadcaster(record.WithContext(ctx), record.WithCorrelatorOptions(record.CorrelatorOptions{LRUCacheSize: eventsRemembered}))
 	broadcaster.StartRecordingToSink(&coreclient.EventSinkImpl{Interface: c.core.Events("")})
 	c.events = broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "readygate"})
 

@@ -62,6 +62,7 @@ func run(ctx context.Context, cfg *rest.Config, o options, log logr.Logger) erro
 			return serveHTTP(serving, net.JoinHostPort("127.0.0.1", strconv.Itoa(o.pprofPort)), pprofHandler())
 		})
 	}
+	go returnMemory(ctx)
 	group.Go(func() error { return certificates.Run(ctx) })
 	group.Go(func() error {
 		return election.run(ctx, func(term context.Context) error { return controller.Run(term, cfg, controllerOptions) })
