@@ -13,7 +13,7 @@ const celTimeout = 2 * time.Second
 func (c *check) celHolds(ctx context.Context, object map[string]any) Result {
 	program, err := compileCEL(c.r.CEL)
 	if err != nil {
-		return invalid(err)
+		return c.invalid(err)
 	}
 	variables := map[string]any{}
 	for _, name := range celWholeObject {
@@ -31,9 +31,7 @@ func (c *check) celHolds(ctx context.Context, object map[string]any) Result {
 
 	var cancelled interpreter.EvalCancelledError
 	switch {
-	case err != nil && ctx.Err() != nil:
-		return c.celTooCostly().polled()
-	case errors.As(err, &cancelled):
+	case err != nil && ctx.Err() != nil, errors.As(err, &cancelled):
 		return c.celTooCostly()
 	case err != nil:
 		detail := ""

@@ -1,6 +1,7 @@
 package gates
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -51,7 +52,11 @@ func compileCEL(expression string) (cel.Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := refuseGrowth(expression); err != nil {
+	written, err := parseAsWritten(expression)
+	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(refuseGrowth(written), refuseLargePatterns(written)); err != nil {
 		return nil, err
 	}
 	checked, issues := env.Compile(expression)
@@ -68,7 +73,7 @@ func compileCEL(expression string) (cel.Program, error) {
 	if cost.Max > celCostLimit {
 		return nil, fmt.Errorf("cel= would cost more than the limit of %d; nest fewer loops", celCostLimit)
 	}
-	return env.Program(checked, cel.CostLimit(celCostLimit), cel.InterruptCheckFrequency(100))
+	return env.Program(checked, cel.CostLimit(celCostLimit), cel.InterruptCheckFrequency(100), boundedMatches())
 }
 
 func compileError(issues *cel.Issues) error {
@@ -86,20 +91,24 @@ var celAsWritten = sync.OnceValues(func() (*cel.Env, error) {
 	return env.Extend(cel.ClearMacros())
 })
 
-// refuseGrowth keeps computed values out of lists and maps. A loop over one
-// gives it a name, and a chain such as .map(a, {a: a}).map(a, {a: a}) then
-// doubles a type or a value at each step, which the cost limit does not see.
-func refuseGrowth(expression string) error {
+func parseAsWritten(expression string) (ast.Expr, error) {
 	env, err := celAsWritten()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	parsed, issues := env.Parse(expression)
 	if issues.Err() != nil {
-		return compileError(issues)
+		return nil, compileError(issues)
 	}
+	return parsed.NativeRep().Expr(), nil
+}
+
+// refuseGrowth keeps computed values out of lists and maps. A loop over one
+// gives it a name, and a chain such as .map(a, {a: a}).map(a, {a: a}) then
+// doubles a type or a value at each step, which the cost limit does not see.
+func refuseGrowth(written ast.Expr) error {
 	var stored []ast.Expr
-	ast.PostOrderVisit(parsed.NativeRep().Expr(), ast.NewExprVisitor(func(e ast.Expr) {
+	ast.PostOrderVisit(written, ast.NewExprVisitor(func(e ast.Expr) {
 		stored = append(stored, e.AsList().Elements()...)
 		for _, entry := range e.AsMap().Entries() {
 			stored = append(stored, entry.AsMapEntry().Key(), entry.AsMapEntry().Value())

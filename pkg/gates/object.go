@@ -11,6 +11,13 @@ import (
 )
 
 func (c *check) object(ctx context.Context) (Result, error) {
+	if c.r.CEL != "" && c.forPod {
+		end, err := celTurns.take(ctx, c.asker.namespace)
+		if err != nil {
+			return Result{}, err
+		}
+		defer end()
+	}
 	var content map[string]any
 	found, err := c.get(ctx, c.target, &content)
 	if !found {

@@ -54,10 +54,24 @@ func TestObjectCEL(t *testing.T) {
 	w.blocked(gates.Failed, theWidget+`cel="spec.size =="`, "InvalidRequirement")
 }
 
+func TestCELRefusesAMatchThatWouldRunTooLong(t *testing.T) {
+	w := newWorld(t).fromCommandLine()
+	w.widget("spec: {version: v1.2, text: " + strings.Repeat("a", 100_000) + "}")
+	w.held(theWidget+`cel="spec.version.matches('^v2')"`, "CELFalse")
+	w.released(theWidget + `cel="spec.version.matches('^v1') && matches(spec.text, '^a+$')"`)
+	w.held(theWidget+`cel="spec.text.matches('[a-z]{900}!') || true"`, "CELTooCostly")
+	w.held(theWidget+`cel="matches(spec.text, '[a-z]{900}!')"`, "CELTooCostly")
+}
+
 func TestValidate(t *testing.T) {
 	for expression, problem := range map[string]string{
-		"status.phase == 'Bound'": "",
-		"self.status.ready":       "",
+		"status.phase == 'Bound'":                                                         "",
+		"status.image.matches('@sha256:[0-9a-f]{64}$')":                                   "",
+		"data.a.matches('" + strings.Repeat("a{1000}", 2200) + "')":                       "repeats written out",
+		"matches(data.a, '(a{30}b){33}') || data.a.matches('c{99}')":                      "repeats written out",
+		"data.a.matches(data.b)":                                                          "in quotes",
+		"data.a.matches('a' + '{1000}')":                                                  "in quotes",
+		"self.status.ready":                                                               "",
 		"status.conditions.exists(c, c.type == 'Ready' && spec.ports.all(p, p.port > 0))": "",
 		"self.?status.?phase.orValue('') != ''":                                           "",
 		"'Ready' in status.conditions.map(c, c.type) && status.phase in ['a', spec.b]":    "",

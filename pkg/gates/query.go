@@ -106,7 +106,7 @@ type check struct {
 
 func (c *check) run(ctx context.Context, row kind) (Result, error) {
 	if err := validateSelector(c.r); err != nil {
-		return invalid(err), nil
+		return c.invalid(err), nil
 	}
 	resource := row.target
 	if c.r.Resource != "" {
@@ -152,6 +152,11 @@ func validateSelector(r requires.Requirement) error {
 	return nil
 }
 
-func invalid(err error) Result {
-	return failed(reasonInvalidRequirement, "%s", quote(err.Error())).hint("Correct the requirement.")
+// invalid does not fail a pod, whose annotation can still be mended.
+func (c *check) invalid(err error) Result {
+	result := failed(reasonInvalidRequirement, "%s", quote(err.Error())).hint("Correct the requirement.")
+	if c.forPod {
+		result.State = Waiting
+	}
+	return result
 }
