@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"sync/atomic"
 
 	"golang.org/x/time/rate"
 
@@ -20,8 +21,10 @@ type budget struct {
 }
 
 type ticket struct {
-	requests int
-	granted  chan struct{}
+	unpaid    int
+	granted   chan struct{}
+	tenant    string
+	withdrawn atomic.Bool
 }
 
 func newBudget() *budget {
@@ -29,7 +32,7 @@ func newBudget() *budget {
 }
 
 func (b *budget) ask(tenant string, requests int) *ticket {
-	t := &ticket{min(requests, pollRequestBurst), make(chan struct{})}
+	t := &ticket{unpaid: requests, granted: make(chan struct{}), tenant: tenant}
 	if requests == 0 {
 		close(t.granted)
 	} else {
@@ -38,15 +41,25 @@ func (b *budget) ask(tenant string, requests int) *ticket {
 	return t
 }
 
-func (b *budget) withdraw(t *ticket) { b.queue.Remove(t) }
+func (b *budget) withdraw(t *ticket) {
+	if t != nil {
+		t.withdrawn.Store(true)
+		b.queue.Remove(t)
+	}
+}
 
+// run pays for one request a turn, so that a costly poll is charged in full and holds up no other tenant.
 func (b *budget) run(ctx context.Context) {
 	for {
 		t, _, ok := b.queue.Get(ctx)
-		if !ok || b.limiter.WaitN(ctx, t.requests) != nil {
+		if !ok || b.limiter.Wait(ctx) != nil {
 			return
 		}
-		close(t.granted)
+		if t.unpaid--; t.unpaid == 0 {
+			close(t.granted)
+		} else if !t.withdrawn.Load() {
+			b.queue.Add(t.tenant, 0, t)
+		}
 		b.queue.Done(t)
 	}
 }

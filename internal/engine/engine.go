@@ -48,7 +48,7 @@ func New(ctx context.Context, cfg *rest.Config, cluster gates.Cluster) (*Engine,
 	}
 	e := &Engine{
 		cluster:  cluster,
-		watches:  &watches{client: client, start: start, byScope: map[scope]*watcher{}},
+		watches:  &watches{client: client, start: start, byScope: map[scope]*watcher{}, opened: map[string]int{}},
 		budget:   newBudget(),
 		requests: make(slots, requestsInAll),
 		start:    start,
@@ -59,7 +59,21 @@ func New(ctx context.Context, cfg *rest.Config, cluster gates.Cluster) (*Engine,
 	return e, nil
 }
 
-// join and leave need e.mu.
+// hasRoom, join and leave need e.mu.
+func (e *Engine) hasRoom(tenant string, queries []Query) bool {
+	t := e.tenants[tenant]
+	if t == nil || t.entries+len(queries) <= queriesPerTenant {
+		return true
+	}
+	total := t.entries
+	for _, q := range queries {
+		if n := e.entries[q.Key()]; n == nil || n.tenants[t] == 0 {
+			total++
+		}
+	}
+	return total <= queriesPerTenant
+}
+
 func (e *Engine) join(s *Subscription, q Query) *entry {
 	n := e.entries[q.Key()]
 	if n == nil {

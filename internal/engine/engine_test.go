@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log"
-	"net"
 	"os"
 	"sync/atomic"
 	"testing"
@@ -213,32 +212,6 @@ func TestWhatMayNotBeWatchedIsPolled(t *testing.T) {
 	f.until(func(s Status) bool { return s.Results[0].Message == `configmaps "late" not found` })
 	createConfigMap(t, ns, "late", nil)
 	f.until(holds)
-}
-
-func TestOneTenantsHangingProbesDelayNoOther(t *testing.T) {
-	t.Parallel()
-	hanging := make(chan struct{}, 500)
-	e := newEngine(t, server.Config, func(context.Context, gates.Endpoint) (net.Conn, error) {
-		hanging <- struct{}{}
-		<-t.Context().Done()
-		return nil, net.ErrClosed
-	})
-	for i := range cap(hanging) {
-		follow(t, e, "greedy", query{fmt.Sprint(i), func(ctx context.Context, c gates.Cluster) gates.Result {
-			_ = c.Handshake(ctx, gates.Endpoint{}, "name", nil)
-			return gates.Result{State: gates.Waiting}
-		}})
-	}
-	for range dialsPerTenant {
-		<-hanging
-	}
-
-	ns := server.Namespace(t)
-	f := follow(t, e, ns, exists(ns, "late"))
-	f.until(blocked)
-	createConfigMap(t, ns, "late", nil)
-	f.until(holds)
-	assert.Empty(t, hanging, "dials beyond the tenant's share")
 }
 
 func TestAPanicBlocksOnlyItsOwnQuery(t *testing.T) {

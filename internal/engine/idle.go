@@ -24,15 +24,20 @@ func (i *idler) untilDue(ctx context.Context, rec *recorder, result gates.Result
 		whole := result.Transient || !rec.watched()
 		polled := whole || len(probes) > 0
 		tenant, p := i.pace(ready)
-		delay, requests := p.delay(), requestsOf(probes)
-		if untilResync := time.Until(resyncAt); !polled || untilResync < delay {
-			delay, whole = untilResync, true
+		if tenant == nil {
+			<-ctx.Done() // the last subscriber has left
+			return false
 		}
+		n := nap{tenant: tenant, delay: p.delay(), check: rec.requests, poll: requestsOf(probes), free: polled && !ready && i.polls < freePolls}
 		if whole {
-			requests = rec.requests
+			n.poll = n.check
+		}
+		n.hint = n.poll
+		if untilResync := time.Until(resyncAt); !polled || untilResync < n.delay {
+			n.delay, n.poll, whole = untilResync, n.check, true
 		}
 
-		switch i.sleep(ctx, delay, tenant, requests, polled && !ready && i.polls < freePolls) {
+		switch i.sleep(ctx, n) {
 		case evaluate:
 			return false
 		case hint:
@@ -59,9 +64,17 @@ const (
 	poll
 )
 
+// nap is one wait, with the requests that each way of ending it leads to.
+type nap struct {
+	tenant            *tenant
+	delay             time.Duration
+	check, hint, poll int
+	free              bool // the poll follows a change closely enough to count as part of it
+}
+
 // sleep waits for the delay and then for the budget, unless something more urgent comes first.
-func (i *idler) sleep(ctx context.Context, delay time.Duration, tenant string, requests int, free bool) cause {
-	timer := time.NewTimer(delay)
+func (i *idler) sleep(ctx context.Context, n nap) cause {
+	timer := time.NewTimer(n.delay)
 	defer timer.Stop()
 	var t *ticket
 	defer func() { i.engine.budget.withdraw(t) }()
@@ -73,14 +86,14 @@ func (i *idler) sleep(ctx context.Context, delay time.Duration, tenant string, r
 		case <-i.asked:
 			return evaluate
 		case <-i.changed:
-			return i.woken(ctx, evaluate)
+			return i.woken(ctx, evaluate, n.tenant, n.check)
 		case <-i.hinted:
-			return i.woken(ctx, hint)
+			return i.woken(ctx, hint, n.tenant, n.hint)
 		case <-timer.C:
-			if free && i.wakes.Allow() {
+			if n.free && i.wakes.Allow() && n.tenant.woken.AllowN(time.Now(), n.poll) {
 				return poll
 			}
-			t = i.engine.budget.ask(tenant, requests)
+			t = i.engine.budget.ask(n.tenant.name, n.poll)
 			granted = t.granted
 		case <-granted:
 			return poll
@@ -88,23 +101,21 @@ func (i *idler) sleep(ctx context.Context, delay time.Duration, tenant string, r
 	}
 }
 
-func (i *idler) woken(ctx context.Context, c cause) cause {
+func (i *idler) woken(ctx context.Context, c cause, t *tenant, requests int) cause {
 	i.polls = 0
+	share := t.woken.ReserveN(time.Now(), min(requests, wokenRequestBurst))
 	select {
-	case <-time.After(i.wakes.Reserve().Delay()):
+	case <-time.After(max(i.wakes.Reserve().Delay(), share.Delay())):
 		return c
 	case <-i.asked:
-		return evaluate
 	case <-ctx.Done():
-		return evaluate
 	}
+	share.Cancel()
+	return evaluate
 }
 
-func (i *idler) pace(ready bool) (tenant string, p pace) {
+func (i *idler) pace(ready bool) (*tenant, pace) {
 	i.engine.mu.Lock()
 	defer i.engine.mu.Unlock()
-	if t := leastBusy(i.tenants); t != nil {
-		tenant = t.name
-	}
-	return tenant, pace{ready: ready, attentive: i.attentive > 0, polls: i.polls, quiet: time.Since(i.lastNews)}
+	return leastBusy(i.tenants), pace{ready: ready, attentive: i.attentive > 0, polls: i.polls, quiet: time.Since(i.lastNews)}
 }

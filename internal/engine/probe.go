@@ -58,11 +58,17 @@ func worthRepeating(probes []probe, ready bool) (picked []probe) {
 	return picked
 }
 
+// requestsOf counts discovery once, since probes that are repeated together share it.
 func requestsOf(probes []probe) (requests int) {
+	discovery := 0
 	for _, p := range probes {
-		requests += p.requests
+		if p.requests == discoveryRequests {
+			discovery = discoveryRequests
+		} else {
+			requests += p.requests
+		}
 	}
-	return requests
+	return requests + discovery
 }
 
 func anyChanged(ctx context.Context, probes []probe) bool {

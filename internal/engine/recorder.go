@@ -149,7 +149,7 @@ func (r *recorder) willRead(s scope, f filter) *interest {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	in := &interest{scope: s, filter: f, wake: r.entry.changed}
-	r.entry.engine.watches.add(in)
+	r.entry.engine.watches.add(r.tenant.name, in)
 	r.interests = append(r.interests, in)
 	r.requests++
 	return in
@@ -164,7 +164,7 @@ func (r *recorder) mayDependOn(scopes ...scope) {
 			continue
 		}
 		in := &interest{scope: s, filter: filter{selector: labels.Everything()}, wake: r.entry.hinted, optional: true}
-		r.entry.engine.watches.add(in)
+		r.entry.engine.watches.add(r.tenant.name, in)
 		r.interests = append(r.interests, in)
 	}
 }

@@ -1,6 +1,21 @@
 package engine
 
-import "time"
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"ready.io/readygate/pkg/gates"
+)
+
+// crowdedRetry is how often a demand that found no room tries again.
+const crowdedRetry = 5 * time.Second
+
+var crowded = gates.Result{
+	State: gates.Waiting, Reason: "TooManyRequirements",
+	Message: fmt.Sprintf("not checked yet: pods in this namespace already wait for %d distinct requirements", queriesPerTenant),
+	Hint:    "It is checked when some of them have started or been deleted.",
+}
 
 // Demand is what one waiter needs.
 type Demand struct {
@@ -18,9 +33,10 @@ type Subscription struct {
 	tenant    string
 	stableFor time.Duration
 	notify    func()
-	arrived   time.Time
 
 	// Guarded by Engine.mu.
+	outside []Query // until the tenant has room for them
+	arrived time.Time
 	entries []*entry
 	alarm   *time.Timer
 	closed  bool
@@ -28,14 +44,23 @@ type Subscription struct {
 
 // Subscribe starts evaluating the demand, and notifies once straight away: others may have asked the same already.
 func (e *Engine) Subscribe(d Demand) *Subscription {
-	s := &Subscription{engine: e, tenant: d.Tenant, stableFor: d.StableFor, notify: d.Notify, arrived: time.Now()}
+	s := &Subscription{engine: e, tenant: d.Tenant, stableFor: d.StableFor, notify: d.Notify, outside: d.Queries}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	for _, q := range d.Queries {
-		s.entries = append(s.entries, e.join(s, q))
-	}
+	s.enter()
 	s.notify()
 	return s
+}
+
+func (s *Subscription) enter() {
+	if !s.engine.hasRoom(s.tenant, s.outside) {
+		return
+	}
+	s.arrived = time.Now()
+	for _, q := range s.outside {
+		s.entries = append(s.entries, s.engine.join(s, q))
+	}
+	s.outside = nil
 }
 
 // Status says where the demand stands, and asks for any evaluation that is needed to confirm it.
@@ -45,13 +70,18 @@ func (s *Subscription) Status() Status {
 	if s.closed {
 		return Status{}
 	}
+	s.stopAlarm()
+	if s.arrived.IsZero() {
+		if s.enter(); s.arrived.IsZero() {
+			s.alarm = time.AfterFunc(crowdedRetry, s.notify)
+			return Status{Results: slices.Repeat([]gates.Result{crowded}, len(s.outside)), Complete: true}
+		}
+	}
 	seen := make([]observation, len(s.entries))
 	for i, n := range s.entries {
 		seen[i] = n.observed
 	}
 	settled := settle(seen, s.arrived, s.stableFor)
-
-	s.stopAlarm()
 	if wait := time.Until(settled.floor); wait > 0 {
 		s.alarm = time.AfterFunc(wait, s.notify)
 		return settled.Status

@@ -10,8 +10,13 @@ import (
 	"k8s.io/client-go/metadata"
 )
 
-// linger keeps an unused watch open for the next pod of the same workload.
-const linger = 30 * time.Second
+const (
+	// linger keeps an unused watch open for the next pod of the same workload.
+	linger = 30 * time.Second
+	// A watch costs some 50 KiB. What finds no room is polled.
+	watchesPerTenant = 64
+	watchesInAll     = 1500
+)
 
 // scope is what one watch covers. A watch per namespace needs no more rights than the reads it follows.
 type scope struct {
@@ -33,7 +38,8 @@ type interest struct {
 	scope    scope
 	filter   filter // guarded by watches.mu
 	wake     flag
-	optional bool // only hastens a poll, so nothing is lost if the watch fails
+	optional bool     // only hastens a poll, so nothing is lost if the watch fails
+	watcher  *watcher // nil if there was no room for one
 }
 
 // watches starts a watch on first use and stops it when idle. It stores no objects.
@@ -43,21 +49,27 @@ type watches struct {
 
 	mu      sync.Mutex
 	byScope map[scope]*watcher
+	opened  map[string]int // by tenant
 }
 
 type watcher struct {
+	openedBy  string
 	stop      context.CancelFunc
 	interests map[*interest]struct{}
 	broken    bool
 	idle      *time.Timer
 }
 
-func (ws *watches) add(in *interest) {
+func (ws *watches) add(tenant string, in *interest) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	w := ws.byScope[in.scope]
 	if w == nil {
-		w = &watcher{interests: map[*interest]struct{}{}}
+		if ws.opened[tenant] >= watchesPerTenant || len(ws.byScope) >= watchesInAll {
+			return
+		}
+		ws.opened[tenant]++
+		w = &watcher{openedBy: tenant, interests: map[*interest]struct{}{}}
 		ws.byScope[in.scope] = w
 		w.stop = ws.start(stream{
 			client:  ws.client.Resource(in.scope.resource).Namespace(in.scope.namespace),
@@ -69,7 +81,7 @@ func (ws *watches) add(in *interest) {
 		w.idle.Stop()
 		w.idle = nil
 	}
-	w.interests[in] = struct{}{}
+	w.interests[in], in.watcher = struct{}{}, w
 }
 
 func (ws *watches) narrow(in *interest, f filter) {
@@ -82,7 +94,10 @@ func (ws *watches) remove(interests []*interest) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	for _, in := range interests {
-		w, s := ws.byScope[in.scope], in.scope
+		w, s := in.watcher, in.scope
+		if w == nil {
+			continue
+		}
 		delete(w.interests, in)
 		if len(w.interests) == 0 {
 			w.idle = time.AfterFunc(linger, func() { ws.stopIfIdle(s, w) })
@@ -96,6 +111,9 @@ func (ws *watches) stopIfIdle(s scope, w *watcher) {
 	if len(w.interests) == 0 && ws.byScope[s] == w {
 		w.stop()
 		delete(ws.byScope, s)
+		if ws.opened[w.openedBy]--; ws.opened[w.openedBy] == 0 {
+			delete(ws.opened, w.openedBy)
+		}
 	}
 }
 
@@ -103,7 +121,7 @@ func (ws *watches) cover(interests []*interest) bool {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	for _, in := range interests {
-		if !in.optional && ws.byScope[in.scope].broken {
+		if !in.optional && (in.watcher == nil || in.watcher.broken) {
 			return false
 		}
 	}
