@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"ready.io/readygate/internal/names"
 	"ready.io/readygate/internal/verdict"
 )
 
@@ -26,7 +27,11 @@ func conclude(p *pod, v verdict.Verdict, now time.Time) decision {
 	case v.ByHand():
 		g.condition = released
 	case gate.passed && gate.timedOut:
-		g.condition = startedWithout(blockersOf(v.Items))
+		// Ready, or after a node reboot the gate would sit out its time-out again.
+		g.verdict.State, g.condition = verdict.Ready, startedWithout(blockersOf(v.Items))
+		if len(v.Items) == 0 {
+			g.verdict.Items = []verdict.Item{{State: verdict.Waiting, Requirement: names.Requires, Reason: reasonTimedOut, Message: "not checked in time"}}
+		}
 	case gate.timedOut && p.ended():
 		g.condition = unmet(reasonTimedOut, gaveUp(p, v))
 	case v.State != verdict.Ready && (p.ended() || p.condition.reason == ""):
@@ -37,6 +42,8 @@ func conclude(p *pod, v verdict.Verdict, now time.Time) decision {
 		g.condition = p.condition
 	case len(gate.args.Checks) > 0 && !gate.passed:
 		return awaitInPodChecks(p, g, now)
+	case blockersOf(v.Items) != "":
+		g.condition = released // someone has edited the first line
 	default:
 		g.verdict.Items = allMet(v.Items)
 		g.condition = condition{corev1.ConditionTrue, reasonReady, "Every requirement was met."}

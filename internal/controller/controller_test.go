@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 	"time"
@@ -119,6 +120,9 @@ func TestAnEditedAnnotationBlocksVisiblyUntilMended(t *testing.T) {
 	assert.Contains(t, s.untilReason(reasonInvalid).condition.message, "service")
 	s.untilEvent("Warning", reasonInvalid, "servcie")
 
+	s.annotate(names.Requires, `pod:"app in (db"`)
+	s.until("a bad selector does not fail it", blockedBy(`pod:"app in (db"`))
+
 	s.annotate(names.Requires, "configmap:a, tcp:db:5432")
 	s.until("the gate cannot check it", func(p *pod) bool { return strings.Contains(p.condition.message, "added after") })
 
@@ -180,4 +184,33 @@ func TestOneTenantsAnswerIsNotSharedWithAnother(t *testing.T) {
 	refused := verdictOf(existing.untilReason(reasonWaiting)).Items[0]
 	assert.Contains(t, refused.Message+refused.Hint, "allowCrossNamespace")
 	assert.Equal(t, refused.Reason, verdictOf(missing.untilReason(reasonWaiting)).Items[0].Reason)
+}
+
+func TestAPodThatLosesItsLabelIsStillReleased(t *testing.T) {
+	t.Parallel()
+	s := newSubject(t, "configmap:a", scheduling)
+	s.until("held", blockedBy("configmap:a"))
+	s.patch(json.RawMessage(`{"metadata": {"labels": {"ready.io/gated": null}}}`))
+	s.until("labelled again", func(p *pod) bool { return p.Labels[names.GatedLabel] == "true" })
+	s.provide("a")
+	s.until("lifted", func(p *pod) bool { return !p.held })
+}
+
+func TestEditingTheVerdictsFirstLineIsNotRecordedAsAPass(t *testing.T) {
+	t.Parallel()
+	s := newSubject(t, "configmap:never", onNode)
+	held := s.until("held", blockedBy("configmap:never"))
+	s.annotate(names.Verdict, strings.Replace(held.Annotations[names.Verdict], "waiting", "ready", 1))
+	assert.Len(t, verdict.Blockers(verdictOf(s.untilReason(reasonReleased)).Items), 1)
+}
+
+func TestOnlyALabelThatMattersRestartsTheWait(t *testing.T) {
+	same := func(requirement string) bool {
+		before, after := trim(plainPod("ns", requirement)), trim(plainPod("ns", requirement))
+		after.Name, after.Labels = "p", map[string]string{"app": "db"}
+		before.Name = after.Name
+		return (&controller{}).sameQuestion(needsOf(before, 0), before, after)
+	}
+	assert.True(t, same("configmap:a"))
+	assert.False(t, same("pod:app=db min=all"), "the pod now matches its own selector")
 }

@@ -122,17 +122,27 @@ func (g *gate) deadline() time.Time {
 	return g.runningSince.Add(g.args.Timeout + time.Second)
 }
 
-// blockersOf puts what the controller finds wanting on one line.
+// blockersOf puts what the controller finds wanting on one line. Hints come last, so that a command copied from
+// one never runs on into a requirement's text.
 func blockersOf(items []verdict.Item) string {
-	var parts []string
+	var seen, hints []string
 	for _, item := range items {
 		if item.State == verdict.Ready || item.Reason == itemInPod || item.Reason == itemNeedsNode {
 			continue
 		}
-		part := fmt.Sprintf("%s: %s [%s]", item.Requirement, item.Message, item.Reason)
-		parts = append(parts, strings.TrimSpace(part+" "+item.Hint))
+		seen = append(seen, fmt.Sprintf("%s: %s [%s]", item.Requirement, item.Message, item.Reason))
+		if item.Hint != "" {
+			hints = append(hints, fmt.Sprintf(" (%d) %s", len(seen), item.Hint))
+		}
 	}
-	return strings.Join(parts, " | ")
+	if len(seen) == 1 {
+		return seen[0] + strings.TrimPrefix(strings.Join(hints, ""), " (1)")
+	}
+	line := strings.Join(seen, "; ")
+	if len(hints) > 0 {
+		line += ". What to do:" + strings.Join(hints, "")
+	}
+	return line
 }
 
 func unmet(reason, message string) condition {

@@ -27,7 +27,7 @@ type needs struct {
 
 // needsOf reads the annotations afresh: they can be edited, and another release may have admitted them.
 func needsOf(p *pod, defaultTimeout time.Duration) needs {
-	n := needs{timeout: defaultTimeout, nodeless: p.node == ""}
+	n := needs{nodeless: p.node == ""}
 	problem := func(subject, message, hint string) {
 		n.problems = append(n.problems, verdict.Item{
 			State: verdict.Waiting, Requirement: subject, Reason: itemInvalid, Message: message, Hint: hint,
@@ -44,7 +44,8 @@ func needsOf(p *pod, defaultTimeout time.Duration) needs {
 		problem(names.Requires, "the annotation has been removed", mend)
 		return n
 	}
-	if spec.HasTimeout {
+	// Only now: a typo in an edit must not bring in a shorter time-out than the pod's own.
+	if n.timeout = defaultTimeout; spec.HasTimeout {
 		n.timeout = spec.Timeout
 	}
 	n.spec = spec

@@ -28,6 +28,7 @@ type podPatch struct {
 type metadataPatch struct {
 	UID             types.UID         `json:"uid"`
 	ResourceVersion string            `json:"resourceVersion,omitempty"`
+	Labels          map[string]string `json:"labels,omitempty"`
 	Annotations     map[string]string `json:"annotations,omitempty"`
 }
 
@@ -75,6 +76,10 @@ func liftPatch(p *pod) podPatch {
 		Metadata: metadataPatch{UID: p.UID},
 		Spec:     &specPatch{[]deletion{{"delete", names.SchedulingGate}}},
 	}
+}
+
+func labelPatch(p *pod) podPatch {
+	return podPatch{Metadata: metadataPatch{UID: p.UID, Labels: map[string]string{names.GatedLabel: "true"}}}
 }
 
 func (c *controller) send(ctx context.Context, p *pod, patch podPatch, subresource ...string) (*pod, error) {

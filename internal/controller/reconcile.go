@@ -136,6 +136,8 @@ func (c *controller) seeOff(ctx context.Context, key string, w *waiter, priority
 		w.pod = trim(current)
 		if last := lastWrite(w.pod, time.Now()); last != nil {
 			err = c.apply(ctx, w, last, time.Now())
+		} else if hiddenFromWatch(w.pod) {
+			_, err = c.send(ctx, w.pod, labelPatch(w.pod))
 		}
 	}
 	if err != nil && !apierrors.IsNotFound(err) {
@@ -156,4 +158,10 @@ func lastWrite(p *pod, now time.Time) *write {
 		return nil
 	}
 	return plan(p, *d.goal, history{})
+}
+
+// hiddenFromWatch is true of a pod that is still held but has lost its label, and so would wait for ever.
+func hiddenFromWatch(p *pod) bool {
+	_, labelled := p.Labels[names.GatedLabel]
+	return !labelled && undecided(p, verdict.Parse(p.Annotations[names.Verdict]))
 }

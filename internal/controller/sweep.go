@@ -72,6 +72,10 @@ func (c *controller) warnUngated(ctx context.Context, page metav1.ListOptions) (
 		if _, asks := p.Annotations[names.Requires]; !asks || p.DeletionTimestamp != nil {
 			continue
 		}
+		if _, judged := p.Annotations[names.Verdict]; judged {
+			c.queue.Add(p.Namespace, precautionary, p.Namespace+"/"+p.Name) // it has only lost its label
+			continue
+		}
 		why := "it was created before readygate was installed, or annotated afterwards. Recreate it to gate it."
 		if slices.Contains(c.ExcludedNamespaces, p.Namespace) {
 			why = "readygate is set to leave its namespace alone."

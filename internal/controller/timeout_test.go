@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
 
+	"ready.io/readygate/internal/engine"
 	"ready.io/readygate/internal/names"
 	"ready.io/readygate/internal/verdict"
 )
@@ -67,8 +68,17 @@ func TestTheConditionSaysHowAGateThatTimedOutEnded(t *testing.T) {
 		s := newSubject(t, "configmap:a", onNode, runsOnce, annotated(names.Timeout, "1"))
 		s.untilReason(reasonWaiting)
 		end(s)
-		message := s.untilReason(reasonTimedOut).condition.message
-		assert.Contains(t, message, want)
-		assert.Contains(t, message, "configmap:a")
+		p := s.untilReason(reasonTimedOut)
+		assert.Contains(t, p.condition.message, want)
+		assert.Contains(t, p.condition.message, "configmap:a")
+		assert.Equal(t, p.phase == corev1.PodRunning, verdictOf(p).State == verdict.Ready, "a start is final")
 	}
+}
+
+func TestATypoInAnEditDoesNotBringInTheDefaultTimeout(t *testing.T) {
+	p := trim(injected(t, "ns", "configmap:a", scheduling, annotated(names.Timeout, "24h")))
+	p.Annotations[names.Requires] = "servcie:db"
+	d := decide(p, needsOf(p, time.Minute), engine.Status{Complete: true, Holds: true}, p.CreationTimestamp.Add(time.Hour))
+	assert.Equal(t, reasonInvalid, d.goal.condition.reason)
+	assert.False(t, d.goal.fail || d.goal.lift)
 }

@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"maps"
+	"slices"
 	"time"
 
 	"k8s.io/client-go/tools/cache"
@@ -53,34 +54,42 @@ func (c *controller) see(w *waiter, p *pod) {
 		return
 	}
 	w.pod = p
-	if w.subscription != nil && old != p && !sameQuestion(old, p) {
+	if w.subscription != nil && old != p && !c.sameQuestion(w.needs, old, p) {
 		previous := w.subscription
 		c.subscribe(w)
 		previous.Close() // last, so that shared evaluations and their watches live on
 	}
 }
 
-func sameQuestion(a, b *pod) bool {
+// sameQuestion lets stable-for run on through a change of labels that no requirement depends on.
+func (c *controller) sameQuestion(n needs, a, b *pod) bool {
 	settings := func(p *pod) map[string]string {
 		m := maps.Clone(p.Annotations)
 		delete(m, names.Verdict)
 		return m
 	}
-	return a.node == b.node && maps.Equal(a.Labels, b.Labels) && maps.Equal(settings(a), settings(b))
+	if a.node != b.node || !maps.Equal(settings(a), settings(b)) {
+		return false
+	}
+	return maps.Equal(a.Labels, b.Labels) ||
+		slices.EqualFunc(c.queries(a, n), c.queries(b, n), func(x, y engine.Query) bool { return x.Key() == y.Key() })
+}
+
+func (c *controller) queries(p *pod, n needs) (queries []engine.Query) {
+	who := gates.Waiter{
+		Namespace: p.Namespace, Pod: p.Name, Account: p.account, Node: p.node, Labels: p.Labels, Owners: p.OwnerReferences,
+	}
+	for _, r := range n.evaluated() {
+		queries = append(queries, countedQuery{gates.Bind(r, who, c.Policy), r.Kind, c.Metrics})
+	}
+	return queries
 }
 
 func (c *controller) subscribe(w *waiter) {
 	p := w.pod
 	w.needs = needsOf(p, c.DefaultTimeout)
-	who := gates.Waiter{
-		Namespace: p.Namespace, Pod: p.Name, Account: p.account, Node: p.node, Labels: p.Labels, Owners: p.OwnerReferences,
-	}
-	var queries []engine.Query
-	for _, r := range w.needs.evaluated() {
-		queries = append(queries, countedQuery{gates.Bind(r, who, c.Policy), r.Kind, c.Metrics})
-	}
 	w.subscription = c.engine.Subscribe(engine.Demand{
-		Tenant: p.Namespace, Queries: queries, StableFor: w.needs.spec.StableFor, Notify: c.looker(p.key()),
+		Tenant: p.Namespace, Queries: c.queries(p, w.needs), StableFor: w.needs.spec.StableFor, Notify: c.looker(p.key()),
 	})
 }
 
