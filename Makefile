@@ -1,7 +1,8 @@
-# Variables: K8S=1.30.3, CONTEXT=name, REGISTRY=host/path, PLATFORMS=linux/amd64,..., RUN=TestName, VERBOSE=1
+# Variables: K8S=1.30.3, CONTEXT=name, REGISTRY=host/path, PLATFORMS=linux/amd64,..., RUN=TestName, VERBOSE=1,
+# CASES=start,gate, SCALE=0.1, SEED=2
 # One setting for every build, so that all share compiled code.
 export CGO_ENABLED := 0
-export K8S CONTEXT REGISTRY PLATFORMS RUN VERBOSE
+export K8S CONTEXT REGISTRY PLATFORMS RUN VERBOSE CASES SCALE SEED
 
 # Packages that start a kubelet. They run one at a time, and after the others.
 KUBELET_TESTS := /test/(cluster|e2e)$$
@@ -10,7 +11,7 @@ GO_TEST = go run ./hack/noskip -count=1 -vet=off -timeout=20m -run="$$RUN"
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
 .PHONY: help demo test test-unit test-e2e test-faults test-cert-manager test-dockerfile lint generate tools \
-	cluster-up cluster-down images release push clean
+	bench bench-publish cluster-up cluster-down images release push clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-18s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -35,6 +36,12 @@ test-cert-manager: ## Test the chart with cert-manager's own controllers
 
 test-dockerfile: ## Build the Dockerfile with buildah and compare its images with a release's
 	nice -n 19 go run ./hack/dockerfile
+
+bench: ## Measure flakes, speed and memory; about half an hour (docs/performance.md)
+	@go run ./test/bench -scale="$${SCALE:-1}" -seed="$${SEED:-1}" "$$CASES"
+
+bench-publish: ## Write the last full-scale measurements into docs/performance.md
+	@go run ./test/bench -publish
 
 lint: ## Run golangci-lint, which includes go vet's checks
 	lint=$$(go run ./hack/tool golangci-lint) && "$$lint" run ./...

@@ -1,0 +1,81 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"ready.io/readygate/test/bench/report"
+	"ready.io/readygate/test/bench/stats"
+	"ready.io/readygate/test/fixture"
+)
+
+const creationsPerSecond = 50
+
+// admission times real pod creations with and without the annotation, while the controller writes their verdicts.
+func (r *run) admission(ctx context.Context) error {
+	n, err := r.NewNamespace(ctx)
+	if err != nil {
+		return err
+	}
+	tick := time.NewTicker(time.Second / creationsPerSecond)
+	defer tick.Stop()
+	created := 0
+	create := func(annotations map[string]string, times *[]float64) func() error {
+		return func() error {
+			created++
+			pod := r.unscheduled(fmt.Sprint("pod-", created), annotations)
+			<-tick.C
+			took, err := r.timeCreation(ctx, n.Name, pod, metav1.CreateOptions{})
+			*times = append(*times, took)
+			return err
+		}
+	}
+	repeat := func(rounds int, arms ...func() error) func() error {
+		return func() error {
+			for range rounds {
+				if err := r.interleave(arms...); err != nil {
+					return err
+				}
+			}
+			return nil
+		}
+	}
+
+	var annotated, plain, unused []float64
+	requirements := fixture.Requires("rbac:default-editor,crd:poddefaults,webhook:mresourceflavor.kb.io", initMode)
+	if err := repeat(10, create(requirements, &unused))(); err != nil {
+		return err
+	}
+	others := r.scaled(100)
+	callsForOthers, err := r.during(ctx, webhookCalls, repeat(others, create(nil, &unused)))
+	if err != nil {
+		return err
+	}
+	rounds := r.scaled(1000)
+	calls, err := r.during(ctx, webhookCalls, repeat(rounds, create(requirements, &annotated), create(nil, &plain)))
+	if err != nil {
+		return err
+	}
+
+	added := func(of func([]float64) float64) func(a, b []float64) float64 {
+		return func(a, b []float64) float64 { return of(a) - of(b) }
+	}
+	r.AddComparison("Added to the median", annotated, plain, added(stats.Median), "ms", nil)
+	r.AddComparison("Added to the p99", annotated, plain, added(stats.P99), "ms", report.AtMost(5))
+	r.Add("Webhook calls per annotated pod", calls/float64(rounds), "", nil)
+	r.Add(fmt.Sprintf("Webhook calls for %d other pods", others), callsForOthers, "", report.AtMost(0))
+	group := fmt.Sprintf("Creation, %d pods a second", creationsPerSecond)
+	r.AddSeries(group, "annotated", "ms", annotated)
+	r.AddSeries(group, "no annotation", "ms", plain)
+	return nil
+}
+
+func (l *lab) timeCreation(ctx context.Context, namespace string, pod *corev1.Pod, o metav1.CreateOptions) (float64, error) {
+	began := time.Now()
+	_, err := l.api.CoreV1().Pods(namespace).Create(ctx, pod, o)
+	return milliseconds(time.Since(began)), err
+}

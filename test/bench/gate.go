@@ -1,0 +1,91 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"ready.io/readygate/internal/names"
+	"ready.io/readygate/test/bench/report"
+	"ready.io/readygate/test/cluster"
+	"ready.io/readygate/test/fixture"
+	"ready.io/readygate/test/images"
+	"ready.io/readygate/test/tools"
+)
+
+// gate measures gates and kubectl init containers that wait side by side in real pods.
+func (r *run) gate(ctx context.Context) error {
+	n, err := r.latchNamespace(ctx)
+	if err != nil {
+		return err
+	}
+	l, err := newLatch(ctx, n, "never")
+	if err != nil {
+		return err
+	}
+	// The kernel counts CPU time in steps of 10 ms, so one pod would be too few.
+	each := r.scaled(10)
+	if err := r.createPods(ctx, n.Name, 2*each, func(i int) *corev1.Pod {
+		if i%2 == 0 {
+			return l.withKubectl(r.Pod(fmt.Sprint("kubectl-", i), nil))
+		}
+		return r.Pod(fmt.Sprint("gate-", i), fixture.Requires(l.requirement(), "init"))
+	}); err != nil {
+		return err
+	}
+	pods, err := r.pods.awaitCount(ctx, n.Name, 2*each, sighting.initRunning)
+	if err != nil {
+		return err
+	}
+	var samples [2][]cluster.Usage
+	window := r.window(30 * time.Second)
+	for i, wait := range []time.Duration{3 * time.Second, window} {
+		if err := pause(ctx, wait); err != nil {
+			return err
+		}
+		for _, pod := range pods {
+			usage, err := r.Cluster.Usage(ctx, pod.Pod, pod.Spec.InitContainers[0].Name)
+			if err != nil {
+				return err
+			}
+			samples[i] = append(samples[i], usage)
+		}
+	}
+	resident, cpu := map[string][]float64{}, map[string]float64{}
+	for i, pod := range pods {
+		container := pod.Spec.InitContainers[0].Name
+		resident[container] = append(resident[container], mebibytes(samples[1][i].RSS))
+		cpu[container] += 100 * (samples[1][i].CPU - samples[0][i].CPU).Seconds() / window.Seconds() / float64(each)
+	}
+
+	gateSize, err := megabytes(images.GoBuild(ctx, "./cmd/gate", images.Options{}))
+	if err != nil {
+		return err
+	}
+	kubectlSize, err := megabytes(tools.Path("kubectl"))
+	if err != nil {
+		return err
+	}
+	r.Add("Gate: program", gateSize, "MB", report.AtMost(7))
+	r.Add(fmt.Sprintf("Gate: resident, most of %d pods", each), slices.Max(resident[names.Container]), "MiB", report.AtMost(10))
+	r.Add("Gate: share of a core while waiting", cpu[names.Container], "%", report.Under(0.1))
+	r.Add("kubectl: program", kubectlSize, "MB", nil)
+	r.Add(fmt.Sprintf("kubectl: resident, most of %d pods", each), slices.Max(resident["wait"]), "MiB", nil)
+	r.Add("kubectl: share of a core while waiting", cpu["wait"], "%", nil)
+	return r.removePods(ctx, n.Name)
+}
+
+func megabytes(path string, err error) (float64, error) {
+	if err != nil {
+		return 0, err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0, err
+	}
+	return float64(info.Size()) / 1e6, nil
+}

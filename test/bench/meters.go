@@ -1,0 +1,107 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"ready.io/readygate/test/cluster"
+	"ready.io/readygate/test/fixture"
+)
+
+// Counters of the API server, which sees what really arrives.
+var (
+	// The cluster's daemons and the benchmark use certificates, so with no other pod running these are the injector's.
+	accountRequests = counter{"apiserver_flowcontrol_dispatched_requests_total", `flow_schema="service-accounts"`}
+	webhookCalls    = counter{"apiserver_admission_webhook_request_total", `name="pods.ready.io"`}
+	apiServerCPU    = counter{name: "process_cpu_seconds_total"}
+)
+
+type counter struct{ name, label string }
+
+func (l *lab) read(ctx context.Context, c counter) (float64, error) {
+	page, err := l.Clientset.CoreV1().RESTClient().Get().AbsPath("/metrics").DoRaw(ctx)
+	if err != nil {
+		return 0, err
+	}
+	sum, found := 0.0, false
+	for line := range strings.Lines(string(page)) {
+		if strings.HasPrefix(line, c.name) && strings.Contains(line, c.label) {
+			value, err := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndexByte(line, ' '):]), 64)
+			if err != nil {
+				return 0, err
+			}
+			sum, found = sum+value, true
+		}
+	}
+	if !found {
+		return 0, fmt.Errorf("the API server has no metric %s{%s}", c.name, c.label)
+	}
+	return sum, nil
+}
+
+// during returns how much a counter grows while work runs.
+func (l *lab) during(ctx context.Context, c counter, work func() error) (float64, error) {
+	before, err := l.read(ctx, c)
+	if err == nil {
+		err = work()
+	}
+	if err != nil {
+		return 0, err
+	}
+	after, err := l.read(ctx, c)
+	return after - before, err
+}
+
+// requestRate is the injector's requests a second, from both replicas.
+func (l *lab) requestRate(ctx context.Context, window time.Duration) (float64, error) {
+	var elapsed time.Duration
+	began := time.Now()
+	requests, err := l.during(ctx, accountRequests, func() error {
+		defer func() { elapsed = time.Since(began) }()
+		return pause(ctx, window)
+	})
+	return requests / elapsed.Seconds(), err
+}
+
+func (l *lab) findReplicas(ctx context.Context) error {
+	lease, err := l.api.CoordinationV1().Leases(fixture.ReleaseNamespace).Get(ctx, fixture.Release, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	pods, err := l.api.CoreV1().Pods(fixture.ReleaseNamespace).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
+	var leader, standby *corev1.Pod
+	for _, pod := range pods.Items {
+		switch status := fixture.Status(&pod, "injector"); {
+		case status.RestartCount > 0:
+			return fixture.Final(fmt.Errorf("%s has restarted", pod.Name))
+		case !status.Ready:
+		case lease.Spec.HolderIdentity != nil && strings.HasPrefix(*lease.Spec.HolderIdentity, pod.Name):
+			leader = &pod
+		default:
+			standby = &pod
+		}
+	}
+	if leader == nil || standby == nil {
+		return errors.New("the injector has no leader with a ready standby")
+	}
+	l.leader, l.standby = leader, standby
+	return nil
+}
+
+func (l *lab) leaderUsage(ctx context.Context) (cluster.Usage, error) {
+	return l.Cluster.Usage(ctx, l.leader, "injector")
+}
+
+func mebibytes(bytes int64) float64 { return float64(bytes) / (1 << 20) }
+
+func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }

@@ -1,0 +1,126 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/kubernetes/scheme"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/record"
+
+	"ready.io/readygate/internal/names"
+	"ready.io/readygate/test/fixture"
+)
+
+const (
+	// The webhook leaves this namespace alone, and the controller any pod without its label.
+	plainNamespace = metav1.NamespaceSystem
+	// As many as the controller has.
+	plainWorkers = 16
+)
+
+// plainClient repeats the writes that the injector made to one pod, and decides nothing. It uses the injector's
+// account, so its writes pass the same authentication, flow control and admission policy.
+type plainClient struct {
+	*run
+	asInjector                  kubernetes.Interface
+	events                      record.EventRecorder
+	admitted, waiting, released *corev1.Pod
+}
+
+func (r *run) newPlainClient(ctx context.Context, n *fixture.Namespace) (*plainClient, error) {
+	token, err := r.api.CoreV1().ServiceAccounts(fixture.ReleaseNamespace).CreateToken(ctx, r.leader.Spec.ServiceAccountName,
+		&authenticationv1.TokenRequest{}, metav1.CreateOptions{})
+	if err != nil {
+		return nil, err
+	}
+	cfg := rest.AnonymousClientConfig(r.Config)
+	cfg.BearerToken = token.Status.Token
+	p := &plainClient{run: r}
+	if p.asInjector, err = protobufClient(cfg); err != nil {
+		return nil, err
+	}
+	broadcaster := record.NewBroadcaster(record.WithContext(ctx))
+	broadcaster.StartRecordingToSink(&coreclient.EventSinkImpl{Interface: p.asInjector.CoreV1().Events("")})
+	p.events = broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "readygate"})
+	return p, errors.Join(p.learn(ctx, n), r.removePods(ctx, n.Name))
+}
+
+// learn watches the injector hold and release one pod.
+func (p *plainClient) learn(ctx context.Context, n *fixture.Namespace) error {
+	requirement, mend, err := lateCRD(ctx, n, "specimen0")
+	if err != nil {
+		return err
+	}
+	if p.admitted, err = p.hold(ctx, n, "specimen", requirement); err != nil {
+		return err
+	}
+	waiting, err := p.pods.await(ctx, p.admitted, sighting.waiting)
+	if err == nil {
+		err = mend()
+	}
+	if err != nil {
+		return err
+	}
+	released, err := p.pods.await(ctx, p.admitted, sighting.released)
+	p.waiting, p.released = waiting.Pod, released.Pod
+	return err
+}
+
+// gather returns a crowd of pods that look as the injector's do while they wait.
+func (p *plainClient) gather(ctx context.Context, size int) (crowd, error) {
+	pods := make([]*corev1.Pod, size)
+	err := inParallel(ctx, size, plainWorkers, func(ctx context.Context, i int) (err error) {
+		pod := p.unscheduled(fmt.Sprint("pod-", i), p.admitted.Annotations)
+		pod.Spec.SchedulingGates = p.admitted.Spec.SchedulingGates
+		if pods[i], err = p.api.CoreV1().Pods(plainNamespace).Create(ctx, pod, metav1.CreateOptions{}); err != nil {
+			return err
+		}
+		defer p.announce(pods[i], p.waiting)
+		return p.copyVerdict(ctx, pods[i], p.waiting)
+	})
+	free := func() error {
+		return inParallel(ctx, size, plainWorkers, func(ctx context.Context, i int) error {
+			if err := p.copyVerdict(ctx, pods[i], p.released); err != nil {
+				return err
+			}
+			defer p.announce(pods[i], p.released)
+			return p.patch(ctx, pods[i], fmt.Appendf(nil,
+				`{"metadata":{"uid":%q},"spec":{"schedulingGates":[{"$patch":"delete","name":%q}]}}`, pods[i].UID, names.SchedulingGate))
+		})
+	}
+	return crowd{plainNamespace, size, free}, err
+}
+
+func (p *plainClient) copyVerdict(ctx context.Context, pod, from *corev1.Pod) error {
+	body, err := json.Marshal(struct {
+		Metadata metav1.ObjectMeta `json:"metadata"`
+		Status   corev1.PodStatus  `json:"status"`
+	}{
+		metav1.ObjectMeta{UID: pod.UID, Annotations: map[string]string{names.Verdict: from.Annotations[names.Verdict]}},
+		corev1.PodStatus{Conditions: []corev1.PodCondition{fixture.Condition(from)}},
+	})
+	if err != nil {
+		return err
+	}
+	return p.patch(ctx, pod, body, "status")
+}
+
+func (p *plainClient) patch(ctx context.Context, pod *corev1.Pod, body []byte, subresource ...string) error {
+	_, err := p.asInjector.CoreV1().Pods(pod.Namespace).Patch(ctx, pod.Name, types.StrategicMergePatchType, body,
+		metav1.PatchOptions{FieldManager: "readygate"}, subresource...)
+	return err
+}
+
+func (p *plainClient) announce(pod, from *corev1.Pod) {
+	condition := fixture.Condition(from)
+	p.events.Event(pod, corev1.EventTypeNormal, condition.Reason, condition.Message)
+}
