@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"log"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -37,17 +36,11 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	var err error
-	if server, err = apiserver.Start(); err != nil {
-		log.Fatal(err)
-	}
-	lead()
-	code := m.Run()
-	resign()
-	if err := server.Stop(); err != nil {
-		log.Fatal(err)
-	}
-	os.Exit(code)
+	apiserver.Main(&server, func() int {
+		lead()
+		defer func() { resign() }() // a test may have begun another term
+		return m.Run()
+	})
 }
 
 // lead starts a term. Tests that end one must not be parallel.

@@ -3,8 +3,6 @@ package engine
 import (
 	"context"
 	"fmt"
-	"log"
-	"os"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -30,15 +28,7 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	var err error
-	if server, err = apiserver.Start(); err != nil {
-		log.Fatal(err)
-	}
-	code := m.Run()
-	if err := server.Stop(); err != nil {
-		log.Fatal(err)
-	}
-	os.Exit(code)
+	apiserver.Main(&server, m.Run)
 }
 
 type query struct {

@@ -4,10 +4,8 @@ import (
 	"encoding/json"
 	"encoding/pem"
 	"fmt"
-	"log"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -29,15 +27,7 @@ import (
 var server *apiserver.Server
 
 func TestMain(m *testing.M) {
-	var err error
-	if server, err = apiserver.Start(); err != nil {
-		log.Fatal(err)
-	}
-	code := m.Run()
-	if err := server.Stop(); err != nil {
-		log.Fatal(err)
-	}
-	os.Exit(code)
+	apiserver.Main(&server, m.Run)
 }
 
 // meter counts requests, and those among them that ask for whole objects.

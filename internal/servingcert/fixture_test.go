@@ -6,7 +6,6 @@ import (
 	"crypto/x509"
 	"fmt"
 	"net/http/httptest"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -39,13 +38,7 @@ var server *apiserver.Server
 
 func TestMain(m *testing.M) {
 	ctrllog.SetLogger(logr.Discard())
-	var err error
-	if server, err = apiserver.Start(); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	defer func() { _ = server.Stop() }()
-	m.Run()
+	apiserver.Main(&server, m.Run)
 }
 
 // fixture is a pair of fail-closed webhooks for one namespace's ConfigMaps. Like a Service, it

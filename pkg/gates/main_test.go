@@ -3,8 +3,6 @@ package gates_test
 import (
 	"context"
 	"fmt"
-	"log"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -29,15 +27,7 @@ const catchUp = time.Minute
 var server *apiserver.Server
 
 func TestMain(m *testing.M) {
-	var err error
-	if server, err = apiserver.Start(); err != nil {
-		log.Fatal(err)
-	}
-	code := m.Run()
-	if err := server.Stop(); err != nil {
-		log.Fatal(err)
-	}
-	os.Exit(code)
+	apiserver.Main(&server, m.Run)
 }
 
 // world is a namespace with a pod in it that asks. In any text given to its

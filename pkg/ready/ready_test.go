@@ -2,8 +2,6 @@ package ready_test
 
 import (
 	"context"
-	"fmt"
-	"os"
 	"testing"
 	"time"
 
@@ -23,18 +21,10 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	var err error
-	if server, err = apiserver.Start(); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	cfg = server.Config
-	code := m.Run()
-	if err := server.Stop(); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		code = 1
-	}
-	os.Exit(code)
+	apiserver.Main(&server, func() int {
+		cfg = server.Config
+		return m.Run()
+	})
 }
 
 func TestErrorListsTheBlockersUntilTheyHold(t *testing.T) {
