@@ -8,12 +8,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"ready.io/readygate/internal/names"
 	"ready.io/readygate/test/bench/report"
 	"ready.io/readygate/test/bench/stats"
 	"ready.io/readygate/test/fixture"
 )
 
-const creationsPerSecond = 50
+// creationsPerSecond leaves time for a pod's verdict and Event before the next one comes.
+const creationsPerSecond = 25
 
 // admission times real pod creations with and without the annotation, while the controller writes their verdicts.
 func (r *run) admission(ctx context.Context) error {
@@ -24,10 +26,11 @@ func (r *run) admission(ctx context.Context) error {
 	tick := time.NewTicker(time.Second / creationsPerSecond)
 	defer tick.Stop()
 	created := 0
-	create := func(annotations map[string]string, times *[]float64) func() error {
+	create := func(annotations map[string]string, times *[]float64, init ...corev1.Container) func() error {
 		return func() error {
 			created++
 			pod := r.unscheduled(fmt.Sprint("pod-", created), annotations)
+			pod.Spec.InitContainers = init
 			<-tick.C
 			took, err := r.timeCreation(ctx, n.Name, pod, metav1.CreateOptions{})
 			*times = append(*times, took)
@@ -45,7 +48,7 @@ func (r *run) admission(ctx context.Context) error {
 		}
 	}
 
-	var annotated, plain, unused []float64
+	var annotated, untouched, plain, unused []float64
 	requirements := fixture.Requires("rbac:default-editor,crd:poddefaults,webhook:mresourceflavor.kb.io", initMode)
 	if err := repeat(10, create(requirements, &unused))(); err != nil {
 		return err
@@ -56,7 +59,14 @@ func (r *run) admission(ctx context.Context) error {
 		return err
 	}
 	rounds := r.scaled(1000)
-	calls, err := r.during(ctx, webhookCalls, repeat(rounds, create(requirements, &annotated), create(nil, &plain)))
+	// The API server sends this one for its name alone, and the webhook has no patch for it.
+	namesake := corev1.Container{Name: names.Container, Image: r.WorkloadImage}
+	calls, err := r.during(ctx, webhookCalls,
+		repeat(rounds, create(requirements, &annotated), create(nil, &untouched, namesake), create(nil, &plain)))
+	if err != nil {
+		return err
+	}
+	inside, err := r.answerTime(ctx)
 	if err != nil {
 		return err
 	}
@@ -66,10 +76,14 @@ func (r *run) admission(ctx context.Context) error {
 	}
 	r.AddComparison("Added to the median", annotated, plain, added(stats.Median), "ms", nil)
 	r.AddComparison("Added to the p99", annotated, plain, added(stats.P99), "ms", report.AtMost(5))
-	r.Add("Webhook calls per annotated pod", calls/float64(rounds), "", nil)
+	r.AddComparison("The floor, a call that changes nothing: median", untouched, plain, added(stats.Median), "ms", nil)
+	r.AddComparison("The floor: p99", untouched, plain, added(stats.P99), "ms", nil)
+	r.Add("Mean time in the injector's handler", inside, "ms", nil)
+	r.Add("Webhook calls per pod that is sent", calls/float64(2*rounds), "", nil)
 	r.Add(fmt.Sprintf("Webhook calls for %d other pods", others), callsForOthers, "", report.AtMost(0))
 	group := fmt.Sprintf("Creation, %d pods a second", creationsPerSecond)
 	r.AddSeries(group, "annotated", "ms", annotated)
+	r.AddSeries(group, "sent, but unchanged", "ms", untouched)
 	r.AddSeries(group, "no annotation", "ms", plain)
 	return nil
 }

@@ -30,6 +30,25 @@ func (l *lab) read(ctx context.Context, c counter) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
+	return c.sumIn(page)
+}
+
+// answerTime is the mean time, in milliseconds, that the two replicas have spent on an admission request.
+func (l *lab) answerTime(ctx context.Context) (float64, error) {
+	var pages []byte
+	for _, replica := range []*corev1.Pod{l.leader, l.standby} {
+		page, err := l.Clientset.CoreV1().Pods(replica.Namespace).ProxyGet("http", replica.Name, "8080", "/metrics", nil).DoRaw(ctx)
+		if err != nil {
+			return 0, err
+		}
+		pages = append(pages, page...)
+	}
+	seconds, sumErr := counter{name: "readygate_admission_seconds_sum"}.sumIn(pages)
+	count, countErr := counter{name: "readygate_admission_seconds_count"}.sumIn(pages)
+	return 1000 * seconds / count, errors.Join(sumErr, countErr)
+}
+
+func (c counter) sumIn(page []byte) (float64, error) {
 	sum, found := 0.0, false
 	for line := range strings.Lines(string(page)) {
 		if strings.HasPrefix(line, c.name) && strings.Contains(line, c.label) {
@@ -41,7 +60,7 @@ func (l *lab) read(ctx context.Context, c counter) (float64, error) {
 		}
 	}
 	if !found {
-		return 0, fmt.Errorf("the API server has no metric %s{%s}", c.name, c.label)
+		return 0, fmt.Errorf("there is no metric %s{%s}", c.name, c.label)
 	}
 	return sum, nil
 }

@@ -20,6 +20,9 @@ const (
 	scheduling = "scheduling"
 )
 
+// noToken ends the name of a way whose pod mounts nothing. The kubelet polls for mounts every 300 ms.
+const noToken = "-no-token"
+
 // kubeletTick is how often the kubelet looks for containers that have exited.
 const kubeletTick = time.Second
 
@@ -52,6 +55,8 @@ func (r *run) start(ctx context.Context) error {
 	r.AddRatio("Turns ready: `init` against `kubectl wait`", late[initMode], late[kubectl], report.AtMost(1.15))
 	r.Add("Turns ready: slowest run of `init`", slices.Max(late[initMode]), "ms", report.AtMost(3000))
 	r.AddRatio("Turns ready: `scheduling` against `kubectl wait`", late[scheduling], late[kubectl], report.AtMost(0.4))
+	r.AddRatio("Its floor: a whole start with no annotation, against the same", ready[noWaiting], late[kubectl], nil)
+	r.AddRatio("Turns ready: `scheduling` with no token, against the same", late[scheduling+noToken], late[kubectl], report.AtMost(0.4))
 	r.AddRatio("Already ready: `scheduling` against no annotation", ready[scheduling], ready[noWaiting], report.AtMost(1.2))
 	r.AddRatio("Already ready: `init` against `kubectl wait`", ready[initMode], ready[kubectl], nil)
 	r.addStarts("Dependency turns ready, to app start", late)
@@ -62,6 +67,7 @@ func (r *run) start(ctx context.Context) error {
 func (r *run) addStarts(group string, times starts) {
 	for _, arm := range [][2]string{
 		{noWaiting, "no annotation"}, {kubectl, "`kubectl wait`"}, {initMode, "readygate, `init`"}, {scheduling, "readygate, `scheduling`"},
+		{scheduling + noToken, "readygate, `scheduling`, no token"},
 	} {
 		if samples := times[arm[0]]; samples != nil {
 			r.AddSeries(group, arm[1], "ms", samples)
@@ -77,6 +83,9 @@ func (r *run) waiter(way string, l latch) *corev1.Pod {
 		l.withKubectl(pod)
 	case initMode, scheduling:
 		pod.Annotations = fixture.Requires(l.requirement(), way)
+	case scheduling + noToken:
+		pod.Annotations = fixture.Requires(l.requirement(), scheduling)
+		pod.Spec.AutomountServiceAccountToken = new(false)
 	}
 	return pod
 }
@@ -88,7 +97,7 @@ func (r *run) lateStarts(ctx context.Context, n *fixture.Namespace, rounds int, 
 	var steps [][]func() error
 	for range rounds {
 		var round []func() error
-		for _, ways := range [][]string{{kubectl, initMode}, {scheduling}} {
+		for _, ways := range [][]string{{kubectl, initMode}, {scheduling}, {scheduling + noToken}} {
 			l, err := newLatch(ctx, n, fmt.Sprintf("late-%08x", r.random.Uint32()))
 			if err != nil {
 				return err
@@ -138,11 +147,11 @@ func (r *run) openFor(ctx context.Context, l latch, held []*trial) error {
 
 // giveTime lets a pod start undisturbed. Its status would say so only at the kubelet's next tick.
 func (r *run) giveTime(ctx context.Context, way string) error {
-	const toStart = 350 * time.Millisecond
-	if way == noWaiting || way == scheduling {
-		return pause(ctx, toStart)
+	const toStart = 700 * time.Millisecond
+	if way == kubectl || way == initMode {
+		return pause(ctx, kubeletTick+toStart)
 	}
-	return pause(ctx, kubeletTick+toStart)
+	return pause(ctx, toStart)
 }
 
 func (r *run) readyStarts(ctx context.Context, n *fixture.Namespace, rounds int, times starts) error {
