@@ -24,9 +24,9 @@ type crowd struct {
 
 // outcome is how a crowd's release went.
 type outcome struct {
-	seconds, serverCPU, injectorCPU float64
-	stranded, refused               int
-	admissions                      []float64
+	seconds, serverCPU, injectorCPU, requests float64
+	stranded, refused                         int
+	admissions                                []float64
 }
 
 // release compares the injector's release of a crowd with a plain client that makes the same writes.
@@ -45,6 +45,7 @@ func (r *run) release(ctx context.Context) error {
 	}
 	var seconds, grown []float64
 	var all []outcome
+	var largestPlain outcome
 	sizes := []struct{ pods, rounds int }{{r.scaled(500), 3}, {r.scaled(5000), 1}}
 	for _, size := range sizes {
 		var ours, theirs []outcome
@@ -77,7 +78,7 @@ func (r *run) release(ctx context.Context) error {
 		r.AddSeries(group, "readygate", "s", durations(ours))
 		r.AddSeries(group, "plain client", "s", durations(theirs))
 		seconds, grown = append(seconds, stats.Median(durations(ours))), append(grown, mebibytes(usage.PeakRSS-idle.RSS))
-		all = append(all, ours...)
+		all, largestPlain = append(all, ours...), theirs[0]
 	}
 
 	count := float64(sizes[1].pods) / float64(sizes[0].pods)
@@ -93,6 +94,9 @@ func (r *run) release(ctx context.Context) error {
 	largest, pods := all[len(all)-1], float64(sizes[1].pods)
 	r.Add("CPU time per released pod: injector", 1000*largest.injectorCPU/pods, "ms", nil)
 	r.Add("CPU time per released pod: API server", 1000*largest.serverCPU/pods, "ms", nil)
+	r.Add("The same, with the plain client", 1000*largestPlain.serverCPU/pods, "ms", nil)
+	r.Add("Requests per released pod", largest.requests/pods, "", nil)
+	r.Add("The same, with the plain client", largestPlain.requests/pods, "", nil)
 	r.AddSeries("Meanwhile", "admission of an annotated pod", "ms", sum.admissions)
 	return nil
 }
@@ -129,6 +133,10 @@ func (r *run) timeRelease(ctx context.Context, c crowd, admitIn string) (o outco
 	if err != nil {
 		return o, err
 	}
+	requestsBefore, err := r.read(ctx, accountRequests)
+	if err != nil {
+		return o, err
+	}
 	o.serverCPU, err = r.during(ctx, apiServerCPU, func() error {
 		admitting, stop := context.WithCancel(ctx)
 		stopped := make(chan struct{})
@@ -153,9 +161,10 @@ func (r *run) timeRelease(ctx context.Context, c crowd, admitIn string) (o outco
 	if err != nil {
 		return o, err
 	}
-	after, err := r.leaderUsage(ctx)
-	o.injectorCPU = (after.CPU - before.CPU).Seconds()
-	return o, errors.Join(err, r.removePods(ctx, c.namespace))
+	after, usageErr := r.leaderUsage(ctx)
+	requests, countErr := r.read(ctx, accountRequests)
+	o.injectorCPU, o.requests = (after.CPU - before.CPU).Seconds(), requests-requestsBefore
+	return o, errors.Join(usageErr, countErr, r.removePods(ctx, c.namespace))
 }
 
 func (r *run) keepAdmitting(ctx context.Context, namespace string) (times []float64, refused int) {
