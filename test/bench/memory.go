@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -33,16 +34,18 @@ func (r *run) memory(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	standby, err := r.Cluster.Usage(ctx, r.standby, "injector")
-	if err != nil {
+	leader, leaderErr := r.leaderUsage(ctx)
+	standby, standbyErr := r.Cluster.Usage(ctx, r.standby, "injector")
+	if err := errors.Join(leaderErr, standbyErr); err != nil {
 		return err
 	}
 	r.Add("Idle: leader", idle, "MiB", report.AtMost(idleTarget))
+	r.Add("Of that, heap and stacks", mebibytes(leader.Anonymous), "MiB", nil)
 	r.Add("Idle: standby", mebibytes(standby.RSS), "MiB", report.AtMost(idleTarget))
 	if err := r.amongUnrelated(ctx, n); err != nil {
 		return err
 	}
-	return r.afterRounds(ctx, idle)
+	return r.afterRounds(ctx)
 }
 
 // resident is the leader's memory after a rest.
@@ -111,14 +114,16 @@ func (r *run) amongUnrelated(ctx context.Context, n *fixture.Namespace) error {
 	return r.removePods(ctx, empty.Name)
 }
 
-func (r *run) afterRounds(ctx context.Context, idle float64) error {
+func (r *run) afterRounds(ctx context.Context) error {
 	n, err := r.NewNamespace(ctx)
 	if err != nil {
 		return err
 	}
 	const rounds = 10
 	size := r.scaled(500)
-	for range rounds {
+	rest := r.window(20 * time.Second)
+	var afterFirst float64
+	for round := range rounds {
 		c, err := r.gather(ctx, n, size)
 		if err == nil {
 			err = c.free()
@@ -129,11 +134,13 @@ func (r *run) afterRounds(ctx context.Context, idle float64) error {
 		if err == nil {
 			err = r.removePods(ctx, n.Name)
 		}
+		if err == nil && round == 0 {
+			afterFirst, err = r.resident(ctx, rest)
+		}
 		if err != nil {
 			return err
 		}
 	}
-	rest := r.window(20 * time.Second)
 	rested, err := r.resident(ctx, rest)
 	if err != nil {
 		return err
@@ -141,6 +148,7 @@ func (r *run) afterRounds(ctx context.Context, idle float64) error {
 	usage, err := r.leaderUsage(ctx)
 	r.Add(fmt.Sprintf("Peak in %d rounds of holding and releasing %d pods", rounds, size), mebibytes(usage.PeakRSS), "MiB", nil)
 	r.Add(fmt.Sprintf("%.0f s after the last round", rest.Seconds()), rested, "MiB", report.AtMost(idleTarget))
-	r.Add("The same, above idle", rested-idle, "MiB", nil)
+	r.Add("Of that, heap and stacks", mebibytes(usage.Anonymous), "MiB", nil)
+	r.Add("Added since the rest after the first round", rested-afterFirst, "MiB", report.AtMost(slack))
 	return err
 }

@@ -89,7 +89,7 @@ func TestStateOfADeadClusterIsClearedAndOfALiveOneKept(t *testing.T) {
 }
 
 func TestUsageIsReadFromProc(t *testing.T) {
-	usage, err := parseUsage([]byte("Name:\tx\nVmHWM:\t    2048 kB\nVmRSS:\t    1024 kB\n"), []byte("7 (a) b) S 1 7 7 0 -1 0 9 0 0 0 12 3 0 0"))
+	usage, err := parseUsage([]byte("Name:\tx\nVmHWM:\t    2048 kB\nVmRSS:\t    1024 kB\nRssAnon:\t     512 kB\n"), []byte("7 (a) b) S 1 7 7 0 -1 0 9 0 0 0 12 3 0 0"))
 	require.NoError(t, err)
-	assert.Equal(t, Usage{RSS: 1 << 20, PeakRSS: 2 << 20, CPU: 150 * time.Millisecond}, usage)
+	assert.Equal(t, Usage{RSS: 1 << 20, PeakRSS: 2 << 20, Anonymous: 512 << 10, CPU: 150 * time.Millisecond}, usage)
 }

@@ -17,6 +17,7 @@ import (
 // Usage is what a container's main process has used.
 type Usage struct {
 	RSS, PeakRSS int64         // bytes
+	Anonymous    int64         // the bytes of RSS that are not a file's, such as the program's
 	CPU          time.Duration // user and system, in steps of 10 ms
 }
 
@@ -62,6 +63,7 @@ func parseUsage(status, stat []byte) (Usage, error) {
 	}
 	rss, rssErr := bytesOf("VmRSS")
 	peak, peakErr := bytesOf("VmHWM")
+	anonymous, anonymousErr := bytesOf("RssAnon")
 	// The command's name, in brackets, may hold spaces; utime and stime are the 12th and 13th fields after it.
 	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
 	if len(fields) < 13 {
@@ -70,5 +72,6 @@ func parseUsage(status, stat []byte) (Usage, error) {
 	user, userErr := strconv.Atoi(fields[11])
 	system, systemErr := strconv.Atoi(fields[12])
 	const tick = 10 * time.Millisecond
-	return Usage{RSS: rss, PeakRSS: peak, CPU: time.Duration(user+system) * tick}, errors.Join(rssErr, peakErr, userErr, systemErr)
+	return Usage{RSS: rss, PeakRSS: peak, Anonymous: anonymous, CPU: time.Duration(user+system) * tick},
+		errors.Join(rssErr, peakErr, anonymousErr, userErr, systemErr)
 }

@@ -34,9 +34,11 @@ func Chart(races []Race, starts []Series) string {
 	count := func(label string, failed int) bar {
 		return bar{label: label, text: fmt.Sprint(failed), value: float64(failed)}
 	}
-	svg.panel(panel{fmt.Sprintf("Failed starts in %d races", all.Runs), []bar{
-		count("no waiting", all.NoWaiting), count("kubectl wait", all.Idiom), count("readygate", all.Readygate),
-	}}, float64(all.Runs))
+	if all.Runs > 0 {
+		svg.panel(panel{fmt.Sprintf("Failed starts in %d races", all.Runs), []bar{
+			count("no waiting", all.NoWaiting), count("kubectl wait", all.Idiom), count("readygate", all.Readygate),
+		}}, float64(all.Runs))
+	}
 
 	var panels []panel
 	var longest float64
