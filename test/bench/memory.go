@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -11,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"ready.io/readygate/test/bench/report"
+	"ready.io/readygate/test/cluster"
 	"ready.io/readygate/test/fixture"
 )
 
@@ -30,17 +30,16 @@ func (r *run) memory(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	idle, err := r.resident(ctx, 10*time.Second)
+	idle, err := r.leaderAfter(ctx, 10*time.Second)
 	if err != nil {
 		return err
 	}
-	leader, leaderErr := r.leaderUsage(ctx)
-	standby, standbyErr := r.Cluster.Usage(ctx, r.standby, "injector")
-	if err := errors.Join(leaderErr, standbyErr); err != nil {
+	standby, err := r.Cluster.Usage(ctx, r.standby, "injector")
+	if err != nil {
 		return err
 	}
-	r.Add("Idle: leader", idle, "MiB", report.AtMost(idleTarget))
-	r.Add("Of that, heap and stacks", mebibytes(leader.Anonymous), "MiB", nil)
+	r.Add("Idle: leader", mebibytes(idle.RSS), "MiB", report.AtMost(idleTarget))
+	r.Add("Of that, heap and stacks", mebibytes(idle.Anonymous), "MiB", nil)
 	r.Add("Idle: standby", mebibytes(standby.RSS), "MiB", report.AtMost(idleTarget))
 	if err := r.amongUnrelated(ctx, n); err != nil {
 		return err
@@ -48,13 +47,11 @@ func (r *run) memory(ctx context.Context) error {
 	return r.afterRounds(ctx)
 }
 
-// resident is the leader's memory after a rest.
-func (r *run) resident(ctx context.Context, rest time.Duration) (float64, error) {
+func (r *run) leaderAfter(ctx context.Context, rest time.Duration) (cluster.Usage, error) {
 	if err := pause(ctx, rest); err != nil {
-		return 0, err
+		return cluster.Usage{}, err
 	}
-	usage, err := r.leaderUsage(ctx)
-	return mebibytes(usage.RSS), err
+	return r.leaderUsage(ctx)
 }
 
 func (r *run) amongUnrelated(ctx context.Context, n *fixture.Namespace) error {
@@ -66,7 +63,7 @@ func (r *run) amongUnrelated(ctx context.Context, n *fixture.Namespace) error {
 	if _, err := r.hold(ctx, empty, "alone", "configmap:x"); err != nil {
 		return err
 	}
-	alone, err := r.resident(ctx, 3*time.Second)
+	alone, err := r.leaderAfter(ctx, 3*time.Second)
 	if err != nil {
 		return err
 	}
@@ -90,20 +87,20 @@ func (r *run) amongUnrelated(ctx context.Context, n *fixture.Namespace) error {
 	if err := fill(count/2, count); err != nil {
 		return err
 	}
-	amongMaps, err := r.resident(ctx, time.Second)
+	amongMaps, err := r.leaderAfter(ctx, time.Second)
 	if err != nil {
 		return err
 	}
 	if err := r.createPods(ctx, n.Name, count, func(i int) *corev1.Pod { return r.unscheduled(fmt.Sprint("other-", i), nil) }); err != nil {
 		return err
 	}
-	amongPods, err := r.resident(ctx, time.Second)
+	amongPods, err := r.leaderAfter(ctx, time.Second)
 	if err != nil {
 		return err
 	}
-	r.Add("One pod waits for `configmap:x`", alone, "MiB", nil)
-	r.Add(fmt.Sprintf("Added by %s ConfigMaps of %d KiB beside it", thousands(count), largeConfigMap>>10), amongMaps-alone, "MiB", report.AtMost(slack))
-	r.Add(fmt.Sprintf("Added by %s unrelated pods", thousands(count)), amongPods-amongMaps, "MiB", report.AtMost(slack))
+	r.Add("One pod waits for `configmap:x`", mebibytes(alone.RSS), "MiB", nil)
+	r.Add(fmt.Sprintf("Added by %s ConfigMaps of %d KiB beside it", thousands(count), largeConfigMap>>10), mebibytes(amongMaps.RSS-alone.RSS), "MiB", report.AtMost(slack))
+	r.Add(fmt.Sprintf("Added by %s unrelated pods", thousands(count)), mebibytes(amongPods.RSS-amongMaps.RSS), "MiB", report.AtMost(slack))
 
 	if err := n.Create(ctx, fixture.ConfigMap("x")); err != nil {
 		return err
@@ -122,7 +119,7 @@ func (r *run) afterRounds(ctx context.Context) error {
 	const rounds = 10
 	size := r.scaled(500)
 	rest := r.window(20 * time.Second)
-	var afterFirst float64
+	var afterFirst cluster.Usage
 	for round := range rounds {
 		c, err := r.gather(ctx, n, size)
 		if err == nil {
@@ -135,20 +132,19 @@ func (r *run) afterRounds(ctx context.Context) error {
 			err = r.removePods(ctx, n.Name)
 		}
 		if err == nil && round == 0 {
-			afterFirst, err = r.resident(ctx, rest)
+			afterFirst, err = r.leaderAfter(ctx, rest)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	rested, err := r.resident(ctx, rest)
+	rested, err := r.leaderAfter(ctx, rest)
 	if err != nil {
 		return err
 	}
-	usage, err := r.leaderUsage(ctx)
-	r.Add(fmt.Sprintf("Peak in %d rounds of holding and releasing %d pods", rounds, size), mebibytes(usage.PeakRSS), "MiB", nil)
-	r.Add(fmt.Sprintf("%.0f s after the last round", rest.Seconds()), rested, "MiB", report.AtMost(idleTarget))
-	r.Add("Of that, heap and stacks", mebibytes(usage.Anonymous), "MiB", nil)
-	r.Add("Added since the rest after the first round", rested-afterFirst, "MiB", report.AtMost(slack))
-	return err
+	r.Add(fmt.Sprintf("Peak in %d rounds of holding and releasing %d pods", rounds, size), mebibytes(rested.PeakRSS), "MiB", nil)
+	r.Add(fmt.Sprintf("%.0f s after the last round", rest.Seconds()), mebibytes(rested.RSS), "MiB", report.AtMost(idleTarget))
+	r.Add("Of that, heap and stacks", mebibytes(rested.Anonymous), "MiB", nil)
+	r.Add("Added since the rest after the first round", mebibytes(rested.RSS-afterFirst.RSS), "MiB", report.AtMost(slack))
+	return nil
 }
