@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"syscall"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -91,13 +90,13 @@ func (r *run) deniedPermissions(ctx context.Context, n *fixture.Namespace, count
 	})
 }
 
-// hangingWebhooks returns distinct requirements whose handshakes all time out: their server is a pod that is frozen.
+// hangingWebhooks returns distinct requirements whose handshakes all time out: their server accepts and stays silent.
 func (r *run) hangingWebhooks(ctx context.Context, n *fixture.Namespace, count int) (requirements []string, err error) {
 	home, err := r.NewNamespace(ctx)
 	if err != nil {
 		return nil, err
 	}
-	pod := r.Pod("frozen", nil, "serve")
+	pod := r.Pod("silent", nil, "stall")
 	if err := home.Create(ctx, pod); err != nil {
 		return nil, err
 	}
@@ -105,13 +104,7 @@ func (r *run) hangingWebhooks(ctx context.Context, n *fixture.Namespace, count i
 	if err != nil {
 		return nil, err
 	}
-	if err := fixture.Await(ctx, "the server to listen", func(ctx context.Context) error {
-		_, err := r.Clientset.CoreV1().Pods(home.Name).ProxyGet("http", pod.Name, "8080", "/", nil).DoRaw(ctx)
-		return err
-	}); err != nil {
-		return nil, err
-	}
-	if err := r.Cluster.Signal(ctx, server.Pod, fixture.App, syscall.SIGSTOP); err != nil {
+	if _, err := home.AwaitLog(ctx, pod.Name, fixture.App, "listening"); err != nil {
 		return nil, err
 	}
 	for i := range count {
