@@ -9,8 +9,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"ready.io/readygate/internal/names"
 	"ready.io/readygate/test/fixture"
@@ -134,14 +132,4 @@ func restartsOf(pod *corev1.Pod) (restarts int) {
 		restarts += int(status.RestartCount)
 	}
 	return restarts
-}
-
-// clear removes what would burden later heats.
-func (h *heat) clear(ctx context.Context, n *fixture.Namespace) error {
-	var now metav1.DeleteOptions
-	return errors.Join(
-		h.removeClusterWide(ctx, n, crds, clusterRoles, webhooks),
-		client.IgnoreNotFound(h.api.AppsV1().Deployments(n.Name).Delete(ctx, fixture.WebhookServer, now)),
-		client.IgnoreNotFound(h.api.CoreV1().Services(n.Name).Delete(ctx, fixture.WebhookServer, now)),
-		h.api.CoreV1().Pods(n.Name).DeleteCollection(ctx, now, metav1.ListOptions{}))
 }

@@ -79,25 +79,33 @@ func (p *plainClient) learn(ctx context.Context, n *fixture.Namespace) error {
 func (p *plainClient) gather(ctx context.Context, size int) (crowd, error) {
 	pods := make([]*corev1.Pod, size)
 	err := inParallel(ctx, size, plainWorkers, func(ctx context.Context, i int) (err error) {
-		pod := p.unscheduled(fmt.Sprint("pod-", i), p.admitted.Annotations)
-		pod.Spec.SchedulingGates = p.admitted.Spec.SchedulingGates
-		if pods[i], err = p.api.CoreV1().Pods(plainNamespace).Create(ctx, pod, metav1.CreateOptions{}); err != nil {
-			return err
-		}
-		defer p.announce(pods[i], p.waiting)
-		return p.copyVerdict(ctx, pods[i], p.waiting)
+		pods[i], err = p.holdCopy(ctx, fmt.Sprint("pod-", i))
+		return err
 	})
 	free := func() error {
-		return inParallel(ctx, size, plainWorkers, func(ctx context.Context, i int) error {
-			if err := p.copyVerdict(ctx, pods[i], p.released); err != nil {
-				return err
-			}
-			defer p.announce(pods[i], p.released)
-			return p.patch(ctx, pods[i], fmt.Appendf(nil,
-				`{"metadata":{"uid":%q},"spec":{"schedulingGates":[{"$patch":"delete","name":%q}]}}`, pods[i].UID, names.SchedulingGate))
-		})
+		return inParallel(ctx, size, plainWorkers, func(ctx context.Context, i int) error { return p.releaseCopy(ctx, pods[i]) })
 	}
 	return crowd{plainNamespace, size, free}, err
+}
+
+func (p *plainClient) holdCopy(ctx context.Context, name string) (*corev1.Pod, error) {
+	pod := p.unscheduled(name, p.admitted.Annotations)
+	pod.Spec.SchedulingGates = p.admitted.Spec.SchedulingGates
+	pod, err := p.api.CoreV1().Pods(plainNamespace).Create(ctx, pod, metav1.CreateOptions{})
+	if err != nil {
+		return nil, err
+	}
+	defer p.announce(pod, p.waiting)
+	return pod, p.copyVerdict(ctx, pod, p.waiting)
+}
+
+func (p *plainClient) releaseCopy(ctx context.Context, pod *corev1.Pod) error {
+	if err := p.copyVerdict(ctx, pod, p.released); err != nil {
+		return err
+	}
+	defer p.announce(pod, p.released)
+	return p.patch(ctx, pod, fmt.Appendf(nil,
+		`{"metadata":{"uid":%q},"spec":{"schedulingGates":[{"$patch":"delete","name":%q}]}}`, pod.UID, names.SchedulingGate))
 }
 
 func (p *plainClient) copyVerdict(ctx context.Context, pod, from *corev1.Pod) error {

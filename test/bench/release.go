@@ -110,7 +110,7 @@ func durations(outcomes []outcome) (seconds []float64) {
 
 // gather returns a crowd that the injector holds.
 func (r *run) gather(ctx context.Context, n *fixture.Namespace, size int) (crowd, error) {
-	requirement, mend, err := lateCRD(ctx, n, fmt.Sprintf("x%08x", r.random.Uint32()))
+	requirement, mend, err := lateCRD(ctx, n, r.newName())
 	if err != nil {
 		return crowd{}, err
 	}

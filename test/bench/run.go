@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"strconv"
@@ -26,6 +27,8 @@ func (r *run) scaled(n int) int { return max(1, int(math.Round(float64(n)*r.Scal
 func (r *run) window(d time.Duration) time.Duration {
 	return max(3*time.Second, time.Duration(float64(d)*min(r.Scale, 1)))
 }
+
+func (r *run) newName() string { return fmt.Sprintf("x%08x", r.random.Uint32()) }
 
 // interleave runs each arm once, in random order.
 func (r *run) interleave(arms ...func() error) error {

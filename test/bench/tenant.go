@@ -3,11 +3,13 @@ package main
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"ready.io/readygate/internal/names"
 	"ready.io/readygate/test/bench/report"
 	"ready.io/readygate/test/bench/stats"
 	"ready.io/readygate/test/fixture"
@@ -33,27 +35,30 @@ func (r *run) tenant(ctx context.Context) error {
 	}
 	noise := append(slow, hopeless...)
 
-	var quiet, beside struct{ watched, polled []float64 }
-	sample := func(watched, polled *[]float64) error {
+	var quiet, beside tenantTimes
+	sample := func(times *tenantTimes) error {
 		for range r.scaled(50) {
 			if err := r.interleave(
-				func() error { return r.timeVerdict(ctx, victim, lateKey, watched) },
-				func() error { return r.timeVerdict(ctx, victim, latePermission, polled) },
+				func() error { return r.timeVerdict(ctx, victim, lateKey, &times.key) },
+				func() error { return r.timeVerdict(ctx, victim, latePermission, &times.permission) },
 			); err != nil {
 				return err
 			}
 		}
-		return nil
+		return r.timeHandshakes(ctx, min(r.scaled(handshakesAtOnce), handshakesAtOnce), &times.handshake)
 	}
 	for range 2 {
-		if err := sample(&quiet.watched, &quiet.polled); err != nil {
+		if err := sample(&quiet); err != nil {
 			return err
 		}
 		if err := r.holdEach(ctx, noisy, noise); err != nil {
 			return err
 		}
-		if err := sample(&beside.watched, &beside.polled); err != nil {
+		if err := sample(&beside); err != nil {
 			return err
+		}
+		if hung := len(r.pods.matching(noisy.Name, heldByHandshake)); hung != len(slow) {
+			return fmt.Errorf("%d pods are held by a handshake that hangs, not %d", hung, len(slow))
 		}
 		if err := r.removePods(ctx, noisy.Name); err != nil {
 			return err
@@ -65,9 +70,16 @@ func (r *run) tenant(ctx context.Context) error {
 		r.AddSeries(kind, "quiet", "ms", quiet)
 		r.AddSeries(kind, "beside the noisy tenant", "ms", beside)
 	}
-	compare("`configmap:`", beside.watched, quiet.watched, watchedTarget)
-	compare("`rbac: can=`", beside.polled, quiet.polled, polledTarget)
+	compare("`configmap:`", beside.key, quiet.key, watchedTarget)
+	compare("`rbac: can=`", beside.permission, quiet.permission, polledTarget)
+	compare("`webhook:`", beside.handshake, quiet.handshake, polledTarget)
 	return nil
+}
+
+type tenantTimes struct{ key, permission, handshake []float64 }
+
+func heldByHandshake(s sighting) bool {
+	return strings.Contains(s.Annotations[names.Verdict], "HandshakeTimedOut")
 }
 
 // holdEach returns once one pod waits for each requirement.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -37,4 +38,14 @@ func (l *lab) removeClusterWide(ctx context.Context, n *fixture.Namespace, kinds
 		}
 	}
 	return nil
+}
+
+// clear removes what a race leaves, which would burden later ones.
+func (l *lab) clear(ctx context.Context, n *fixture.Namespace) error {
+	var now metav1.DeleteOptions
+	return errors.Join(
+		l.removeClusterWide(ctx, n, crds, clusterRoles, webhooks),
+		client.IgnoreNotFound(l.api.AppsV1().Deployments(n.Name).Delete(ctx, fixture.WebhookServer, now)),
+		client.IgnoreNotFound(l.api.CoreV1().Services(n.Name).Delete(ctx, fixture.WebhookServer, now)),
+		l.api.CoreV1().Pods(n.Name).DeleteCollection(ctx, now, metav1.ListOptions{}))
 }
