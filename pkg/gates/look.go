@@ -52,7 +52,15 @@ func (c *check) get(ctx context.Context, r ref, into any) (bool, error) {
 }
 
 func list[T any](ctx context.Context, c *check, o Objects, each func(*T)) error {
+	return listIf(ctx, c, o, func([]byte) bool { return true }, each)
+}
+
+// listIf decodes only the items whose JSON is wanted.
+func listIf[T any](ctx context.Context, c *check, o Objects, wanted func([]byte) bool, each func(*T)) error {
 	err := c.cluster.List(ctx, o, func(item []byte) error {
+		if !wanted(item) {
+			return nil
+		}
 		var object T
 		if err := json.Unmarshal(item, &object); err != nil {
 			return err

@@ -1,7 +1,6 @@
 package gates
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -10,13 +9,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
-
-// binding is a RoleBinding or a ClusterRoleBinding.
-type binding struct {
-	metav1.ObjectMeta `json:"metadata"`
-	Subjects          []rbacv1.Subject `json:"subjects"`
-	RoleRef           rbacv1.RoleRef   `json:"roleRef"`
-}
 
 func (c *check) rbac(ctx context.Context) (Result, error) {
 	var serviceAccount metav1.PartialObjectMetadata
@@ -32,7 +24,7 @@ func (c *check) rbac(ctx context.Context) (Result, error) {
 
 func (c *check) bindingsWork(ctx context.Context, a account) (Result, error) {
 	var own, nearMisses []*binding
-	err := c.eachBinding(ctx, a.namespace, func(b *binding) {
+	err := c.eachBinding(ctx, a, a.namespace, func(b *binding) {
 		if b.names(a) {
 			own = append(own, b)
 		} else if b.namesNamesake(a) {
@@ -113,42 +105,4 @@ func samplePermission(rules []rbacv1.PolicyRule, namespace string) (permission, 
 		}
 	}
 	return permission{}, false
-}
-
-// eachBinding visits the bindings that apply in a namespace, or with none at cluster scope.
-func (c *check) eachBinding(ctx context.Context, namespace string, visit func(*binding)) error {
-	if namespace != "" {
-		if err := list(ctx, c, roleBindings.ref(namespace, "").objects(), visit); err != nil {
-			return err
-		}
-	}
-	return list(ctx, c, clusterRoleBindings.ref("", "").objects(), visit)
-}
-
-func (b *binding) names(a account) bool {
-	return slices.ContainsFunc(b.Subjects, func(s rbacv1.Subject) bool {
-		return s.Kind == rbacv1.UserKind && s.Name == a.user() ||
-			s.Kind == rbacv1.ServiceAccountKind && s.Name == a.name && cmp.Or(s.Namespace, b.Namespace) == a.namespace
-	})
-}
-
-// namesNamesake ignores ClusterRoleBindings, which may be another tenant's.
-func (b *binding) namesNamesake(a account) bool {
-	return b.Namespace != "" && slices.ContainsFunc(b.Subjects, func(s rbacv1.Subject) bool {
-		return s.Kind == rbacv1.ServiceAccountKind && s.Name == a.name
-	})
-}
-
-func (b *binding) ref() ref {
-	if b.Namespace == "" {
-		return clusterRoleBindings.ref("", b.Name)
-	}
-	return roleBindings.ref(b.Namespace, b.Name)
-}
-
-func (b *binding) role() ref {
-	if b.RoleRef.Kind == roles.Kind {
-		return roles.ref(b.Namespace, b.RoleRef.Name)
-	}
-	return clusterRoles.ref("", b.RoleRef.Name)
 }

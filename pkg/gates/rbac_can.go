@@ -70,7 +70,7 @@ func (c *check) resolveForReview(ctx context.Context, typed string) (Resource, e
 func (c *check) likelyGrants(ctx context.Context, a account, namespace string) ([]types.UID, error) {
 	var uids []types.UID
 	var granted []ref
-	err := c.eachBinding(ctx, namespace, func(b *binding) {
+	err := c.eachBinding(ctx, a, namespace, func(b *binding) {
 		if b.names(a) || slices.ContainsFunc(b.Subjects, func(s rbacv1.Subject) bool {
 			return s.Kind == rbacv1.GroupKind && s.Name == a.namespaceGroup()
 		}) {
