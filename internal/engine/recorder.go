@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"ready.io/readygate/internal/live"
 	"ready.io/readygate/pkg/gates"
 )
 
@@ -40,6 +41,9 @@ func (r *recorder) Get(ctx context.Context, o gates.Objects, into any) error {
 
 func (r *recorder) List(ctx context.Context, o gates.Objects, each func([]byte) error) error {
 	in := r.willRead(scope{o.Resource, o.Namespace}, filter{selector: labels.Everything()})
+	if live.SharesList(o) {
+		return r.entry.engine.cluster.List(ctx, o, each)
+	}
 	selector, err := labels.Parse(o.Selector)
 	if err != nil || selector.Empty() {
 		return r.request(ctx, func() error { return r.entry.engine.cluster.List(ctx, o, each) })
@@ -60,7 +64,7 @@ func (r *recorder) List(ctx context.Context, o gates.Objects, each func([]byte) 
 	})
 }
 
-// CRDs takes no slot, nor does Resolve: concurrent callers share one request.
+// CRDs takes no slot, nor do Resolve and a shared List: concurrent callers share one request.
 func (r *recorder) CRDs(ctx context.Context) ([]gates.CRDName, error) {
 	r.willRead(scope{resource: crds}, filter{selector: labels.Everything()})
 	return r.entry.engine.cluster.CRDs(ctx)

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/time/rate"
+	rbacv1 "k8s.io/api/rbac/v1"
 
 	"ready.io/readygate/pkg/gates"
 )
@@ -48,6 +49,22 @@ func TestASharedQueryAvoidsATenantWhoseSlotsAreFull(t *testing.T) {
 		stuck.requests <- struct{}{}
 	}
 	assert.Same(t, large, leastBusy(both))
+}
+
+// With slots, a crowd could share a list only eight at a time.
+func TestASharedListTakesNoSlot(t *testing.T) {
+	t.Parallel()
+	e := newEngine(t, server.Config, nil)
+	for range requestsInAll {
+		e.requests <- struct{}{}
+	}
+	bindings := gates.Objects{Resource: rbacv1.SchemeGroupVersion.WithResource("clusterrolebindings")}
+	follow(t, e, "crowded", query{"lists", func(ctx context.Context, c gates.Cluster) gates.Result {
+		if err := c.List(ctx, bindings, func([]byte) error { return nil }); err != nil {
+			return gates.Result{State: gates.Waiting, Message: err.Error()}
+		}
+		return gates.Result{State: gates.Ready}
+	}}).until(holds)
 }
 
 func TestACostlyPollIsChargedInFullAndHoldsUpNoOther(t *testing.T) {

@@ -33,6 +33,7 @@ type Cluster struct {
 
 	discovery     shared[[]groupVersion]
 	groupVersions sharedByKey[schema.GroupVersion, []string]
+	lists         sharedByKey[schema.GroupVersionResource, [][]byte]
 	crds          shared[[]gates.CRDName]
 	crdNames      crdMemo
 }

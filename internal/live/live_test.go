@@ -1,19 +1,23 @@
 package live
 
 import (
+	"context"
 	"encoding/json"
 	"encoding/pem"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -83,6 +87,45 @@ func TestReadsAreNarrowAndPaged(t *testing.T) {
 	assert.Equal(t, "PartialObjectMetadata", metadata.Kind)
 	require.NoError(t, cluster.List(t.Context(), o, collect))
 	assert.Equal(t, []string{"c3"}, names)
+}
+
+func TestACrowdListsTheWholeClusterOnce(t *testing.T) {
+	cluster, requests := connect(t)
+	o := gates.Objects{Resource: rbacv1.SchemeGroupVersion.WithResource("clusterrolebindings")}
+	// A read under way keeps the crowd's from starting until all have asked.
+	begun, finish := make(chan struct{}), make(chan struct{})
+	var callers sync.WaitGroup
+	callers.Go(func() {
+		_, _ = cluster.lists.do(t.Context(), o.Resource, func(context.Context) ([][]byte, error) {
+			close(begun)
+			<-finish
+			return nil, nil
+		})
+	})
+	<-begun
+
+	const crowd = 100
+	for range crowd {
+		callers.Go(func() {
+			var all []byte
+			assert.NoError(t, cluster.List(t.Context(), o, func(item []byte) error {
+				all = append(all, item...)
+				return nil
+			}))
+			assert.Contains(t, string(all), `"cluster-admin"`)
+		})
+	}
+	assert.Eventually(t, func() bool {
+		cluster.lists.mu.Lock()
+		defer cluster.lists.mu.Unlock()
+		s := &cluster.lists.active[o.Resource].shared
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return s.next != nil && s.next.callers == crowd
+	}, time.Minute, time.Millisecond)
+	close(finish)
+	callers.Wait()
+	assert.EqualValues(t, 1, requests.all.Load())
 }
 
 func TestAListThatIsCutShortIsAnError(t *testing.T) {

@@ -31,9 +31,26 @@ func (c *Cluster) Get(ctx context.Context, o gates.Objects, into any) error {
 	return fetch(ctx, request, into)
 }
 
-// List holds one item in memory at a time.
+// SharesList says whether concurrent callers of List share one request. They do for a list of the whole cluster
+// (webhook configurations, ClusterRoleBindings), since one change in it sends every requirement of a kind to read it.
+func SharesList(o gates.Objects) bool { return o == gates.Objects{Resource: o.Resource} }
+
+// List holds one item in memory at a time, unless the list is shared.
 func (c *Cluster) List(ctx context.Context, o gates.Objects, each func(item []byte) error) error {
-	return c.list(ctx, o, acceptJSON, pageSize, each)
+	if !SharesList(o) {
+		return c.list(ctx, o, acceptJSON, pageSize, each)
+	}
+	items, err := c.lists.do(ctx, o.Resource, func(ctx context.Context) (items [][]byte, err error) {
+		err = c.list(ctx, o, acceptJSON, pageSize, func(item []byte) error {
+			items = append(items, item)
+			return nil
+		})
+		return items, err
+	})
+	for i := 0; err == nil && i < len(items); i++ {
+		err = each(items[i])
+	}
+	return err
 }
 
 func (c *Cluster) list(ctx context.Context, o gates.Objects, accept, limit string, each func(item []byte) error) error {

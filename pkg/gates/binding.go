@@ -1,7 +1,6 @@
 package gates
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"slices"
@@ -20,20 +19,13 @@ type binding struct {
 // eachBinding visits the bindings that apply in a namespace, or with none at cluster scope.
 // It leaves out most of those that have nothing to do with the account.
 func (c *check) eachBinding(ctx context.Context, a account, namespace string, visit func(*binding)) error {
+	wanted := mayMention(a.name, a.namespaceGroup())
 	if namespace != "" {
-		if err := listIf(ctx, c, roleBindings.ref(namespace, "").objects(), a.mayAppearIn, visit); err != nil {
+		if err := listIf(ctx, c, roleBindings.ref(namespace, "").objects(), wanted, visit); err != nil {
 			return err
 		}
 	}
-	return listIf(ctx, c, clusterRoleBindings.ref("", "").objects(), a.mayAppearIn, visit)
-}
-
-// mayAppearIn is true of any JSON with a string that ends in the account's name or in its namespace's group.
-// It spares decoding a cluster's thousands of bindings. Only \u can spell those names in another way.
-func (a account) mayAppearIn(text []byte) bool {
-	return slices.ContainsFunc([]string{a.name + `"`, a.namespaceGroup() + `"`, `\u`}, func(sign string) bool {
-		return bytes.Contains(text, []byte(sign))
-	})
+	return listIf(ctx, c, clusterRoleBindings.ref("", "").objects(), wanted, visit)
 }
 
 func (b *binding) names(a account) bool {

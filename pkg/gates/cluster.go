@@ -19,7 +19,7 @@ type Cluster interface {
 	// Get decodes one object's JSON into a struct or map. API status errors
 	// are returned as they came.
 	Get(ctx context.Context, o Objects, into any) error
-	// List calls each with the JSON of every matching object.
+	// List calls each with the JSON of every matching object, which each must not change.
 	List(ctx context.Context, o Objects, each func(item []byte) error) error
 	// CRDs returns the names of all CustomResourceDefinitions. The caller must
 	// not change the result.

@@ -1,11 +1,13 @@
 package gates
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"net"
 	"net/url"
 	"regexp"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -55,7 +57,7 @@ func list[T any](ctx context.Context, c *check, o Objects, each func(*T)) error 
 	return listIf(ctx, c, o, func([]byte) bool { return true }, each)
 }
 
-// listIf decodes only the items whose JSON is wanted.
+// listIf decodes only the items whose JSON is wanted: a cluster can have thousands, of which a check needs one.
 func listIf[T any](ctx context.Context, c *check, o Objects, wanted func([]byte) bool, each func(*T)) error {
 	err := c.cluster.List(ctx, o, func(item []byte) error {
 		if !wanted(item) {
@@ -69,6 +71,18 @@ func listIf[T any](ctx context.Context, c *check, o Objects, wanted func([]byte)
 		return nil
 	})
 	return whileTrying(permission{verb: "list", resource: o.Resource.GroupResource(), namespace: o.Namespace}, err)
+}
+
+// mayMention accepts any JSON that has a string ending in one of these names of objects or accounts.
+// Only \u can spell such a name in another way.
+func mayMention(names ...string) func([]byte) bool {
+	signs := [][]byte{[]byte(`\u`)}
+	for _, name := range names {
+		signs = append(signs, []byte(name+`"`))
+	}
+	return func(text []byte) bool {
+		return slices.ContainsFunc(signs, func(sign []byte) bool { return bytes.Contains(text, sign) })
+	}
 }
 
 func (r ref) matching(selector string) Objects {

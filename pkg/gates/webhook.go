@@ -46,7 +46,7 @@ func (c *check) matchingHooks(ctx context.Context) ([]*configuration, error) {
 	}
 	var matches []*configuration
 	for _, resource := range resources {
-		err := list(ctx, c, resource.ref("", "").objects(), func(config *configuration) {
+		err := listIf(ctx, c, resource.ref("", "").objects(), mayMention(c.r.Name), func(config *configuration) {
 			config.resource = resource
 			if config.Name != c.r.Name {
 				config.Hooks = slices.DeleteFunc(config.Hooks, func(h hook) bool { return h.Name != c.r.Name })

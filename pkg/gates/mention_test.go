@@ -6,8 +6,8 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func TestOnlyOthersBindingsGoUndecoded(t *testing.T) {
-	a := account{"team", "editor"}
+func TestOnlyWhatCannotHaveTheNameGoesUndecoded(t *testing.T) {
+	mentions := mayMention("editor", "system:serviceaccounts:team")
 	for subject, wanted := range map[string]bool{
 		`{"kind":"ServiceAccount","name":"editor"}`:                     true,
 		`{"kind":"ServiceAccount","name":"editor","namespace":"other"}`: true,
@@ -17,6 +17,6 @@ func TestOnlyOthersBindingsGoUndecoded(t *testing.T) {
 		`{"kind":"Group","name":"system:serviceaccounts:team-b"}`:       false,
 		`{"kind":"ServiceAccount","name":"editors","namespace":"team"}`: false,
 	} {
-		assert.Equal(t, wanted, a.mayAppearIn([]byte(`{"subjects":[`+subject+`]}`)), subject)
+		assert.Equal(t, wanted, mentions([]byte(`{"subjects":[`+subject+`]}`)), subject)
 	}
 }
