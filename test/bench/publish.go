@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -35,8 +34,7 @@ func publish(from string) error {
 	for _, b := range benchmarks {
 		c := results[b.name]
 		if c == nil {
-			sections[b.name] = "**Not measured:** this case has no complete run at full scale.\n"
-			continue
+			return fmt.Errorf("there are no results for %s; run make bench CASES=%[1]s", b.name)
 		}
 		sections[b.name], machines[c.Machine] = c.Tables(), true
 	}
@@ -48,12 +46,7 @@ func publish(from string) error {
 	return errors.Join(
 		results.Save(docs+".json"),
 		os.WriteFile(docs+".md", []byte(page), 0o644),
-		os.WriteFile(docs+".svg", []byte(chart(results)), 0o644))
-}
-
-func chart(results report.Results) string {
-	var none report.Case
-	return report.Chart(cmp.Or(results["flakes"], &none).Races, cmp.Or(results["start"], &none).Series)
+		os.WriteFile(docs+".svg", []byte(report.Chart(results["flakes"].Races, results["start"].Series)), 0o644))
 }
 
 func fill(page string, sections map[string]string) (string, error) {

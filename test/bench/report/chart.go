@@ -34,11 +34,9 @@ func Chart(races []Race, starts []Series) string {
 	count := func(label string, failed int) bar {
 		return bar{label: label, text: fmt.Sprint(failed), value: float64(failed)}
 	}
-	if all.Runs > 0 {
-		svg.panel(panel{fmt.Sprintf("Failed starts in %d races", all.Runs), []bar{
-			count("no waiting", all.NoWaiting), count("kubectl wait", all.Idiom), count("readygate", all.Readygate),
-		}}, float64(all.Runs))
-	}
+	svg.panel(panel{fmt.Sprintf("Failed starts in %d races", all.Runs), []bar{
+		count("no waiting", all.NoWaiting), count("kubectl wait", all.Idiom), count("readygate", all.Readygate),
+	}}, float64(all.Runs))
 
 	var panels []panel
 	var longest float64
