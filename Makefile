@@ -43,6 +43,8 @@ bench: ## Measure flakes, speed and memory (about an hour)
 bench-publish: ## Write the last full-scale measurements into docs/performance.md
 	@go run ./test/bench -publish
 
+# The cache holds paths, so one shared with a checkout that has gone would lose its nolint comments.
+lint: export GOLANGCI_LINT_CACHE ?= $(CURDIR)/bin/lint-cache
 lint: ## Run golangci-lint, which includes go vet's checks
 	lint=$$(go run ./hack/tool golangci-lint) && "$$lint" run ./...
 
