@@ -66,6 +66,15 @@ func (c *Cluster) RestartDaemon(ctx context.Context, d Daemon) error {
 	return c.StartDaemon(ctx, d)
 }
 
+// SlowProxy has kube-proxy write its rules at most once in each period, in place of each second, until it is
+// next restarted. Before Kubernetes 1.31 the flag does not reach its nftables mode.
+func (c *Cluster) SlowProxy(ctx context.Context, period time.Duration) error {
+	if err := c.StopDaemon(ctx, Proxy); err != nil {
+		return err
+	}
+	return c.orderDaemon(ctx, Proxy, "start?flag=--iptables-min-sync-period="+period.String())
+}
+
 // LoadImages makes images available to pods under their tags.
 func (c *Cluster) LoadImages(ctx context.Context, list ...images.Image) error {
 	reader, writer := io.Pipe()

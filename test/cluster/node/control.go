@@ -28,7 +28,10 @@ func serveControl(ctx context.Context, socket string, procs *supervisor, snapsho
 		})
 	}
 	handle("POST /ping", func(io.Writer, *http.Request) error { return nil })
-	handle("POST /daemons/{name}/start", func(_ io.Writer, r *http.Request) error { return procs.start(r.PathValue("name")) })
+	handle("POST /daemons/{name}/start", func(_ io.Writer, r *http.Request) error {
+		procs.setExtraFlags(r.PathValue("name"), r.URL.Query()["flag"])
+		return procs.start(r.PathValue("name"))
+	})
 	handle("POST /daemons/{name}/stop", func(_ io.Writer, r *http.Request) error { return procs.stop(r.PathValue("name"), syscall.SIGTERM) })
 	handle("POST /daemons/{name}/kill", func(_ io.Writer, r *http.Request) error { return procs.stop(r.PathValue("name"), syscall.SIGKILL) })
 	handle("POST /images", func(_ io.Writer, r *http.Request) error { return importImages(procs, snapshotter, r.Body) })

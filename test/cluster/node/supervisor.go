@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -34,7 +35,8 @@ type child struct {
 
 type daemon struct {
 	args    []string
-	current *child // nil while it is meant to be stopped
+	extra   []string // flags of the present start alone
+	current *child   // nil while it is meant to be stopped
 }
 
 func newSupervisor(logs string) *supervisor {
@@ -133,8 +135,17 @@ func (s *supervisor) start(names ...string) error {
 	return nil
 }
 
+// setExtraFlags takes effect when the daemon is next started.
+func (s *supervisor) setExtraFlags(name string, flags []string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if d, ok := s.daemons[name]; ok {
+		d.extra = flags
+	}
+}
+
 func (s *supervisor) launch(name string, d *daemon) error {
-	c, err := s.spawn(name, d.args)
+	c, err := s.spawn(name, slices.Concat(d.args, d.extra))
 	if err != nil {
 		return err
 	}
