@@ -7,6 +7,12 @@
 # +pattern=^([0-9]*|([0-9]+(\.[0-9]+)?(ms|s|m|h))+)$
 defaultTimeout: ""
 
+# How long an endpoint must have been ready before it counts: a duration, or seconds. Make it longer than the Service proxy's minimum sync period.
+# +type=string,integer
+# +minimum=0
+# +pattern=^([0-9]+|([0-9]+(\.[0-9]+)?(ms|s|m|h))+)$
+routeDelay: 2s
+
 # Let pods wait for Secrets. This lets the injector read every Secret in the cluster.
 allowSecrets: false
 

@@ -302,6 +302,7 @@ spec:
             - --gate-image=$(GATE_IMAGE)
             - --gate-pull-policy=IfNotPresent
             - --excluded-namespaces=readygate-system,kube-system,kube-node-lease
+            - --route-delay=2s
           env:
             - name: GATE_IMAGE
               value: "local.test/readygate/gate:0.1.0"

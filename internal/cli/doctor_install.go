@@ -43,7 +43,7 @@ func (c connection) examine(ctx context.Context) []check {
 		endpoints := requires.Requirement{Kind: requires.Service, Namespace: service.Namespace, Name: service.Name}
 		checks = append(checks, c.checkRequirement(ctx, "endpoints", endpoints, fmt.Sprintf("Service %s/%s has a ready endpoint", service.Namespace, service.Name)))
 	}
-	handshake := requires.Requirement{Kind: requires.Webhook, Name: podHook, WebhookType: "mutating"}
+	handshake := requires.Requirement{Kind: requires.Webhook, Name: podHook, WebhookType: "mutating", HandshakeOnly: true}
 	checks = append(checks,
 		c.checkRequirement(ctx, "certificate", handshake, "every endpoint serves a certificate that caBundle trusts"),
 		c.checkInjection(ctx, hook.NamespaceSelector),

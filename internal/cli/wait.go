@@ -11,11 +11,12 @@ import (
 
 	"ready.io/readygate/internal/verdict"
 	"ready.io/readygate/internal/wait"
+	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
 )
 
 func (a *app) waitCommand() *cobra.Command {
-	timeout, stableFor := durationFlag(wait.DefaultTimeout), durationFlag(0)
+	timeout, stableFor, routeDelay := durationFlag(wait.DefaultTimeout), durationFlag(0), durationFlag(gates.DefaultRouteDelay)
 	command := &cobra.Command{
 		Use:   "wait REQUIREMENT...",
 		Short: "Wait until all requirements hold",
@@ -23,22 +24,23 @@ func (a *app) waitCommand() *cobra.Command {
 
 Requirements are written as in the ready.io/requires annotation. They are checked with your own
 credentials, and nothing needs to be installed in the cluster. Webhook handshakes go through
-port-forward; tcp, dns and http run from this machine. dryrun:FILE holds when the API server
-accepts the file's objects in a dry run.`,
+port-forward, and a dry run tries the API server's own way to each hook; tcp, dns and http run from
+this machine. dryrun:FILE holds when the API server accepts the file's objects in a dry run.`,
 		Example: `  kubectl ready wait rbac:alice/default-editor can=create:tfjobs.kubeflow.org
   kubectl ready wait crd:certificates.cert-manager.io webhook:cert-manager-webhook --timeout 2m
   kubectl ready wait dryrun:issuer.yaml --stable-for 5s`,
 		ValidArgsFunction: completeKinds,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.wait(cmd.Context(), args, time.Duration(timeout), time.Duration(stableFor))
+			return a.wait(cmd.Context(), args, time.Duration(timeout), time.Duration(stableFor), time.Duration(routeDelay))
 		},
 	}
 	command.Flags().Var(&timeout, "timeout", "How long to wait; 0 checks once")
 	command.Flags().Var(&stableFor, "stable-for", "How long everything must hold without a break")
+	command.Flags().Var(&routeDelay, "route-delay", "How long an endpoint must have been ready, where no dry run shows that it is reached")
 	return command
 }
 
-func (a *app) wait(ctx context.Context, args []string, timeout, stableFor time.Duration) error {
+func (a *app) wait(ctx context.Context, args []string, timeout, stableFor, routeDelay time.Duration) error {
 	if stableFor > 0 && stableFor >= timeout {
 		return usagef("--stable-for %s cannot be met within --timeout %s; raise the time-out", shortDuration(stableFor), shortDuration(timeout))
 	}
@@ -62,7 +64,7 @@ func (a *app) wait(ctx context.Context, args []string, timeout, stableFor time.D
 	}
 	progress := a.newProgress(stableFor)
 	report, err := wait.Until(bounded, c.cfg, list, wait.Options{
-		Namespace: c.namespace, StableFor: stableFor, Once: timeout == 0, Stdin: a.In, Progress: progress.update,
+		Namespace: c.namespace, StableFor: stableFor, RouteDelay: routeDelay, Once: timeout == 0, Stdin: a.In, Progress: progress.update,
 	})
 	progress.close()
 	if !wait.Explains(err) {

@@ -74,6 +74,9 @@ func (n *entry) run(ctx context.Context) {
 		if rec == nil {
 			return
 		}
+		if previous != nil {
+			rec.facts.before = previous.facts.now
+		}
 		result := n.check(ctx, rec)
 		// Only now, so that the old reads are watched until the new ones are.
 		previous.forget()

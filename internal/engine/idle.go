@@ -20,6 +20,9 @@ func (i *idler) untilDue(ctx context.Context, rec *recorder, result gates.Result
 	ready := result.State == gates.Ready
 	probes := worthRepeating(rec.probes, ready)
 	resyncAt := time.Now().Add(wait.Jitter(resync, 0.2))
+	if !ready && !rec.facts.due.IsZero() {
+		defer time.AfterFunc(time.Until(rec.facts.due), i.changed.raise).Stop()
+	}
 	for {
 		whole := result.Transient || !rec.watched()
 		polled := whole || len(probes) > 0

@@ -10,6 +10,7 @@ import (
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -32,6 +33,7 @@ type recorder struct {
 	interests []*interest
 	probes    []probe
 	requests  int
+	facts     facts
 }
 
 func (r *recorder) Get(ctx context.Context, o gates.Objects, into any) error {
@@ -125,6 +127,27 @@ func (r *recorder) Handshake(ctx context.Context, to gates.Endpoint, serverName 
 		},
 		func(struct{}) outcome { return outcome{bearing: passed} })
 	return err
+}
+
+// DryRunCreate is polled only for whether a webhook could be called: the words of a denial may differ each time.
+func (r *recorder) DryRunCreate(ctx context.Context, o gates.Objects, object []byte) error {
+	runner, ok := r.entry.engine.cluster.(interface {
+		DryRunCreate(context.Context, gates.Objects, []byte) error
+	})
+	if !ok {
+		return apierrors.NewMethodNotSupported(o.Resource.GroupResource(), "create")
+	}
+	refusal, _ := record(ctx, r, 1,
+		func(ctx context.Context) (refusal, _ error) {
+			return r.request(ctx, func() error { return runner.DryRunCreate(ctx, o, object) }), nil
+		},
+		func(refusal error) outcome {
+			if refusal != nil && strings.Contains(refusal.Error(), "failed calling webhook") {
+				return outcome{unclear, failure(refusal).detail}
+			}
+			return outcome{bearing: passed}
+		})
+	return refusal
 }
 
 func record[T any](ctx context.Context, r *recorder, requests int, call func(context.Context) (T, error), judge func(T) outcome) (T, error) {

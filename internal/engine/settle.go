@@ -69,18 +69,21 @@ func settle(seen []observation, arrived time.Time, stableFor time.Duration) sett
 		return s
 	}
 
-	// Seeing the others ready both before and after the last one turned ready shows that all held together.
-	last := -1
+	// All held together at the moment of one read, if each other was seen ready before that read began and
+	// again after it ended. That read is the one that turned ready last.
+	last, others := -1, arrived
 	for i, o := range seen {
 		if o.readySince.After(s.floor) {
-			last, s.floor = i, o.readySince
+			last, others, s.floor = i, s.floor, o.readySince
+		} else if o.readySince.After(others) {
+			others = o.readySince
 		}
 	}
 	s.floor = s.floor.Add(stableFor)
 	for i, o := range seen {
 		floor := s.floor
 		if i == last && stableFor == 0 {
-			floor = arrived
+			floor = others
 		}
 		if o.started.Before(floor) {
 			s.stale = append(s.stale, i)

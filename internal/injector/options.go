@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -33,7 +34,7 @@ type options struct {
 
 	gateImage, gatePullPolicy           string
 	gatePullSecrets, excludedNamespaces []string
-	defaultTimeout                      time.Duration
+	defaultTimeout, routeDelay          time.Duration
 	allowSecrets, allowCrossNamespace   bool
 }
 
@@ -59,13 +60,19 @@ func (o *options) flags() *flag.FlagSet {
 	f.StringVar(&o.gatePullPolicy, "gate-pull-policy", string(corev1.PullIfNotPresent), "its pull policy")
 	f.Func("gate-pull-secrets", "pull secrets to add to gated pods, separated by commas", listInto(&o.gatePullSecrets))
 	f.Func("excluded-namespaces", "namespaces that the pod webhook skips, separated by commas", listInto(&o.excludedNamespaces))
-	f.Func("default-timeout", "time-out of pods that name none (default for ever)", func(text string) (err error) {
-		o.defaultTimeout, err = requires.ParseDuration(text)
-		return err
-	})
+	f.Func("default-timeout", "time-out of pods that name none (default for ever)", durationInto(&o.defaultTimeout))
+	o.routeDelay = gates.DefaultRouteDelay
+	f.Func("route-delay", "how long an endpoint must have been ready before it counts (default "+o.routeDelay.String()+")", durationInto(&o.routeDelay))
 	f.BoolVar(&o.allowSecrets, "allow-secrets", false, "let pods wait for Secrets")
 	f.BoolVar(&o.allowCrossNamespace, "allow-cross-namespace", false, "let pods wait for anything in any namespace")
 	return f
+}
+
+func durationInto(d *time.Duration) func(string) error {
+	return func(text string) (err error) {
+		*d, err = requires.ParseDuration(text)
+		return err
+	}
 }
 
 func listInto(list *[]string) func(string) error {

@@ -101,6 +101,7 @@ func (o *options) controller(log logr.Logger, metrics prometheus.Registerer) con
 		Policy: gates.Policy{
 			AllowCrossNamespace: o.allowCrossNamespace,
 			AllowSecrets:        o.allowSecrets,
+			RouteDelay:          o.routeDelay,
 			Grant:               gates.Grant{AggregationLabel: aggregationLabel, Release: o.release, Namespace: o.namespace},
 		},
 		DefaultTimeout:     o.defaultTimeout,

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
+	"sync/atomic"
 	"time"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -30,6 +32,7 @@ type Dialer func(ctx context.Context, to gates.Endpoint) (net.Conn, error)
 type Cluster struct {
 	client *rest.RESTClient
 	dial   Dialer
+	latest atomic.Pointer[dated]
 
 	discovery     shared[[]groupVersion]
 	groupVersions sharedByKey[schema.GroupVersion, []string]
@@ -53,11 +56,13 @@ func New(cfg *rest.Config, dial Dialer) (*Cluster, error) {
 	if cfg.UserAgent == "" {
 		cfg.UserAgent = rest.DefaultKubernetesUserAgent()
 	}
-	client, err := rest.UnversionedRESTClientFor(cfg)
-	if err != nil {
+	c := &Cluster{dial: dial}
+	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return datedTransport{next, &c.latest} })
+	var err error
+	if c.client, err = rest.UnversionedRESTClientFor(cfg); err != nil {
 		return nil, fmt.Errorf("configuring the API client: %w", err)
 	}
-	return &Cluster{client: client, dial: dial}, nil
+	return c, nil
 }
 
 // Review creates a SubjectAccessReview.
@@ -76,6 +81,16 @@ func (c *Cluster) Review(ctx context.Context, spec authorizationv1.SubjectAccess
 		return false, err
 	}
 	return review.Status.Allowed, nil
+}
+
+// DryRunCreate sends an object through admission, and stores nothing.
+func (c *Cluster) DryRunCreate(ctx context.Context, o gates.Objects, object []byte) error {
+	request := c.client.Post().AbsPath(apiPath(o.Resource.GroupVersion())).NamespaceIfScoped(o.Namespace, o.Namespace != "").
+		Resource(o.Resource.Resource).Param("dryRun", metav1.DryRunAll).SetHeader("Content-Type", runtime.ContentTypeJSON)
+	// The API server may spend half a minute on a hook before it says which one did not answer.
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout+30*time.Second)
+	defer cancel()
+	return request.Body(object).MaxRetries(0).Do(ctx).Error()
 }
 
 func apiPath(gv schema.GroupVersion) string {

@@ -32,9 +32,10 @@ type fixture struct {
 	t         *testing.T
 	namespace string
 	cfg       *rest.Config
+	server    *apiserver.Server
 }
 
-func newFixture(t *testing.T) fixture { return fixture{t, server.Namespace(t), server.Config} }
+func newFixture(t *testing.T) fixture { return fixture{t, server.Namespace(t), server.Config, server} }
 
 func (f fixture) expand(manifest string) string {
 	return strings.ReplaceAll(manifest, "$NS", f.namespace)
@@ -49,7 +50,7 @@ func (f fixture) create(manifest string) *unstructured.Unstructured {
 	for _, o := range objects {
 		created = &unstructured.Unstructured{}
 		require.NoError(f.t, created.UnmarshalJSON(o.body))
-		require.NoError(f.t, server.Client.Create(f.t.Context(), created))
+		require.NoError(f.t, f.server.Client.Create(f.t.Context(), created))
 	}
 	return created
 }

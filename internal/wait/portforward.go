@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/transport/spdy"
 	"k8s.io/streaming/pkg/httpstream"
 
+	"ready.io/readygate/internal/host"
 	"ready.io/readygate/internal/live"
 	"ready.io/readygate/pkg/gates"
 )
@@ -24,14 +25,23 @@ import (
 // newDialer reaches pods through the API server, since the caller is usually outside their network.
 func newDialer(cfg *rest.Config) live.Dialer {
 	return func(ctx context.Context, to gates.Endpoint) (net.Conn, error) {
+		name, _, _ := net.SplitHostPort(to.Address)
 		switch {
 		case to.Pod != "":
 			return forward(ctx, cfg, to)
 		case to.Service != "":
 			return nil, fmt.Errorf("port-forward does not go through a Service: %w", gates.ErrNoRoute)
+		case host.IsLoopback(name) && !onThisMachine(cfg):
+			return nil, fmt.Errorf("the API server's loopback is not ours: %w", gates.ErrNoRoute)
 		}
 		return new(net.Dialer).DialContext(ctx, "tcp", to.Address)
 	}
+}
+
+// onThisMachine is true of a test suite's API server, whose webhooks listen beside it.
+func onThisMachine(cfg *rest.Config) bool {
+	server, _, err := rest.DefaultServerUrlFor(cfg)
+	return err == nil && host.IsLoopback(server.Hostname())
 }
 
 // forward gives up when ctx ends, which client-go's dialers cannot do by themselves.

@@ -18,7 +18,7 @@ import (
 func bind(cfg *rest.Config, list []requires.Requirement, o Options) ([]engine.Query, error) {
 	caller := gates.Waiter{Namespace: cmp.Or(o.Namespace, metav1.NamespaceDefault)}
 	// The API server judges the caller's own credentials, so no rule of ours has to.
-	policy := gates.Policy{AllowCrossNamespace: true, AllowSecrets: true}
+	policy := gates.Policy{AllowCrossNamespace: true, AllowSecrets: true, RouteDelay: o.RouteDelay}
 
 	queries := make([]engine.Query, len(list))
 	for i, r := range list {

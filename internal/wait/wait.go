@@ -37,11 +37,12 @@ func (e *InputError) Unwrap() error { return e.Err }
 
 // Options shape one wait.
 type Options struct {
-	Namespace string // for requirements that name none
-	StableFor time.Duration
-	Once      bool         // check once; what is not ready has then timed out
-	Stdin     io.Reader    // the file of "dryrun:-"
-	Progress  func(Report) // called on Until's goroutine, whenever the report changes
+	Namespace  string // for requirements that name none
+	StableFor  time.Duration
+	RouteDelay time.Duration
+	Once       bool         // check once; what is not ready has then timed out
+	Stdin      io.Reader    // the file of "dryrun:-"
+	Progress   func(Report) // called on Until's goroutine, whenever the report changes
 }
 
 // Until returns a nil error once all requirements hold together. Otherwise the error is ErrFailed,
@@ -103,11 +104,17 @@ func (w waiter) checkOnce(parent context.Context) (Report, error) {
 	ctx, cancel := context.WithTimeout(parent, onceLimit)
 	defer cancel()
 	status := engine.Status{Results: make([]gates.Result, len(w.queries)), Complete: true}
-	var checks sync.WaitGroup
-	for i, query := range w.queries {
-		checks.Go(func() { status.Results[i] = query.Check(ctx, w.cluster) })
+	checkAll := func() {
+		var checks sync.WaitGroup
+		for i, query := range w.queries {
+			checks.Go(func() { status.Results[i] = query.Check(ctx, w.cluster) })
+		}
+		checks.Wait()
 	}
-	checks.Wait()
+	// A quick check's answer may have gone stale before a slow one's came. Two passes show that they held together.
+	if checkAll(); len(w.queries) > 1 && len(newReport(w.list, status).Blockers()) == 0 {
+		checkAll()
+	}
 	if err := parent.Err(); err != nil {
 		return newReport(w.list, engine.Status{}), err
 	}

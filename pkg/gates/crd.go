@@ -32,7 +32,8 @@ type definition struct {
 		} `json:"conversion"`
 	} `json:"spec"`
 	Status struct {
-		Conditions conditions `json:"conditions"`
+		Conditions     conditions `json:"conditions"`
+		StoredVersions []string   `json:"storedVersions"`
 	} `json:"status"`
 }
 
@@ -114,14 +115,8 @@ func (c *check) crdWorks(ctx context.Context, name string) (Result, error) {
 				return listed, err
 			}
 		}
-		if crd.Spec.Conversion.Webhook == nil {
-			return ready(crd.UID), nil
-		}
-		conversion, err := c.serverWorks(ctx, crd.Spec.Conversion.Webhook.ClientConfig)
-		if conversion.State != Ready {
-			conversion.Reason = reasonConversionWebhookNotReady
-		}
-		return allOf(ready(crd.UID), conversion.about("conversion webhook of "+name)), err
+		conversion, err := c.conversionWorks(ctx, &crd)
+		return allOf(ready(crd.UID), conversion), err
 	})
 }
 

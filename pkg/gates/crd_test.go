@@ -103,18 +103,50 @@ func TestCRDWaitsForItsConversionWebhook(t *testing.T) {
 	w := newWorld(t)
 	ca := newAuthority(t)
 	w.widgetCRD(twoVersions + `, conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1],
-		clientConfig: {url: 'https://localhost:1', caBundle: ` + ca.bundle() + "}}}")
-	w.settles(widgets, "ConversionWebhookNotReady", "localhost:1 refuses connections")
-	w.network.route("localhost:1", ca.serve(t, "localhost", 0))
+		clientConfig: {url: 'https://hook.invalid:1', caBundle: ` + ca.bundle() + "}}}")
+	w.settles(widgets, "ConversionWebhookNotReady", "hook.invalid:1 refuses connections")
+	w.network.route("hook.invalid:1", ca.serve(t, "hook.invalid", 0))
+	w.released(widgets)
+}
+
+// With no objects, the API server has nothing to convert and never calls it.
+func convertedBy(o operator) string {
+	return `, conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1],
+		clientConfig: {service: {namespace: $NS, name: svc}, caBundle: ` + o.ca.bundle() + "}}}"
+}
+
+func TestCRDWithOneVersionNeedsNoConversion(t *testing.T) {
+	w := newWorld(t)
+	o := w.operator()
+	w.network.route(first, nil)
+	crd := w.widgetCRD(servesV1 + convertedBy(o))
+	w.settles(widgets, "")
+	w.patch(crd, "spec: {versions: [{name: v1, served: false, storage: false, %s}, {name: v2, served: true, storage: true, %[1]s}]}", anySchema)
+	w.settles(widgets, "ConversionWebhookNotReady") // objects may still be stored as v1
+}
+
+func TestCRDDoesNotHoldThePodThatConvertsIt(t *testing.T) {
+	w := newWorld(t)
+	o := w.operator()
+	w.patch(o.service, "spec: {selector: {app: operator}}")
+	w.network.route(first, nil)
+	w.widgetCRD(twoVersions + convertedBy(o))
+	blocked := w.settles(widgets, "ConversionWebhookNotReady")
+
+	_, serves := w.waiter.Serving(blocked)
+	assert.False(t, serves, "a pod with other labels")
+	w.waiter.Labels = map[string]string{"app": "operator"}
+	_, serves = gates.Waiter{Namespace: "other", Pod: "a", Labels: w.waiter.Labels}.Serving(blocked)
+	assert.False(t, serves, "a pod in another namespace")
+	w.waiter, serves = w.waiter.Serving(blocked)
+	assert.True(t, serves)
 	w.released(widgets)
 }
 
 func TestCRDCanSkipTheHandshakeWithItsConversionWebhook(t *testing.T) {
 	w := newWorld(t)
 	o := w.operator()
-	// With no objects and one served version, the API server has nothing to convert.
-	w.widgetCRD(servesV1 + `, conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1],
-		clientConfig: {service: {namespace: $NS, name: svc}, caBundle: ` + o.ca.bundle() + "}}}")
+	w.widgetCRD(twoVersions + convertedBy(o))
 	w.settles(widgets, "")
 	w.network.route(first, nil)
 	w.held(widgets, "ConversionWebhookNotReady", "1 of 2 endpoints")

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -17,6 +18,8 @@ import (
 type backend struct {
 	Endpoint
 	routed, serving bool
+	// Its slice has not changed since sliceWritten, and last did so for a change made at sliceTrigger. Either may be zero.
+	sliceWritten, sliceTrigger time.Time
 }
 
 // backends returns a Service's endpoints in a stable order; with a port, only
@@ -56,12 +59,15 @@ func backendsIn(slice *discoveryv1.EndpointSlice, port *corev1.ServicePort) []ba
 		}
 		number = strconv.Itoa(int(*slice.Ports[i].Port))
 	}
+	written := lastWrite(slice, nil)
+	trigger, _ := time.Parse(time.RFC3339, slice.Annotations[corev1.EndpointsLastChangeTriggerTime])
 	var found []backend
 	for _, e := range slice.Endpoints {
 		if len(e.Addresses) == 0 {
 			continue
 		}
 		b := backend{Endpoint: Endpoint{Address: net.JoinHostPort(e.Addresses[0], number)}, routed: valueOr(e.Conditions.Ready, true)}
+		b.sliceWritten, b.sliceTrigger = written, trigger
 		b.serving = b.routed && valueOr(e.Conditions.Serving, true) && !valueOr(e.Conditions.Terminating, false)
 		if e.TargetRef != nil && e.TargetRef.Kind == pods.Kind {
 			b.Namespace, b.Pod = slice.Namespace, e.TargetRef.Name
@@ -77,8 +83,10 @@ func distinct(backends []backend) []backend {
 	var merged []backend
 	for _, b := range backends {
 		if n := len(merged); n > 0 && merged[n-1].Address == b.Address {
-			merged[n-1].routed = merged[n-1].routed || b.routed
-			merged[n-1].serving = merged[n-1].serving || b.serving
+			b.routed = b.routed || merged[n-1].routed
+			if merged[n-1].routed = b.routed; b.serving && !merged[n-1].serving {
+				merged[n-1] = b
+			}
 		} else {
 			merged = append(merged, b)
 		}

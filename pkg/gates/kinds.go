@@ -52,6 +52,7 @@ var (
 	roles           = namespaced("rbac.authorization.k8s.io", "roles", "Role")
 	roleBindings    = namespaced("rbac.authorization.k8s.io", "rolebindings", "RoleBinding")
 
+	namespaces          = clusterScoped("", "namespaces", "Namespace")
 	clusterRoles        = clusterScoped("rbac.authorization.k8s.io", "clusterroles", "ClusterRole")
 	clusterRoleBindings = clusterScoped("rbac.authorization.k8s.io", "clusterrolebindings", "ClusterRoleBinding")
 	accessReviews       = clusterScoped("authorization.k8s.io", "subjectaccessreviews", "SubjectAccessReview")

@@ -60,7 +60,7 @@ var lives = map[requires.Kind]life{
 		create:      func(w *world) object { return w.webhook("Validating", hookAtURL(newAuthority(w), unusedRule)) },
 		mend: func(w *world, o object) {
 			ca := newAuthority(w)
-			w.network.route("localhost:1", ca.serve(w, "localhost", 0))
+			w.network.route("hook.invalid:1", ca.serve(w, "hook.invalid", 0))
 			w.patch(o, "webhooks: [%s]", hookAtURL(ca, unusedRule))
 		},
 		missing: "NotFound", broken: "ConnectionRefused", terminating: "Terminating",

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -17,12 +18,16 @@ type Waiter struct {
 	Namespace, Pod, Account, Node string
 	Labels                        map[string]string
 	Owners                        []metav1.OwnerReference
+	serves                        []string // Services of conversion webhooks that the pod is known to be behind
 }
 
 // Policy says what pods may ask about beyond their own namespace.
 type Policy struct {
 	AllowCrossNamespace, AllowSecrets bool
 	Grant                             Grant
+	// RouteDelay is how long an endpoint must have been ready before it counts, for pods and people alike.
+	// Zero is none; see [DefaultRouteDelay].
+	RouteDelay time.Duration
 }
 
 // Grant describes the installation, so that a hint can be a whole command.
@@ -41,26 +46,33 @@ type Query struct {
 
 // facts is all that a check knows beside the requirement, and all of it is in the Key.
 type facts struct {
-	namespace string // where the target is
-	forPod    bool
-	policy    Policy
-	asker     account // set if a tenancy rule may need an access review
-	node      string  // set for node=same
-	self      string  // the waiter's own pod or workload, if the requirement may mean it
+	namespace  string // where the target is
+	forPod     bool
+	policy     Policy
+	asker      account // set if a tenancy rule may need an access review
+	node       string  // set for node=same
+	self       string  // the waiter's own pod or workload, if the requirement may mean it
+	home       string  // the waiter's namespace, for a person's dry runs or with serves
+	serves     []string
+	routeDelay time.Duration
 }
 
 // Bind ties a requirement to a waiter. It reads nothing.
 func Bind(r requires.Requirement, w Waiter, p Policy) Query {
 	w.Namespace = cmp.Or(w.Namespace, metav1.NamespaceDefault)
 	q := Query{r: r}
-	q.r.Namespace = ""
+	q.r.Namespace, q.routeDelay = "", p.RouteDelay
 	if row := kinds[r.Kind]; !row.public || row.target.Namespaced {
 		q.namespace = cmp.Or(r.Namespace, w.Namespace)
 	}
 	if w.Pod == "" {
+		q.home = w.Namespace
 		return q
 	}
 	q.forPod, q.policy = true, p
+	if r.Kind == requires.CRD && len(w.serves) > 0 {
+		q.home, q.serves = w.Namespace, w.serves
+	}
 	if q.mayNeedReview(w.Namespace) {
 		q.asker = account{w.Namespace, cmp.Or(w.Account, "default")}
 	}

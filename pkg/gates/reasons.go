@@ -50,6 +50,7 @@ const (
 	reasonNoRoute                   = "NoRoute"
 	reasonNoRules                   = "NoRules"
 	reasonNotAvailable              = "NotAvailable"
+	reasonNotDialled                = "NotDialled"
 	reasonNotEstablished            = "NotEstablished"
 	reasonNotFound                  = "NotFound"
 	reasonNotInDiscovery            = "NotInDiscovery"
@@ -68,6 +69,7 @@ const (
 	reasonRolloutInProgress         = "RolloutInProgress"
 	reasonRolloutPaused             = "RolloutPaused"
 	reasonRolloutStalled            = "RolloutStalled"
+	reasonRoutePending              = "RoutePending"
 	reasonScaledToZero              = "ScaledToZero"
 	reasonSecretsNotAllowed         = "SecretsNotAllowed"
 	reasonSelfDependency            = "SelfDependency"
@@ -84,5 +86,6 @@ const (
 	reasonUnknownResource           = "UnknownResource"
 	reasonUnsupportedKind           = "UnsupportedKind"
 	reasonVersionNotServed          = "VersionNotServed"
+	reasonWebhookCallFailed         = "WebhookCallFailed"
 	reasonWrongSubjectNamespace     = "WrongSubjectNamespace"
 )

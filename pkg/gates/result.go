@@ -37,6 +37,8 @@ type Result struct {
 	// Transient reports an obstacle whose end no watch will announce, such as an
 	// error while looking. The whole check must be polled.
 	Transient bool
+	// Converters are the Services of the conversion webhooks that block. See [Waiter.Serving].
+	Converters []Backend
 }
 
 // Note is a remark that does not block.
@@ -96,10 +98,11 @@ func allOf(parts ...Result) Result {
 		grave, mild []Result
 		ids         []string
 		notes       []Note
+		converters  []Backend
 		transient   bool
 	)
 	for _, part := range parts {
-		notes = append(notes, part.Notes...)
+		notes, converters = append(notes, part.Notes...), append(converters, part.Converters...)
 		transient = transient || part.Transient
 		switch part.State {
 		case Ready:
@@ -121,7 +124,7 @@ func allOf(parts ...Result) Result {
 		messages[i] = blocker.Message
 	}
 	result := blockers[0]
-	result.Message, result.Notes, result.Transient = firstFew(messages, "; "), notes, transient
+	result.Message, result.Notes, result.Transient, result.Converters = firstFew(messages, "; "), notes, transient, converters
 	return result
 }
 

@@ -32,6 +32,6 @@ func (c *check) service(ctx context.Context) (Result, error) {
 			return waiting(reasonTooFewEndpoints, "%s has %d of the %d ready endpoints required", c.target, serving, c.r.Min).
 				hint("Scale up its pods, or see why they are not Ready: %s", c.target.kubectl("describe")), nil
 		}
-		return ready(service.UID), nil
+		return allOf(ready(service.UID), c.routesExist(ctx, &service, backends, max(c.r.Min, 1))), nil
 	})
 }

@@ -41,10 +41,11 @@ func staleStatus(r ref, observed, generation int64) Result {
 
 // condition is what all kinds of status condition have in common.
 type condition struct {
-	Type    string `json:"type"`
-	Status  string `json:"status"`
-	Reason  string `json:"reason"`
-	Message string `json:"message"`
+	Type               string      `json:"type"`
+	Status             string      `json:"status"`
+	Reason             string      `json:"reason"`
+	Message            string      `json:"message"`
+	LastTransitionTime metav1.Time `json:"lastTransitionTime"`
 }
 
 type conditions []condition

@@ -2,7 +2,6 @@ package gates
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -11,16 +10,33 @@ import (
 
 // hook and configuration hold what the mutating and validating types share.
 type hook struct {
-	Name          string                           `json:"name"`
-	ClientConfig  admissionv1.WebhookClientConfig  `json:"clientConfig"`
-	Rules         []admissionv1.RuleWithOperations `json:"rules"`
-	FailurePolicy admissionv1.FailurePolicyType    `json:"failurePolicy"`
+	Name              string                           `json:"name"`
+	ClientConfig      admissionv1.WebhookClientConfig  `json:"clientConfig"`
+	Rules             []admissionv1.RuleWithOperations `json:"rules"`
+	FailurePolicy     admissionv1.FailurePolicyType    `json:"failurePolicy"`
+	NamespaceSelector *metav1.LabelSelector            `json:"namespaceSelector"`
+	ObjectSelector    *metav1.LabelSelector            `json:"objectSelector"`
+	MatchConditions   []admissionv1.MatchCondition     `json:"matchConditions"`
+	in                *configuration
 }
 
 type configuration struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Hooks             []hook `json:"webhooks"`
 	resource          Resource
+}
+
+func (config *configuration) ref() ref { return config.resource.ref("", config.Name) }
+
+// eachConfiguration leaves out most of those that do not mention a name.
+func (c *check) eachConfiguration(ctx context.Context, resource Resource, name string, visit func(*configuration)) error {
+	return listIf(ctx, c, resource.ref("", "").objects(), mayMention(name), func(config *configuration) {
+		config.resource = resource
+		for i := range config.Hooks {
+			config.Hooks[i].in = config
+		}
+		visit(config)
+	})
 }
 
 func (c *check) webhook(ctx context.Context) (Result, error) {
@@ -46,8 +62,7 @@ func (c *check) matchingHooks(ctx context.Context) ([]*configuration, error) {
 	}
 	var matches []*configuration
 	for _, resource := range resources {
-		err := listIf(ctx, c, resource.ref("", "").objects(), mayMention(c.r.Name), func(config *configuration) {
-			config.resource = resource
+		err := c.eachConfiguration(ctx, resource, c.r.Name, func(config *configuration) {
 			if config.Name != c.r.Name {
 				config.Hooks = slices.DeleteFunc(config.Hooks, func(h hook) bool { return h.Name != c.r.Name })
 			}
@@ -72,39 +87,43 @@ func (c *check) hooksWork(ctx context.Context, matches []*configuration) (Result
 			hint("Install it, or check the name with: kubectl get mutatingwebhookconfigurations,validatingwebhookconfigurations"), nil
 	}
 	var parts []Result
-	probed := map[string]bool{}
+	var byServer [][]hook // an operator often has dozens of hooks on one
 	for _, config := range matches {
-		r := config.resource.ref("", config.Name)
 		if config.DeletionTimestamp != nil {
-			parts = append(parts, terminating(r))
+			parts = append(parts, terminating(config.ref()))
 			continue
 		}
 		if len(config.Hooks) == 0 {
-			parts = append(parts, noRules(r.String()))
+			parts = append(parts, noRules(config.ref().String()))
 		}
 		parts = append(parts, ready(config.UID))
 		for _, h := range config.Hooks {
-			if len(h.Rules) == 0 {
+			switch i := slices.IndexFunc(byServer, func(hooks []hook) bool { return h.sharesServer(hooks[0]) }); {
+			case len(h.Rules) == 0:
 				parts = append(parts, noRules("hook "+h.Name))
-				continue
+			case i < 0:
+				byServer = append(byServer, []hook{h})
+			default:
+				byServer[i] = append(byServer[i], h)
 			}
-			// An operator often has dozens of hooks on one server.
-			if probed[h.server()] {
-				continue
-			}
-			probed[h.server()] = true
-			result, err := c.hookWorks(ctx, h)
-			if err != nil {
-				return Result{}, err
-			}
-			parts = append(parts, result)
 		}
+	}
+	for _, hooks := range byServer {
+		result, err := c.serverOfHooksWorks(ctx, hooks)
+		if err != nil {
+			return Result{}, err
+		}
+		parts = append(parts, result)
 	}
 	return allOf(parts...), nil
 }
 
-func (c *check) hookWorks(ctx context.Context, h hook) (Result, error) {
-	result, err := c.serverWorks(ctx, h.ClientConfig)
+func (c *check) serverOfHooksWorks(ctx context.Context, hooks []hook) (Result, error) {
+	h := hooks[0]
+	result, err := c.serverWorks(ctx, h.ClientConfig, hooks)
+	if result.Reason == reasonWebhookCallFailed {
+		return result, err // it names the hook that was called
+	}
 	if result.State != Ready && h.FailurePolicy == admissionv1.Ignore {
 		result.Message += "; its failurePolicy is Ignore, so requests succeed without it"
 	}
@@ -119,18 +138,19 @@ func noRules(subject string) Result {
 		hint("Some operators add the rules once they run; see the operator's log.")
 }
 
-// server is equal for hooks that differ at most in their Service's path.
-func (h hook) server() string {
-	if s := h.ClientConfig.Service; s != nil {
-		return fmt.Sprintf("%s/%s:%d %s", s.Namespace, s.Name, valueOr(s.Port, httpsPort), h.ClientConfig.CABundle)
-	}
-	return fmt.Sprintf("%s %s", valueOr(h.ClientConfig.URL, ""), h.ClientConfig.CABundle)
+func (h hook) sharesServer(other hook) bool {
+	return serverAddress(h.ClientConfig) == serverAddress(other.ClientConfig) && slices.Equal(h.ClientConfig.CABundle, other.ClientConfig.CABundle)
 }
+
+func interceptsCreation(rule admissionv1.RuleWithOperations) bool {
+	return containsAny(rule.Operations, admissionv1.Create, admissionv1.OperationAll)
+}
+
+func (h hook) interceptsCreation() bool { return slices.ContainsFunc(h.Rules, interceptsCreation) }
 
 func (h hook) interceptsNewPods() bool {
 	return slices.ContainsFunc(h.Rules, func(rule admissionv1.RuleWithOperations) bool {
-		return containsAny(rule.Operations, admissionv1.Create, admissionv1.OperationAll) &&
-			containsAny(rule.APIGroups, "", "*") && containsAny(rule.APIVersions, "v1", "*") &&
+		return interceptsCreation(rule) && containsAny(rule.APIGroups, "", "*") && containsAny(rule.APIVersions, "v1", "*") &&
 			containsAny(rule.Resources, "pods", "pods/*", "*", "*/*") &&
 			valueOr(rule.Scope, admissionv1.AllScopes) != admissionv1.ClusterScope
 	})

@@ -5,44 +5,88 @@ import (
 	"cmp"
 	"context"
 	"crypto/x509"
+	"fmt"
 	"net"
 	"net/url"
 	"strconv"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+
+	"ready.io/readygate/internal/host"
 )
 
 const httpsPort = 443
 
-// serverWorks checks the server behind an admission or conversion webhook.
-func (c *check) serverWorks(ctx context.Context, config admissionv1.WebhookClientConfig) (Result, error) {
-	// A URL may have a public certificate. Charts ship "\n" as a placeholder.
-	usesSystemRoots := config.Service == nil && len(config.CABundle) == 0
+// serverAddress is equal for webhooks that differ at most in their path and their caBundle.
+func serverAddress(config admissionv1.WebhookClientConfig) string {
+	if s := config.Service; s != nil {
+		return fmt.Sprintf("%s/%s:%d", s.Namespace, s.Name, valueOr(s.Port, httpsPort))
+	}
+	address, err := url.Parse(valueOr(config.URL, ""))
+	if err != nil {
+		return ""
+	}
+	return net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), strconv.Itoa(httpsPort)))
+}
+
+// serverWorks checks the server behind the named admission hooks or, with none, behind a conversion webhook.
+func (c *check) serverWorks(ctx context.Context, config admissionv1.WebhookClientConfig, named []hook) (Result, error) {
+	missing := waiting(reasonCABundleMissing, "caBundle is empty").
+		hint("The operator or cert-manager's cainjector has yet to fill it in; see its log.")
+	// With no caBundle the API server uses public roots, which only a handshake can try.
+	publicRoots := len(config.CABundle) == 0 && (config.Service == nil || !c.r.EndpointsOnly)
 	switch {
-	case usesSystemRoots:
-	case len(bytes.TrimSpace(config.CABundle)) == 0:
-		return waiting(reasonCABundleMissing, "caBundle is empty").
-			hint("The operator or cert-manager's cainjector has yet to fill it in; see its log."), nil
+	case publicRoots:
+	case len(bytes.TrimSpace(config.CABundle)) == 0: // charts ship "\n" as a placeholder
+		return missing, nil
 	case !x509.NewCertPool().AppendCertsFromPEM(config.CABundle):
 		return waiting(reasonCABundleInvalid, "caBundle holds no PEM certificate").
 			hint("It may be a placeholder, or be base64-encoded twice."), nil
 	}
-	if config.Service != nil {
-		return c.serviceAnswers(ctx, *config.Service, config.CABundle)
+	if config.Service == nil {
+		address := serverAddress(config)
+		name, _, err := net.SplitHostPort(address)
+		if err != nil {
+			return Result{}, err
+		}
+		return c.hostAnswers(ctx, config, named, server{name: name, ca: config.CABundle, front: Endpoint{Address: address}})
 	}
-	address, err := url.Parse(valueOr(config.URL, ""))
-	if err != nil {
-		return Result{}, err
+	result, err := c.serviceAnswers(ctx, config, named)
+	// Far more often than a public certificate, an empty bundle is one that is still to be injected.
+	if publicRoots && result.State != Ready && result.Reason != reasonRoutePending {
+		missing.Message += ", and " + result.Message
+		return missing, err
 	}
-	to := Endpoint{Address: net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), strconv.Itoa(httpsPort)))}
-	return c.handshakes(ctx, server{name: address.Hostname(), ca: config.CABundle, front: to})
+	return result, err
 }
 
-func (c *check) serviceAnswers(ctx context.Context, named admissionv1.ServiceReference, ca []byte) (Result, error) {
-	r := services.ref(named.Namespace, named.Name)
-	port := strconv.Itoa(int(valueOr(named.Port, httpsPort)))
-	s := server{name: named.Name + "." + named.Namespace + ".svc", ca: ca}
+// hostAnswers checks a server that has one address. The API server's word settles it: its network may not be ours.
+func (c *check) hostAnswers(ctx context.Context, config admissionv1.WebhookClientConfig, named []hook, s server) (Result, error) {
+	switch t, err := c.tryServer(ctx, config, named); {
+	case err != nil:
+		return Result{}, err
+	case t.blocker.State != "":
+		return t.blocker, nil
+	case t.reached:
+		return ready(), nil
+	}
+	name, _, _ := net.SplitHostPort(s.front.Address)
+	if !c.forPod || !host.IsLoopback(name) {
+		if result, err := c.handshakes(ctx, s); result.Reason != reasonNoRoute || !host.IsLoopback(name) {
+			return result, err
+		}
+	}
+	result := ready()
+	result.Notes = []Note{{Reason: reasonNotDialled, Message: fmt.Sprintf(
+		"The webhook at %s is on the API server's own machine, so only its configuration was checked.", s.front.Address)}}
+	return result, nil
+}
+
+func (c *check) serviceAnswers(ctx context.Context, config admissionv1.WebhookClientConfig, named []hook) (Result, error) {
+	r := services.ref(config.Service.Namespace, config.Service.Name)
+	port := strconv.Itoa(int(valueOr(config.Service.Port, httpsPort)))
+	s := server{name: r.name + "." + r.namespace + ".svc", ca: config.CABundle}
 
 	var service corev1.Service
 	switch found, err := c.get(ctx, r, &service); {
@@ -54,7 +98,7 @@ func (c *check) serviceAnswers(ctx context.Context, named admissionv1.ServiceRef
 		return terminating(r), nil
 	case service.Spec.Type == corev1.ServiceTypeExternalName:
 		s.front = Endpoint{Address: net.JoinHostPort(service.Spec.ExternalName, port)}
-		return c.handshakes(ctx, s)
+		return c.hostAnswers(ctx, config, named, s)
 	case service.Spec.ClusterIP == corev1.ClusterIPNone && !c.r.EndpointsOnly:
 		return waiting(reasonHeadlessService, "%s is headless, and by default the API server calls a webhook at its cluster IP", r).
 			hint("Give it a cluster IP.%s", orSkipHandshake("the API server has --enable-aggregator-routing")), nil
@@ -70,15 +114,47 @@ func (c *check) serviceAnswers(ctx context.Context, named admissionv1.ServiceRef
 	if countServing(backends) == 0 {
 		return noEndpoints(r, backends), nil
 	}
-	if c.r.EndpointsOnly {
-		return ready(service.UID), nil
+	route := ready()
+	if !c.r.HandshakeOnly {
+		route = c.routesExist(ctx, &service, backends, 1) // before the handshakes, so that the delay runs while they fail
 	}
-	s.front = Endpoint{Address: net.JoinHostPort(service.Spec.ClusterIP, port), Namespace: named.Namespace, Service: named.Name}
+	if c.r.EndpointsOnly {
+		return allOf(ready(service.UID), route), nil
+	}
+	s.front = Endpoint{Address: net.JoinHostPort(service.Spec.ClusterIP, port), Namespace: r.namespace, Service: r.name}
 	for _, b := range backends {
 		if b.routed {
 			s.endpoints = append(s.endpoints, b.Endpoint)
 		}
 	}
-	result, err := c.handshakes(ctx, s)
+	result, err := c.endpointsAnswer(ctx, config, named, s, route)
 	return allOf(ready(service.UID), result), err
+}
+
+// endpointsAnswer wants a handshake with each endpoint, and a way to them: one that a dry run has taken, or else
+// one that has had time to come about.
+func (c *check) endpointsAnswer(ctx context.Context, config admissionv1.WebhookClientConfig, named []hook, s server, route Result) (Result, error) {
+	trying, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var t trial
+	tried := make(chan error)
+	go func() {
+		var err error
+		t, err = c.tryServer(trying, config, named)
+		tried <- err
+	}()
+	if result, err := c.handshakes(ctx, s); result.State != Ready {
+		cancel()
+		<-tried
+		return result, err
+	}
+	switch err := <-tried; {
+	case err != nil:
+		return Result{}, err
+	case t.blocker.State != "":
+		return t.blocker, nil
+	case t.reached:
+		return ready(), nil
+	}
+	return route, nil
 }

@@ -1,6 +1,8 @@
 package gates_test
 
 import (
+	"context"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
@@ -26,7 +28,7 @@ const (
 )
 
 func hookAtURL(ca authority, fields string) string {
-	return fmt.Sprintf("{name: hook.$NS.example.com, %s, clientConfig: {url: 'https://localhost:1/x', caBundle: %s}, %s}", hookBasics, ca.bundle(), fields)
+	return fmt.Sprintf("{name: hook.$NS.example.com, %s, clientConfig: {url: 'https://hook.invalid:1/x', caBundle: %s}, %s}", hookBasics, ca.bundle(), fields)
 }
 
 func hookAtService(name, bundle, fields string) string {
@@ -173,7 +175,7 @@ func TestWebhookReportsThatItMutatesPods(t *testing.T) {
 	assert.False(t, w.held("webhook:$NS", "ConnectionRefused").MutatesPods)
 	w.patch(config, "webhooks: [%s]", hookAtURL(ca, podRule))
 	assert.True(t, w.held("webhook:$NS probe=endpoints", "ConnectionRefused").MutatesPods)
-	w.network.route("localhost:1", ca.serve(t, "localhost", 0))
+	w.network.route("hook.invalid:1", ca.serve(t, "hook.invalid", 0))
 	assert.True(t, w.released("webhook:$NS").MutatesPods)
 }
 
@@ -207,4 +209,37 @@ func TestWebhookThroughPortForward(t *testing.T) {
 
 	w.network.route(second, o.good)
 	w.released("webhook:$NS")
+}
+
+func TestWebhookOnTheAPIServersLoopbackIsNotDialledForAPod(t *testing.T) {
+	w := newWorld(t)
+	config := w.webhook("Mutating")
+	for _, host := range []string{"127.0.0.1", "[::1]", "localhost"} {
+		w.patch(config, "webhooks: [%s]", strings.Replace(hookAtURL(newAuthority(t), unusedRule), "hook.invalid", host, 1))
+		assert.Equal(t, "NotDialled", w.released("webhook:$NS").Notes[0].Reason)
+	}
+	assert.Zero(t, w.network.dials.Load())
+}
+
+// trusting stands for a machine whose public roots include a test's authority.
+type trusting struct {
+	gates.Cluster
+	roots authority
+}
+
+func (c trusting) Handshake(ctx context.Context, to gates.Endpoint, name string, ca []byte) error {
+	if len(ca) == 0 {
+		ca = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: c.roots.Raw})
+	}
+	return c.Cluster.Handshake(ctx, to, name, ca)
+}
+
+func TestWebhookBehindAServiceMayUsePublicRoots(t *testing.T) {
+	w := newWorld(t)
+	o := w.operator()
+	w.patch(o.config, "webhooks: [%s]", hookAtService("hook", "", unusedRule))
+	w.held("webhook:$NS", "CABundleMissing", "does not trust")
+	w.cluster = trusting{w.cluster, o.ca}
+	w.released("webhook:$NS")
+	w.held("webhook:$NS probe=endpoints", "CABundleMissing")
 }

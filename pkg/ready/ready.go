@@ -3,6 +3,7 @@
 package ready
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 
 	"ready.io/readygate/internal/verdict"
 	"ready.io/readygate/internal/wait"
+	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -21,6 +23,9 @@ type Options struct {
 	Namespace string
 	// StableFor is how long all requirements must hold without a break.
 	StableFor time.Duration
+	// RouteDelay is how long an endpoint must have been ready before it counts, where no dry run can show
+	// that it is reached. Zero means two seconds, and a negative value none.
+	RouteDelay time.Duration
 }
 
 // Wait returns nil once all requirements hold at the same time. They are written as on the
@@ -48,7 +53,9 @@ func (o Options) Wait(ctx context.Context, cfg *rest.Config, requirements ...str
 		defer cancel()
 	}
 
-	report, err := wait.Until(ctx, cfg, list, wait.Options{Namespace: o.Namespace, StableFor: o.StableFor})
+	report, err := wait.Until(ctx, cfg, list, wait.Options{
+		Namespace: o.Namespace, StableFor: o.StableFor, RouteDelay: cmp.Or(o.RouteDelay, gates.DefaultRouteDelay),
+	})
 	switch {
 	case err == nil:
 		return nil

@@ -54,7 +54,7 @@ var (
 
 	typeOption      = choice("type", func(r *Requirement) *string { return &r.WebhookType }, "", "mutating", "validating")
 	onFailureOption = choice("on-failure", func(r *Requirement) *string { return &r.OnFailure }, "wait", "wait", "fail", "start")
-	probeOption     = toggle("probe", func(r *Requirement) *bool { return &r.EndpointsOnly }, "endpoints")
+	probeOption     = option{name: "probe", usage: "endpoints|handshake", set: setProbe, format: formatProbe}
 	nodeOption      = toggle("node", func(r *Requirement) *bool { return &r.SameNode }, "same")
 	insecureOption  = toggle("insecure", func(r *Requirement) *bool { return &r.Insecure }, "true", "false")
 )
@@ -107,6 +107,19 @@ func items(value string) []string {
 		list[i] = strings.TrimFunc(list[i], isSpace)
 	}
 	return list
+}
+
+func setProbe(r *Requirement, value string) error {
+	word, err := oneOf(value, "endpoints", "handshake")
+	r.EndpointsOnly, r.HandshakeOnly = word == "endpoints", word == "handshake"
+	return err
+}
+
+func formatProbe(r Requirement) []string {
+	if r.HandshakeOnly {
+		return []string{"handshake"}
+	}
+	return when(r.EndpointsOnly, "endpoints")
 }
 
 func setScope(r *Requirement, value string) error {

@@ -27,6 +27,7 @@ var canonical = map[string]req{
 		{Verbs: []string{"get", "list"}, Resource: "pods", Subresource: "log"}, {Verbs: []string{"*"}, Resource: "tfjobs.kubeflow.org"},
 	}},
 	"crd:AuthorizationPolicy.security.istio.io/v1beta1":                   {Kind: requires.CRD, Name: "AuthorizationPolicy.security.istio.io", Version: "v1beta1"},
+	"webhook:m.kb.io probe=handshake":                                     {Kind: requires.Webhook, Name: "m.kb.io", HandshakeOnly: true},
 	"webhook:m.kb.io type=mutating probe=endpoints":                       {Kind: requires.Webhook, Name: "m.kb.io", WebhookType: "mutating", EndpointsOnly: true},
 	"apiservice:v1beta1.metrics.k8s.io":                                   {Kind: requires.APIService, Name: "v1beta1.metrics.k8s.io"},
 	"service:data/db min=2 port=sql":                                      {Kind: requires.Service, Namespace: "data", Name: "db", Min: 2, Port: "sql"},

@@ -40,6 +40,8 @@ type Requirement struct {
 	WebhookType string
 	// EndpointsOnly is probe=endpoints.
 	EndpointsOnly bool
+	// HandshakeOnly is probe=handshake.
+	HandshakeOnly bool
 
 	// Min is zero when unset. All is min=all.
 	Min int

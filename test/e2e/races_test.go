@@ -21,6 +21,14 @@ func TestPodWaitsForAReadyWebhookToListen(t *testing.T) {
 	testRace(t, fixture.DeafWebhook, "by hook", "by configuration")
 }
 
+func TestPodWaitsForTheRouteToAWebhook(t *testing.T) {
+	testRace(t, fixture.LateWebhookRoute, "by hook", "by configuration")
+}
+
+func TestPodWaitsForTheRouteToAService(t *testing.T) {
+	testRace(t, fixture.LateServiceRoute, "by name", "by port")
+}
+
 func TestPodWaitsForACRDToServeItsVersion(t *testing.T) {
 	testRace(t, fixture.LateVersion, "by kind")
 }

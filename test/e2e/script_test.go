@@ -26,6 +26,7 @@ func TestScriptsWaitWithNothingInstalled(t *testing.T) {
 	}
 	for i, way := range []string{"hook", "configuration"} {
 		t.Run("for a webhook that does not listen, by "+way, func(t *testing.T) { testScript(t, fixture.DeafWebhook, i) })
+		t.Run("for the route to a webhook, by "+way, func(t *testing.T) { testScript(t, fixture.LateWebhookRoute, i) })
 	}
 	t.Run("doctor finds nothing working", func(t *testing.T) {
 		out, err := env.Run(t.Context(), "kubectl", "ready", "doctor")

@@ -85,6 +85,10 @@ spec:
             {{- with .Values.defaultTimeout }}
             - --default-timeout={{ include "readygate.text" . }}
             {{- end }}
+            {{- /* An upgrade with --reuse-values from a release that had no such value brings none. */}}
+            {{- if hasKey .Values "routeDelay" }}
+            - --route-delay={{ include "readygate.text" .Values.routeDelay }}
+            {{- end }}
             {{- if .Values.allowSecrets }}
             - --allow-secrets
             {{- end }}

@@ -1,0 +1,148 @@
+package gates
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+)
+
+const (
+	parallelTrials = 8
+	// otherHooksTried bounds the search for some hook that can prove the route to a server.
+	otherHooksTried = 4
+	// loadDelay is the time that the API server is given to load a changed configuration.
+	loadDelay = time.Second
+)
+
+// dryRunner is a Cluster whose caller may try to create objects.
+type dryRunner interface {
+	// DryRunCreate sends an object's JSON through admission, and stores nothing.
+	DryRunCreate(ctx context.Context, o Objects, object []byte) error
+}
+
+// trial is what dry runs showed of the API server's own way to a webhook's server.
+type trial struct {
+	reached bool
+	blocker Result // its State is empty if nothing blocks
+}
+
+// tryServer has the API server call the named hooks, or failing that any other on their server.
+// Only a person or a script does this: the injector may create nothing.
+func (c *check) tryServer(ctx context.Context, config admissionv1.WebhookClientConfig, named []hook) (trial, error) {
+	runner, ok := c.cluster.(dryRunner)
+	if !ok || c.forPod || c.r.HandshakeOnly || c.r.EndpointsOnly {
+		return trial{}, nil
+	}
+	others := c.otherHooks(ctx, config, named)
+	try := func(hooks []hook) (all trial, err error) {
+		trials := make([]trial, len(hooks))
+		var group errgroup.Group
+		group.SetLimit(parallelTrials)
+		for i, h := range hooks {
+			group.Go(func() (err error) {
+				trials[i], err = c.tryHook(ctx, runner, h, named, others)
+				return err
+			})
+		}
+		err = group.Wait()
+		for _, t := range slices.Backward(trials) {
+			if all.reached = all.reached || t.reached; t.blocker.State != "" {
+				all.blocker = t.blocker
+			}
+		}
+		return all, err
+	}
+	if t, err := try(named); err != nil || t.reached || t.blocker.State != "" {
+		return t, err
+	}
+	telling := slices.DeleteFunc(slices.Clone(others), func(h hook) bool { return h.FailurePolicy == admissionv1.Ignore || !h.interceptsCreation() })
+	return try(telling[:min(len(telling), otherHooksTried)])
+}
+
+// otherHooks lists the rest of a server's hooks, as far as the caller may, the mutating ones first.
+func (c *check) otherHooks(ctx context.Context, config admissionv1.WebhookClientConfig, named []hook) (others []hook) {
+	mention := ""
+	if config.Service != nil {
+		mention = config.Service.Name
+	}
+	for _, resource := range []Resource{mutatingWebhooks, validatingWebhooks} {
+		_ = c.eachConfiguration(ctx, resource, mention, func(other *configuration) {
+			for _, h := range other.Hooks {
+				if serverAddress(h.ClientConfig) == serverAddress(config) && !hasHook(named, h.Name) {
+					others = append(others, h)
+				}
+			}
+		})
+	}
+	return others
+}
+
+func (c *check) tryHook(ctx context.Context, runner dryRunner, h hook, named, others []hook) (trial, error) {
+	if h.FailurePolicy == admissionv1.Ignore {
+		return trial{}, nil // the request succeeds whatever becomes of the call
+	}
+	for s := range c.stubs(ctx, h) {
+		err := runner.DryRunCreate(ctx, s.objects, s.body)
+		if status := apierrors.APIStatus(nil); err != nil && !errors.As(err, &status) {
+			return trial{}, whileTrying(permission{verb: "create", resource: s.objects.Resource.GroupResource(), namespace: s.objects.Namespace}, err)
+		}
+		// Validation comes after the mutating hooks and before the validating ones, and storage after both.
+		passed := err == nil || apierrors.IsAlreadyExists(err) || h.in.resource == mutatingWebhooks && apierrors.IsInvalid(err)
+		if passed && s.matches {
+			if !c.lasted(string(h.in.UID)+" "+h.in.ResourceVersion, c.age(lastWrite(h.in, nil)), loadDelay) {
+				return trial{blocker: waiting(reasonRoutePending, "%s has only just changed", h.in.ref()).
+					hint("The API server needs a moment to load it; this passes by itself.")}, nil
+			}
+			return trial{reached: true}, nil
+		}
+		if err != nil {
+			if t := readRefusal(err.Error(), named, others); t.reached || t.blocker.State != "" {
+				return t, nil
+			}
+		}
+	}
+	return trial{}, nil
+}
+
+// The API server says only in words which hook refused a request, and how.
+var (
+	hookDenied     = regexp.MustCompile(`admission webhook "([^"]+)" denied the request`)
+	hookCallFailed = regexp.MustCompile(`(?s)failed calling webhook "([^"]+)": (?:failed to call webhook: )?(.*)`)
+	// A handler may choke on a stub: it answers 500 or 400, answers nonsense, or panics and resets the stream.
+	handlerChoked = regexp.MustCompile(`^an error on the server|^the server rejected our request|^received invalid webhook response|stream error`)
+)
+
+// readRefusal learns nothing from a refusal by anything but the server's own hooks.
+func readRefusal(message string, named, others []hook) trial {
+	if found := hookDenied.FindStringSubmatch(message); found != nil {
+		return trial{reached: hasHook(named, found[1]) || hasHook(others, found[1])}
+	}
+	found := hookCallFailed.FindStringSubmatch(message)
+	if found == nil || !hasHook(named, found[1]) && !hasHook(others, found[1]) {
+		return trial{}
+	}
+	name, cause := found[1], found[2]
+	wrongPath := strings.HasPrefix(cause, "the server could not find the requested resource")
+	switch {
+	case handlerChoked.MatchString(cause), wrongPath && !hasHook(named, name):
+		return trial{reached: true}
+	case strings.HasSuffix(cause, ": EOF"):
+		return trial{} // a panic over HTTP/1, or a proxy with nothing behind it
+	case wrongPath:
+		return trial{blocker: waiting(reasonWebhookCallFailed, "the server answers 404 at the path of hook %s", name).
+			hint("It may not have registered that handler yet; otherwise correct the path in clientConfig.")}
+	}
+	return trial{blocker: waiting(reasonWebhookCallFailed, "the API server cannot call hook %s: %s", name, describe(errors.New(cause))).
+		hint("Its node may have no route there yet. If this lasts, see kube-proxy, and any firewall or NetworkPolicy on the way.")}
+}
+
+func hasHook(hooks []hook, name string) bool {
+	return slices.ContainsFunc(hooks, func(h hook) bool { return h.Name == name })
+}
