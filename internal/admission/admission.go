@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"ready.io/readygate/internal/plain"
+	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/mutate"
 )
 
@@ -30,6 +31,8 @@ type Options struct {
 	Mutate mutate.Options
 	// ExcludedNamespaces are those whose pods never reach the pod webhook.
 	ExcludedNamespaces []string
+	// Cluster, if set, is read for what a workload's requirements lead to.
+	Cluster gates.Cluster
 	// Registerer takes the latency histogram; nil keeps none.
 	Registerer prometheus.Registerer
 }
@@ -44,10 +47,10 @@ func Register(s webhook.Server, o Options) {
 	if o.Registerer != nil {
 		o.Registerer.MustRegister(seconds)
 	}
-	serve := func(path, name string, review func(admission.Request, Options) admission.Response) {
-		s.Register(path, &admission.Webhook{Handler: admission.HandlerFunc(func(_ context.Context, request admission.Request) admission.Response {
+	serve := func(path, name string, review func(context.Context, admission.Request, Options) admission.Response) {
+		s.Register(path, &admission.Webhook{Handler: admission.HandlerFunc(func(ctx context.Context, request admission.Request) admission.Response {
 			start := time.Now()
-			response := review(request, o)
+			response := review(ctx, request, o)
 			seconds.WithLabelValues(name, outcome(response)).Observe(time.Since(start).Seconds())
 			return response
 		})})

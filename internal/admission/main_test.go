@@ -23,6 +23,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"ready.io/readygate/internal/admission"
+	"ready.io/readygate/internal/live"
 	"ready.io/readygate/internal/names"
 	"ready.io/readygate/pkg/mutate"
 	"ready.io/readygate/test/apiserver"
@@ -70,7 +71,11 @@ func startServers() (err error) {
 		return err
 	}
 	hooks := webhook.NewServer(webhook.Options{Host: serving.LocalServingHost, Port: serving.LocalServingPort, CertDir: serving.LocalServingCertDir})
-	admission.Register(hooks, options)
+	reading := options
+	if reading.Cluster, err = live.New(server.Config, nil); err != nil {
+		return err
+	}
+	admission.Register(hooks, reading)
 	hooks.Register("/before", neighbour("before"))
 	hooks.Register("/after", neighbour("after"))
 	go func() { _ = hooks.Start(lifetime) }()

@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -35,7 +36,7 @@ func (w *workload) podOwner() (*workload, string) {
 	return w, "spec.template"
 }
 
-func reviewWorkload(request admission.Request, o Options) admission.Response {
+func reviewWorkload(ctx context.Context, request admission.Request, o Options) admission.Response {
 	if request.Operation != admissionv1.Create && request.Operation != admissionv1.Update {
 		return allow()
 	}
@@ -69,7 +70,7 @@ func reviewWorkload(request admission.Request, o Options) admission.Response {
 		return deny(problem)
 	}
 	warnings = append(warnings, plan.Warnings...)
-	return allow(append(warnings, selfDependencies(request, &w, plan.Spec)...)...)
+	return allow(append(warnings, waitsForItself(ctx, o.Cluster, workloadNode(request, &w, plan.Spec))...)...)
 }
 
 func ours(annotations map[string]string) map[string]string {
@@ -105,18 +106,12 @@ func wasAlreadyRefused(request admission.Request, annotations map[string]string)
 	return err != nil
 }
 
-func selfDependencies(request admission.Request, w *workload, spec requires.Spec) (warnings []string) {
-	// Other pods, unseen from here, may satisfy a pod selector.
-	spec.Requirements = slices.DeleteFunc(slices.Clone(spec.Requirements), func(r requires.Requirement) bool {
-		return r.Kind == requires.Pod && r.Selector != "" && !r.All
-	})
+func workloadNode(request admission.Request, w *workload, spec requires.Spec) deadlock.Node {
 	owner, _ := w.podOwner()
-	node := deadlock.FromTemplate(request.Kind.Kind, request.Namespace, w.Metadata.Name, owner.Spec.Template.Labels, spec)
+	template := &owner.Spec.Template
+	node := deadlock.FromTemplate(request.Kind.Kind, request.Namespace, w.Metadata.Name, template.Labels, spec, &template.Spec)
 	if request.Kind.Kind == "Job" || request.Kind.Kind == "CronJob" {
 		node.JobLabels = owner.Metadata.Labels
 	}
-	for _, cycle := range deadlock.Cycles([]deadlock.Node{node}) {
-		warnings = append(warnings, fmt.Sprintf("%s, so its pods cannot become ready; remove that requirement from %s", cycle, names.Requires))
-	}
-	return warnings
+	return node
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,7 +18,7 @@ const unfinished = "status.phase!=Succeeded,status.phase!=Failed"
 func (c connection) heldPods(ctx context.Context, namespace string) ([]*corev1.Pod, error) {
 	var pods []*corev1.Pod
 	err := c.eachPod(ctx, namespace, metav1.ListOptions{LabelSelector: names.GatedLabel, FieldSelector: unfinished}, func(pod *corev1.Pod) {
-		if isHeld(pod) {
+		if gated.IsHeld(pod) {
 			pod.ManagedFields = nil
 			pods = append(pods, pod)
 		}
@@ -27,43 +26,12 @@ func (c connection) heldPods(ctx context.Context, namespace string) ([]*corev1.P
 	return pods, err
 }
 
-// isHeld says whether readygate is what keeps the pod from starting.
-func isHeld(pod *corev1.Pod) bool {
-	// When its sandbox is rebuilt, a pod runs the gate again and may keep the phase Running.
-	again := pod.Status.Phase == corev1.PodRunning && gateStatus(pod).State.Running != nil
-	if pod.DeletionTimestamp != nil || pod.Status.Phase != corev1.PodPending && !again {
-		return false
-	}
-	if hasSchedulingGate(pod) {
-		return true
-	}
-	if gated.Container(&pod.Spec) == nil || gatePassed(pod) {
-		return false
-	}
-	return verdictOf(pod).State != verdict.Ready || len(inPodChecks(pod)) > 0 && !releasedByHand(pod)
-}
-
 func verdictOf(pod *corev1.Pod) verdict.Verdict { return verdict.Parse(pod.Annotations[names.Verdict]) }
 
 func releasedByHand(pod *corev1.Pod) bool { return verdictOf(pod).ByHand() }
 
-func hasSchedulingGate(pod *corev1.Pod) bool {
-	return slices.Contains(pod.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: names.SchedulingGate})
-}
-
-func gateStatus(pod *corev1.Pod) corev1.ContainerStatus {
-	if gate := gated.Container(&pod.Spec); gate != nil {
-		for _, status := range pod.Status.InitContainerStatuses {
-			if status.Name == gate.Name {
-				return status
-			}
-		}
-	}
-	return corev1.ContainerStatus{}
-}
-
 func gatePassed(pod *corev1.Pod) bool {
-	ended := gateStatus(pod).State.Terminated
+	ended := gated.Status(pod).State.Terminated
 	return ended != nil && ended.ExitCode == 0
 }
 

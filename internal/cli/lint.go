@@ -33,7 +33,7 @@ func (a *app) lint(ctx context.Context, paths []string) error {
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		report, err = lint.Run(paths, a.In, *a.kube.Namespace)
+		report, err = lint.Run(ctx, paths, a.In, *a.kube.Namespace)
 		done <- err
 	}()
 	select {

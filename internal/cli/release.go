@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"ready.io/readygate/internal/gated"
 	"ready.io/readygate/internal/names"
 	"ready.io/readygate/internal/verdict"
 	"ready.io/readygate/internal/wait"
@@ -158,12 +159,12 @@ type gateRemoval struct {
 
 func (c connection) releasePod(ctx context.Context, pod *corev1.Pod) releaseResult {
 	result := releaseResult{Namespace: pod.Namespace, Name: pod.Name, Outcome: outcomeNotWaiting}
-	if !isHeld(pod) {
+	if !gated.IsHeld(pod) {
 		return result
 	}
 	var free podPatch
 	free.Metadata.Annotations = map[string]string{names.Verdict: string(verdict.Ready)}
-	if hasSchedulingGate(pod) {
+	if gated.HasSchedulingGate(pod) {
 		free.Spec.SchedulingGates = []gateRemoval{{Directive: "delete", Name: names.SchedulingGate}}
 	}
 	if err := c.patchPod(ctx, pod, free); apierrors.IsNotFound(err) {

@@ -9,6 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
+
+	"ready.io/readygate/internal/gated"
 )
 
 func (a *app) statusCommand() *cobra.Command {
@@ -55,7 +57,7 @@ func (a *app) status(ctx context.Context, args []string, allNamespaces bool) err
 	var held []*corev1.Pod
 	for _, pod := range pods {
 		document.Pods = append(document.Pods, storyOf(pod))
-		if isHeld(pod) {
+		if gated.IsHeld(pod) {
 			held = append(held, pod)
 		}
 	}

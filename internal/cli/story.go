@@ -30,19 +30,19 @@ type story struct {
 
 func storyOf(pod *corev1.Pod) story {
 	s := story{
-		Namespace: pod.Namespace, Name: pod.Name, Waiting: isHeld(pod), Since: pod.CreationTimestamp,
+		Namespace: pod.Namespace, Name: pod.Name, Waiting: gated.IsHeld(pod), Since: pod.CreationTimestamp,
 		Mode: "init", Requirements: []verdict.Item{},
 	}
 	spec, specErr := requires.FromAnnotations(pod.Annotations)
 	gate := gated.Container(&pod.Spec)
-	if _, labelled := pod.Labels[names.GatedLabel]; !labelled && gate == nil && !hasSchedulingGate(pod) {
+	if _, labelled := pod.Labels[names.GatedLabel]; !labelled && gate == nil && !gated.HasSchedulingGate(pod) {
 		s.State, s.Mode = "NotGated", ""
 		if specErr != nil || len(spec.Requirements) > 0 {
 			s.Remarks = []string{"It is annotated but has no gate. " + ungatedHint}
 		}
 		return s
 	}
-	if hasSchedulingGate(pod) || gate == nil {
+	if gated.HasSchedulingGate(pod) || gate == nil {
 		s.Mode = "scheduling"
 	}
 	s.State = stateOf(pod)
@@ -52,14 +52,14 @@ func storyOf(pod *corev1.Pod) story {
 }
 
 func stateOf(pod *corev1.Pod) string {
-	condition, held := conditionOf(pod), isHeld(pod)
+	condition, held := conditionOf(pod), gated.IsHeld(pod)
 	switch {
 	case releasedByHand(pod):
 		return "Released"
 	case pod.DeletionTimestamp != nil && condition.Status != corev1.ConditionTrue:
 		return "Terminating"
 	case pod.Status.Phase == corev1.PodFailed && !gatePassed(pod) && condition.Status != corev1.ConditionTrue:
-		if ended := gateStatus(pod).State.Terminated; condition.Reason == "TimedOut" || ended != nil && ended.ExitCode == exitTimedOut {
+		if ended := gated.Status(pod).State.Terminated; condition.Reason == "TimedOut" || ended != nil && ended.ExitCode == exitTimedOut {
 			return "TimedOut"
 		}
 		return "Failed"
@@ -90,7 +90,7 @@ func itemsOf(pod *corev1.Pod, required []requires.Requirement) []verdict.Item {
 func remarksOn(pod *corev1.Pod, s story) []string {
 	var remarks []string
 	add := func(format string, args ...any) { remarks = append(remarks, fmt.Sprintf(format, args...)) }
-	gate := gateStatus(pod)
+	gate := gated.Status(pod)
 	if ended := cmp.Or(gate.State.Terminated, gate.LastTerminationState.Terminated); ended != nil && ended.ExitCode != 0 {
 		add("The gate exited with code %d: %s", ended.ExitCode, strings.Join(strings.Fields(cmp.Or(ended.Message, ended.Reason)), " "))
 	}
@@ -107,7 +107,7 @@ func remarksOn(pod *corev1.Pod, s story) []string {
 	if stuck := gate.State.Waiting; stuck != nil && stuck.Message != "" {
 		add("The gate is not running: %s: %s", stuck.Reason, stuck.Message)
 	}
-	if pod.Spec.NodeName == "" && !hasSchedulingGate(pod) {
+	if pod.Spec.NodeName == "" && !gated.HasSchedulingGate(pod) {
 		add("It has no node yet, and the gate runs only once it has one.")
 	}
 	if s.State == reasonNoVerdict {

@@ -1,18 +1,19 @@
 package deadlock
 
 import (
+	"cmp"
 	"slices"
 	"strings"
-
-	"ready.io/readygate/pkg/requires"
 )
 
-// Step is a node and the requirement with which it waits for the next one.
+// Step is a node and why it waits for the next one.
 type Step struct {
 	Node Node
 	// Index is the node's place in the slice given to Cycles.
-	Index       int
-	Requirement requires.Requirement
+	Index int
+	// Why is a requirement, without any password, or the order that an installer or a queue imposes.
+	Why    string
+	onlyIf string
 }
 
 // Cycle is a group of nodes none of which can start before another of them has.
@@ -24,13 +25,14 @@ type Cycle struct {
 	Members []int
 	// EndsOnTimeout is set if a step's pods start anyway after their time-out.
 	EndsOnTimeout bool
+	// Pods are the members that are pods, as NAMESPACE/NAME.
+	Pods []string
+	// OnlyIf is set if the loop depends on something that cannot be seen from here.
+	OnlyIf string
 }
 
 // String tells the loop in one line. Names in it are not sanitised.
 func (c Cycle) String() string {
-	if len(c.Steps) == 1 {
-		return c.Steps[0].Node.String() + " waits for itself (" + c.Steps[0].Requirement.String() + ")"
-	}
 	var text strings.Builder
 	for i, step := range c.Steps {
 		if i == 0 {
@@ -38,25 +40,44 @@ func (c Cycle) String() string {
 		} else {
 			text.WriteString(", which")
 		}
-		text.WriteString(" waits for " + c.Steps[(i+1)%len(c.Steps)].Node.String() + " (" + step.Requirement.String() + ")")
+		next := c.Steps[(i+1)%len(c.Steps)].Node.String()
+		if len(c.Steps) == 1 {
+			next = "itself"
+		}
+		text.WriteString(" waits for " + next + " (" + step.Why + ")")
+	}
+	if c.OnlyIf != "" {
+		text.WriteString(", if " + c.OnlyIf)
 	}
 	return text.String()
 }
 
-// Cycles returns one Cycle for each deadlocked group, in the order of nodes.
-// Nodes that merely wait for such a group are not part of it.
-func Cycles(nodes []Node) []Cycle {
-	g := newGraph(nodes)
-	g.startWhatCan()
-	var cycles []Cycle
-	for _, members := range g.groups() {
-		if steps := g.shortestLoop(members); steps != nil {
-			ends := slices.ContainsFunc(steps, func(s Step) bool { return s.Node.StartsOnTimeout })
-			cycles = append(cycles, Cycle{Steps: steps, Members: members, EndsOnTimeout: ends})
+// cycles returns one Cycle for each deadlocked group, in the order of nodes. Nodes that merely wait for such a
+// group are not part of it. The certain ones are looked for first, so that a doubtful wait cannot hide one.
+func cycles(nodes []Node, needs needsOf) (found []Cycle) {
+	told := map[int]bool{}
+	for _, uncertain := range []bool{false, true} {
+		g := newGraph(nodes, needs, uncertain)
+		g.startWhatCan()
+		for _, members := range g.groups() {
+			steps := g.shortestLoop(members)
+			if steps == nil || slices.ContainsFunc(members, func(i int) bool { return told[i] }) {
+				continue
+			}
+			cycle := Cycle{Steps: steps, Members: members}
+			for _, step := range steps {
+				cycle.EndsOnTimeout, cycle.OnlyIf = cycle.EndsOnTimeout || step.Node.StartsOnTimeout, cmp.Or(cycle.OnlyIf, step.onlyIf)
+			}
+			for _, i := range members {
+				if told[i] = true; nodes[i].Kind == "Pod" {
+					cycle.Pods = append(cycle.Pods, nodes[i].Namespace+"/"+nodes[i].Name)
+				}
+			}
+			found = append(found, cycle)
 		}
 	}
-	slices.SortFunc(cycles, func(a, b Cycle) int { return a.Members[0] - b.Members[0] })
-	return cycles
+	slices.SortFunc(found, func(a, b Cycle) int { return a.Members[0] - b.Members[0] })
+	return found
 }
 
 // startWhatCan plays the start-up through. The waits still unmet afterwards can never be met.
@@ -136,13 +157,14 @@ func (g *graph) groups() (groups [][]int) {
 
 // shortestLoop searches breadth first for a way from the first member back to itself.
 func (g *graph) shortestLoop(members []int) []Step {
-	first := members[0]
+	// A loop is told from a requirement, which is what its author can change.
+	first := members[max(0, slices.IndexFunc(members, func(i int) bool { return len(g.nodes[i].Requires) > 0 }))]
 	reachedBy := map[int]Step{first: {}}
 	expanded := map[*goal]bool{}
 	for queue := []int{first}; len(queue) > 0; queue = queue[1:] {
 		current := queue[0]
 		for _, w := range g.waits[current] {
-			step := Step{Node: g.nodes[current], Index: current, Requirement: w.requirement}
+			step := Step{Node: g.nodes[current], Index: current, Why: w.why, onlyIf: w.onlyIf}
 			if w.goal.includes(first) && (current != first || !w.othersOnly) {
 				steps := []Step{step}
 				for at := current; at != first; at = reachedBy[at].Index {

@@ -28,11 +28,14 @@ func workload(t *testing.T, kind, name, app string, replicas int, text string) d
 	return n
 }
 
-func service(name, app string, publishNotReady bool) deadlock.Node {
-	return deadlock.FromService(&corev1.Service{
-		ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: name},
-		Spec:       corev1.ServiceSpec{Selector: map[string]string{"app": app}, PublishNotReadyAddresses: publishNotReady},
+// cycles searches the nodes in a cluster where Service s selects app=a.
+func cycles(t *testing.T, nodes []deadlock.Node) []deadlock.Cycle {
+	var cluster deadlock.Manifests
+	cluster.Add(deadlock.Manifest{
+		GroupVersionKind: corev1.SchemeGroupVersion.WithKind("Service"), Namespace: "ns", Name: "s",
+		JSON: []byte(`{"spec": {"selector": {"app": "a"}, "publishNotReadyAddresses": true}}`),
 	})
+	return deadlock.Cycles(t.Context(), &cluster, nodes)
 }
 
 // replica is a pod of the Deployment app.
@@ -43,10 +46,13 @@ func replica(app, suffix, text string, change ...func(*corev1.Pod)) deadlock.Nod
 		Annotations:     map[string]string{names.Requires: text},
 		OwnerReferences: []metav1.OwnerReference{{Kind: "ReplicaSet", Name: app + "-7d9f", Controller: new(true)}},
 	}}
+	if pod.Status.Phase = corev1.PodPending; text != "" {
+		pod.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: names.SchedulingGate}}
+	}
 	for _, c := range change {
 		c(pod)
 	}
-	return deadlock.FromPod(pod, text != "")
+	return deadlock.FromPod(pod)
 }
 
 func TestCycles(t *testing.T) {
@@ -55,6 +61,9 @@ func TestCycles(t *testing.T) {
 	on := func(host string) func(*corev1.Pod) { return func(p *corev1.Pod) { p.Spec.NodeName = host } }
 	daemon := func(p *corev1.Pod) { p.OwnerReferences[0].Kind, p.OwnerReferences[0].Name = "DaemonSet", "agent" }
 	finished := func(p *corev1.Pod) { p.Status.Phase = corev1.PodSucceeded }
+	met := func(requirement string) func(*corev1.Pod) {
+		return func(p *corev1.Pod) { p.Annotations[names.Verdict] = "waiting\nok       " + requirement }
+	}
 	type nodes = []deadlock.Node
 
 	for name, c := range map[string]struct {
@@ -66,8 +75,7 @@ func TestCycles(t *testing.T) {
 		"other namespace":          {nodes{deployment("a", "deployment:other/a pod:app=a in=other")}, nil},
 		"own deployment":           {nodes{deployment("a", "deployment:a")}, [][]int{{0}}},
 		"own job by selector":      {nodes{workload(t, "Job", "j", "x", 1, "job:app=x")}, [][]int{{0}}},
-		"own service":              {nodes{deployment("a", "service:s"), service("s", "a", false)}, [][]int{{0}}},
-		"service of unready pods":  {nodes{deployment("a", "service:s"), service("s", "a", true)}, nil},
+		"own service":              {nodes{deployment("a", "service:s")}, [][]int{{0}}},
 		"own first ordinal":        {nodes{workload(t, "StatefulSet", "db", "db", 3, "pod:db-0")}, [][]int{{0}}},
 		"own name":                 {nodes{pod("p", "x", "pod:p")}, [][]int{{0}}},
 		"a pod never counts":       {nodes{pod("p", "x", "pod:app=x")}, nil},
@@ -82,10 +90,11 @@ func TestCycles(t *testing.T) {
 		"scaled to zero":           {nodes{deployment("a", "deployment:b"), workload(t, "Deployment", "b", "b", 0, "deployment:a")}, nil},
 		"every kind": {nodes{
 			deployment("a", "statefulset:b"), workload(t, "StatefulSet", "b", "b", 1, "daemonset:c"), workload(t, "DaemonSet", "c", "c", 9, "job:d"),
-			workload(t, "Job", "d", "d", 1, "pod:e"), pod("e", "e", "service:s"), service("s", "a", false),
+			workload(t, "Job", "d", "d", 1, "pod:e"), pod("e", "e", "service:s"),
 		}, [][]int{{0, 1, 2, 3, 4}}},
 
 		"replicas":                 {nodes{replica("a", "1", "deployment:b"), replica("a", "2", "deployment:b"), replica("b", "1", "deployment:a")}, [][]int{{0, 1, 2}}},
+		"what holds already":       {nodes{replica("a", "1", "deployment:b dns:x", met("deployment:b")), replica("b", "1", "deployment:a")}, nil},
 		"old replica is enough":    {nodes{replica("a", "1", "deployment:b min=1"), replica("b", "1", "deployment:a"), replica("b", "0", "")}, nil},
 		"but not for a roll-out":   {nodes{replica("a", "1", "deployment:b"), replica("b", "1", "deployment:a"), replica("b", "0", "")}, [][]int{{0, 1}}},
 		"a finished pod is not":    {nodes{replica("a", "1", "pod:app=b"), replica("b", "1", "pod:app=a"), replica("b", "0", "", finished)}, [][]int{{0, 1}}},
@@ -94,7 +103,7 @@ func TestCycles(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var groups [][]int
-			for _, cycle := range deadlock.Cycles(c.nodes) {
+			for _, cycle := range cycles(t, c.nodes) {
 				groups = append(groups, cycle.Members)
 			}
 			require.Equal(t, c.want, groups)
@@ -107,7 +116,7 @@ func TestThousandsOfReplicasAreOneCycle(t *testing.T) {
 	for i := range 2500 {
 		nodes = append(nodes, replica("a", fmt.Sprint(i), "deployment:b"), replica("b", fmt.Sprint(i), "pod:app=a"))
 	}
-	cycles := deadlock.Cycles(nodes)
+	cycles := cycles(t, nodes)
 	require.Len(t, cycles, 1)
 	require.Len(t, cycles[0].Members, 5000)
 	require.Equal(t, "Pod ns/a-0 waits for Pod ns/b-0 (deployment:b), which waits for Pod ns/a-0 (pod:app=a)", cycles[0].String())
@@ -146,14 +155,14 @@ func TestAgreesWithASimulation(t *testing.T) {
 			}
 		}
 
-		cycles := deadlock.Cycles(nodes)
+		cycles := cycles(t, nodes)
 		require.Equal(t, slices.Contains(started, false), len(cycles) > 0, "seed %d", seed)
 		for _, cycle := range cycles {
 			for i, step := range cycle.Steps {
 				next := cycle.Steps[(i+1)%len(cycle.Steps)]
 				require.False(t, started[step.Index], "seed %d", seed)
 				require.NotEqual(t, step.Index, next.Index, "seed %d", seed)
-				require.Equal(t, "app="+next.Node.Labels["app"], step.Requirement.Selector, "seed %d", seed)
+				require.Equal(t, "pod:app="+next.Node.Labels["app"], step.Why, "seed %d", seed)
 			}
 		}
 	}

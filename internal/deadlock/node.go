@@ -1,25 +1,34 @@
-// Package deadlock finds pods and workloads that wait for themselves or for each other.
+// Package deadlock finds waits that only the waiter's own start could end, directly or through others.
 //
-// It judges only what it is given: a requirement that no node could satisfy is
-// taken to be satisfied from elsewhere.
+// What a requirement needs comes from the checks, and is looked up in a cluster or in manifests. The search judges
+// only the nodes it is given: a need that none of them could meet is taken to be met from elsewhere.
 package deadlock
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"ready.io/readygate/internal/gated"
+	"ready.io/readygate/internal/names"
+	"ready.io/readygate/internal/verdict"
 	"ready.io/readygate/pkg/requires"
 )
 
 // Many stands for a number of replicas that is not known.
 const Many = 1 << 20
 
-// Node is a pod, a workload standing for all its pods, or a Service.
+const queueLabel = "kueue.x-k8s.io/queue-name"
+
+// Node is a pod, a workload standing for all its pods, or the mere existence of an object.
 type Node struct {
 	Kind, Namespace, Name string
+	// Object is set if the node stands for the object, and not for any pods.
+	Object bool
 	// Labels are the pods' labels.
 	Labels map[string]string
 	// Replicas is how many pods the node stands for.
@@ -33,10 +42,17 @@ type Node struct {
 	OwnerKind, OwnerName string
 	// Host is the node that a pod is bound to.
 	Host string
-	// JobLabels are the labels of a Job, or of a CronJob's Jobs.
+	// JobLabels are the labels of a Job, of a CronJob's Jobs, or of a pod's Job.
 	JobLabels map[string]string
-	// Selector is a Service's selector.
-	Selector map[string]string
+	// Queued is set for a Job that its queue has yet to admit.
+	Queued bool
+	// Stage is when an installer creates it. It is unknown in a cluster, where that has happened.
+	Stage *Stage
+
+	// listensEarly is set if something can listen on loopback before the gate has passed, and alone if there is one container.
+	listensEarly, alone bool
+	// unscheduledClaims are the volume claims of pods that wait without a node.
+	unscheduledClaims []string
 }
 
 // String is the node's kind and name, as in "Deployment shop/web".
@@ -47,10 +63,21 @@ func (n Node) String() string {
 	return n.Kind + " " + n.Namespace + "/" + n.Name
 }
 
-// FromPod describes a pod. Pass Cycles the pods that do not wait as well, with
-// waiting false: they may be what satisfies a requirement.
-func FromPod(pod *corev1.Pod, waiting bool) Node {
-	n := Node{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, Labels: pod.Labels, Host: pod.Spec.NodeName}
+func (n *Node) queue() string { return cmp.Or(n.JobLabels[queueLabel], n.Labels[queueLabel]) }
+
+// FromPod describes a pod. Pass Cycles the pods that do not wait as well: they may be what meets a need.
+func FromPod(pod *corev1.Pod) Node {
+	// A pod whose annotations no longer parse waits for a person, not for a pod.
+	var spec requires.Spec
+	if gated.IsHeld(pod) {
+		spec, _ = requires.FromAnnotations(pod.Annotations)
+	}
+	items := verdict.Parse(pod.Annotations[names.Verdict]).Items
+	spec.Requirements = slices.DeleteFunc(spec.Requirements, func(r requires.Requirement) bool {
+		return slices.Contains(items, verdict.Item{State: verdict.Ready, Requirement: r.Redacted()})
+	})
+	n := FromTemplate("Pod", pod.Namespace, pod.Name, pod.Labels, spec, &pod.Spec)
+	n.Host, n.Replicas, n.alone = pod.Spec.NodeName, 0, false // nothing more will be injected
 	if pod.DeletionTimestamp == nil && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
 		n.Replicas = 1
 	}
@@ -61,31 +88,24 @@ func FromPod(pod *corev1.Pod, waiting bool) Node {
 			n.OwnerKind, n.OwnerName = "Deployment", deployment
 		}
 	}
-	if !waiting {
-		return n
-	}
-	// A pod whose annotations no longer parse waits for a person, not for a pod.
-	if spec, err := requires.FromAnnotations(pod.Annotations); err == nil {
-		n.Requires, n.StartsOnTimeout = spec.Requirements, spec.StartOnTimeout && spec.Timeout > 0
-	}
-	return n
-}
-
-// FromService describes a Service, through which service: requirements lead to pods.
-func FromService(service *corev1.Service) Node {
-	n := Node{Kind: "Service", Namespace: service.Namespace, Name: service.Name}
-	// These two kinds do not depend on their pods having started.
-	if !service.Spec.PublishNotReadyAddresses && service.Spec.Type != corev1.ServiceTypeExternalName {
-		n.Selector = service.Spec.Selector
-	}
 	return n
 }
 
 // FromTemplate describes a workload by its pod template and what that requires.
 // Its replicas are Many until the caller knows better.
-func FromTemplate(kind, namespace, name string, podLabels map[string]string, spec requires.Spec) Node {
-	return Node{
+func FromTemplate(kind, namespace, name string, podLabels map[string]string, spec requires.Spec, pod *corev1.PodSpec) Node {
+	n := Node{
 		Kind: kind, Namespace: namespace, Name: name, Labels: podLabels, Replicas: Many,
 		Requires: spec.Requirements, StartsOnTimeout: spec.StartOnTimeout && spec.Timeout > 0,
+		alone: len(pod.Containers) < 2,
+		listensEarly: pod.HostNetwork || slices.ContainsFunc(pod.InitContainers, func(c corev1.Container) bool {
+			return c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways
+		}),
 	}
+	for _, volume := range pod.Volumes {
+		if claim := volume.PersistentVolumeClaim; claim != nil && spec.Scheduling && pod.NodeName == "" {
+			n.unscheduledClaims = append(n.unscheduledClaims, claim.ClaimName)
+		}
+	}
+	return n
 }

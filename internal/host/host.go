@@ -3,6 +3,7 @@ package host
 
 import (
 	"net/netip"
+	"slices"
 	"strings"
 )
 
@@ -12,4 +13,30 @@ func IsLoopback(name string) bool {
 		return address.IsLoopback() || address.IsUnspecified()
 	}
 	return strings.EqualFold(strings.TrimSuffix(name, "."), "localhost")
+}
+
+// Name is a Service, or one pod of a headless Service.
+type Name struct{ Pod, Service, Namespace string }
+
+// InCluster returns what cluster DNS may take a name for when a pod in this namespace asks, in the order of its search.
+func InCluster(name, namespace string) []Name {
+	labels := strings.Split(strings.ToLower(strings.TrimSuffix(name, ".")), ".")
+	qualified := slices.Index(labels, "svc")
+	if qualified >= 0 {
+		labels = labels[:qualified]
+	}
+	var names []Name
+	add := func(labels ...string) {
+		switch len(labels) {
+		case 2:
+			names = append(names, Name{Service: labels[0], Namespace: labels[1]})
+		case 3:
+			names = append(names, Name{labels[0], labels[1], labels[2]})
+		}
+	}
+	if qualified < 0 {
+		add(append(slices.Clone(labels), namespace)...)
+	}
+	add(labels...)
+	return names
 }

@@ -14,6 +14,7 @@ import (
 
 	"ready.io/readygate/internal/admission"
 	"ready.io/readygate/internal/controller"
+	"ready.io/readygate/internal/live"
 	"ready.io/readygate/internal/servingcert"
 	"ready.io/readygate/internal/version"
 	"ready.io/readygate/pkg/gates"
@@ -36,7 +37,11 @@ func run(ctx context.Context, cfg *rest.Config, o options, log logr.Logger) erro
 		return err
 	}
 	hooks := newWebhookServer(o.bindAddress, o.webhookPort, certificates.GetCertificate)
-	admission.Register(hooks, o.admission(registry))
+	cluster, err := live.New(cfg, nil)
+	if err != nil {
+		return err
+	}
+	admission.Register(hooks, o.admission(cluster, registry))
 	controllerOptions := o.controller(log, registry)
 
 	group, ctx := errgroup.WithContext(logr.NewContext(ctx, log))
@@ -83,7 +88,7 @@ func (o *options) certificate(log logr.Logger, metrics prometheus.Registerer) se
 	}
 }
 
-func (o *options) admission(metrics prometheus.Registerer) admission.Options {
+func (o *options) admission(cluster gates.Cluster, metrics prometheus.Registerer) admission.Options {
 	return admission.Options{
 		Mutate: mutate.Options{
 			Image:          o.gateImage,
@@ -92,6 +97,7 @@ func (o *options) admission(metrics prometheus.Registerer) admission.Options {
 			DefaultTimeout: o.defaultTimeout,
 		},
 		ExcludedNamespaces: o.excludedNamespaces,
+		Cluster:            cluster,
 		Registerer:         metrics,
 	}
 }

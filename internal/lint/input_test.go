@@ -1,6 +1,7 @@
 package lint_test
 
 import (
+	"context"
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
@@ -88,16 +89,16 @@ func TestFolders(t *testing.T) {
 	require.NoError(t, os.Symlink(folder, link))
 
 	for _, root := range []string{folder, link} {
-		report, err := lint.Run([]string{root, filepath.Join(root, "a.yaml")}, nil, "shop")
+		report, err := lint.Run(context.Background(), []string{root, filepath.Join(root, "a.yaml")}, nil, "shop")
 		require.NoError(t, err)
 		require.Equal(t, 3, report.Files)
 		require.Equal(t, []string{"11:11 error DependencyCycle Deployment/web"}, summary(report))
 		require.Equal(t, filepath.Join(root, "a.yaml"), report.Findings[0].File)
 	}
 
-	_, err := lint.Run([]string{filepath.Join(folder, "empty")}, nil, "")
+	_, err := lint.Run(context.Background(), []string{filepath.Join(folder, "empty")}, nil, "")
 	require.ErrorContains(t, err, "no .yaml, .yml or .json file")
-	_, err = lint.Run([]string{filepath.Join(folder, "miss\x1bing.yaml")}, nil, "")
+	_, err = lint.Run(context.Background(), []string{filepath.Join(folder, "miss\x1bing.yaml")}, nil, "")
 	require.ErrorIs(t, err, fs.ErrNotExist)
 	require.NotContains(t, err.Error(), "\x1b")
 }

@@ -3,6 +3,7 @@ package lint
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"slices"
@@ -58,7 +59,7 @@ type Report struct {
 
 // Run checks files, folders and, for "-", stdin. Objects without a namespace
 // are taken to be in the given one. An input that cannot be read is an error.
-func Run(paths []string, stdin io.Reader, namespace string) (Report, error) {
+func Run(ctx context.Context, paths []string, stdin io.Reader, namespace string) (Report, error) {
 	files, err := expand(paths)
 	if err != nil {
 		return Report{}, printable{err}
@@ -69,7 +70,8 @@ func Run(paths []string, stdin io.Reader, namespace string) (Report, error) {
 			return Report{}, printable{fmt.Errorf("%s: %w", displayName(file), err)}
 		}
 	}
-	l.reportCycles()
+	l.reportCycles(ctx)
+	l.reportVanishingJobs(ctx)
 
 	slices.SortStableFunc(l.report.Findings, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line, a.Column-b.Column)
@@ -90,6 +92,7 @@ type linter struct {
 	namespace string
 	report    Report
 	source    *source // the file being read
+	cluster   deadlock.Manifests
 	nodes     []deadlock.Node
 	// origins has, for each of nodes, where each of its requirements is written.
 	origins []origin
@@ -97,7 +100,7 @@ type linter struct {
 
 type origin struct {
 	file, object string
-	positions    map[string]position // by the requirement's canonical form
+	positions    map[string]position // by the requirement's redacted form
 }
 
 func (l *linter) lintFile(file string, stdin io.Reader) error {
@@ -119,19 +122,4 @@ func (l *linter) addIn(file string, at position, severity Severity, code, object
 		File: plain.Line(file), Line: at.line, Column: at.column, Severity: severity, Code: code,
 		Object: plain.Clip(plain.Line(object), maxMessage), Message: plain.Clip(plain.Line(message), maxMessage),
 	})
-}
-
-func (l *linter) reportCycles() {
-	for _, cycle := range deadlock.Cycles(l.nodes) {
-		severity, code, advice := Error, CodeCycle, "; none of them can start, so remove one of these requirements"
-		if len(cycle.Steps) == 1 {
-			code, advice = CodeWaitsForSelf, "; remove that requirement"
-		}
-		if cycle.EndsOnTimeout {
-			severity, advice = Warning, "; only a time-out ends this wait"
-		}
-		first := cycle.Steps[0]
-		from := l.origins[first.Index]
-		l.addIn(from.file, from.positions[first.Requirement.String()], severity, code, from.object, cycle.String()+advice)
-	}
 }

@@ -1,6 +1,7 @@
 package lint_test
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"strings"
@@ -19,7 +20,7 @@ func fixture(t testing.TB, name string) string {
 }
 
 func run(text string) (lint.Report, error) {
-	return lint.Run([]string{"-"}, strings.NewReader(text), "shop")
+	return lint.Run(context.Background(), []string{"-"}, strings.NewReader(text), "shop")
 }
 
 func mustRun(t *testing.T, text string) lint.Report {

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	corev1 "k8s.io/api/core/v1"
 
 	"ready.io/readygate/internal/deadlock"
 	"ready.io/readygate/internal/names"
@@ -21,6 +20,7 @@ type object struct {
 	// builtIn tells a Service from, say, Knative's Service.
 	builtIn bool
 	fields  mapping
+	stage   *deadlock.Stage
 	// outside holds our annotations on the object itself and on its Job template.
 	outside []entry
 	// templates holds our annotations on each of its pod templates, by the template's path.
@@ -71,13 +71,7 @@ func (l *linter) lintObject(m mapping, kind, version, namespace string) {
 		builtIn:   !grouped || group == "apps" || group == "batch",
 		fields:    m, templates: map[string]mapping{},
 	}
-	if o.is("Service") {
-		service := corev1.Service{}
-		service.Namespace, service.Name = o.namespace, o.name
-		m.child("spec").decode(&service.Spec, "type", "publishNotReadyAddresses")
-		service.Spec.Selector = m.child("spec").child("selector").strings()
-		l.nodes, l.origins = append(l.nodes, deadlock.FromService(&service)), append(l.origins, origin{})
-	}
+	l.addObject(o, version)
 	l.walkFields(m, o, nil)
 	l.reportOutside(o)
 }

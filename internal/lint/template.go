@@ -27,12 +27,17 @@ func (l *linter) lintTemplate(o *object, path []string, template mapping) {
 	if !o.builtIn {
 		kind = strings.TrimSpace(kind + " pod template")
 	}
-	node := deadlock.FromTemplate(kind, o.namespace, o.name, metadata.child("labels").strings(), spec)
+	var pod corev1.PodSpec
+	if len(spec.Requirements) > 0 {
+		template.child("spec").decode(&pod, "nodeName", "hostNetwork", "containers", "initContainers", "volumes")
+	}
+	node := deadlock.FromTemplate(kind, o.namespace, o.name, metadata.child("labels").strings(), spec, &pod)
+	node.Stage = o.stage
 	switch replicas, err := strconv.Atoi(o.fields.child("spec").text("replicas")); {
 	case o.is("Pod"):
 		node.Replicas = 1
 	case o.is("Job"):
-		node.JobLabels = jobLabels(o.fields, node.Labels)
+		node.JobLabels, node.Queued = jobLabels(o.fields, node.Labels), len(node.Requires) == 0
 	case o.is("CronJob"):
 		node.JobLabels = jobLabels(o.fields.child("spec").child("jobTemplate"), node.Labels)
 	case err == nil && o.builtIn:
@@ -74,7 +79,7 @@ func (l *linter) lintAnnotations(o *object, annotations, podSpec mapping) (requi
 	positions := map[string]position{}
 	for i, offset := range offsetsOf(value.Value, plan.Spec.Requirements) {
 		r, at := plan.Spec.Requirements[i], l.source.locate(value, offset)
-		positions[r.String()] = at
+		positions[r.Redacted()] = at
 		if r.Kind == requires.CRD && !strings.Contains(r.Name, ".") {
 			l.add(at, Note, CodeCRDGroup, o, fmt.Sprintf("%s matches a CRD of that name in any group; crd:%s.GROUP names exactly one", r, r.Name))
 		}

@@ -9,6 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
+// queueLabel is Kueue's.
+const queueLabel = "kueue.x-k8s.io/queue-name"
+
 const keepTheJob = "Use a Job that is kept, with a version in its name, and no TTL or hook annotation."
 
 func (c *check) job(ctx context.Context) (Result, error) {
@@ -53,9 +56,12 @@ func (c *check) jobProgress(r ref, job *batchv1.Job) Result {
 		return ready(job.UID)
 	case failure != nil:
 		return c.jobFailure(r, job, c.why(failure.Reason, failure.Message))
+	case valueOr(job.Spec.Suspend, false) && job.Labels[queueLabel] != "":
+		return waiting(reasonJobSuspended, "%s waits for admission by queue %s", r, job.Labels[queueLabel]).
+			hint("A pod keeps its quota while it waits here, so it may be what keeps the Job out; if so, give them different queues. See: %s", see)
 	case valueOr(job.Spec.Suspend, false):
 		return waiting(reasonJobSuspended, "%s is suspended", r).
-			hint("Resume it, or see whether a queue has yet to admit it: %s", see)
+			hint("Resume it, or see what is meant to: %s", see)
 	case job.Status.Active+job.Status.Succeeded+job.Status.Failed == 0:
 		return waiting(reasonJobNotStarted, "%s has no pods yet", r).hint("If this lasts, see its events: %s", see)
 	}

@@ -12,6 +12,8 @@ import (
 // could not look.
 type kind struct {
 	check func(*check, context.Context) (Result, error)
+	// needs says what the check cannot pass without, for the search for deadlocks.
+	needs func(*check, context.Context) []Need
 	// public kinds may be asked about by any pod, in any namespace.
 	public bool
 	// target is the resource that the tenancy rules protect. It is empty for
@@ -20,20 +22,20 @@ type kind struct {
 }
 
 var kinds = map[requires.Kind]kind{
-	requires.RBAC:        {check: (*check).rbac, target: serviceAccounts},
-	requires.CRD:         {check: (*check).crd, public: true},
-	requires.Webhook:     {check: (*check).webhook, public: true},
-	requires.APIService:  {check: (*check).apiService, public: true},
-	requires.Service:     {check: (*check).service, public: true, target: services},
-	requires.Deployment:  {check: (*check).deployment, target: deployments},
-	requires.StatefulSet: {check: (*check).statefulSet, target: statefulSets},
-	requires.DaemonSet:   {check: (*check).daemonSet, target: daemonSets},
-	requires.Pod:         {check: (*check).pod, target: pods},
-	requires.Job:         {check: (*check).job, target: jobs},
-	requires.ConfigMap:   {check: (*check).hasKeys, target: configMaps},
-	requires.Secret:      {check: (*check).hasKeys, target: secrets},
-	requires.Certificate: {check: (*check).certificate, target: certificates},
-	requires.Object:      {check: (*check).object},
+	requires.RBAC:        {check: (*check).rbac, needs: (*check).needsTarget, target: serviceAccounts},
+	requires.CRD:         {check: (*check).crd, needs: (*check).crdNeeds, public: true},
+	requires.Webhook:     {check: (*check).webhook, needs: (*check).webhookNeeds, public: true},
+	requires.APIService:  {check: (*check).apiService, needs: (*check).apiServiceNeeds, public: true},
+	requires.Service:     {check: (*check).service, needs: (*check).serviceNeeds, public: true, target: services},
+	requires.Deployment:  {check: (*check).deployment, needs: (*check).needsPods, target: deployments},
+	requires.StatefulSet: {check: (*check).statefulSet, needs: (*check).needsPods, target: statefulSets},
+	requires.DaemonSet:   {check: (*check).daemonSet, needs: (*check).needsPods, target: daemonSets},
+	requires.Pod:         {check: (*check).pod, needs: (*check).needsPods, target: pods},
+	requires.Job:         {check: (*check).job, needs: (*check).needsPods, target: jobs},
+	requires.ConfigMap:   {check: (*check).hasKeys, needs: (*check).needsTarget, target: configMaps},
+	requires.Secret:      {check: (*check).hasKeys, needs: (*check).needsTarget, target: secrets},
+	requires.Certificate: {check: (*check).certificate, needs: (*check).needsTarget, target: certificates},
+	requires.Object:      {check: (*check).object, needs: (*check).objectNeeds},
 	requires.Absent:      {check: (*check).absent},
 }
 

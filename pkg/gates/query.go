@@ -18,7 +18,7 @@ type Waiter struct {
 	Namespace, Pod, Account, Node string
 	Labels                        map[string]string
 	Owners                        []metav1.OwnerReference
-	serves                        []string // Services of conversion webhooks that the pod is known to be behind
+	serves                        []string // the selectors of conversion webhooks that the pod is known to be behind
 }
 
 // Policy says what pods may ask about beyond their own namespace.
@@ -120,14 +120,9 @@ func (c *check) run(ctx context.Context, row kind) (Result, error) {
 	if err := validateSelector(c.r); err != nil {
 		return c.invalid(err), nil
 	}
-	resource := row.target
-	if c.r.Resource != "" {
-		var err error
-		if resource, err = c.resolve(ctx, c.r.Resource); err != nil {
-			return Result{}, err
-		}
+	if err := c.findTarget(ctx, row); err != nil {
+		return Result{}, err
 	}
-	c.target = resource.ref(c.namespace, c.r.Name)
 	if c.forPod && !row.public {
 		if admission, err := c.admit(ctx); err != nil || admission.State != Ready {
 			return admission, err
@@ -137,6 +132,15 @@ func (c *check) run(ctx context.Context, row kind) (Result, error) {
 		return selfDependency(c.target), nil
 	}
 	return row.check(c, ctx)
+}
+
+func (c *check) findTarget(ctx context.Context, row kind) (err error) {
+	resource := row.target
+	if c.r.Resource != "" {
+		resource, err = c.resolve(ctx, c.r.Resource)
+	}
+	c.target = resource.ref(c.namespace, c.r.Name)
+	return err
 }
 
 // Validate finds, without a cluster, the mistakes that parsing cannot: a bad

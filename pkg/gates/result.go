@@ -37,8 +37,8 @@ type Result struct {
 	// Transient reports an obstacle whose end no watch will announce, such as an
 	// error while looking. The whole check must be polled.
 	Transient bool
-	// Converters are the Services of the conversion webhooks that block. See [Waiter.Serving].
-	Converters []Backend
+	// Converters are the pods of the conversion webhooks that block. See [Waiter.Serving].
+	Converters []Need
 }
 
 // Note is a remark that does not block.
@@ -98,7 +98,7 @@ func allOf(parts ...Result) Result {
 		grave, mild []Result
 		ids         []string
 		notes       []Note
-		converters  []Backend
+		converters  []Need
 		transient   bool
 	)
 	for _, part := range parts {

@@ -1,0 +1,194 @@
+package deadlock
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"ready.io/readygate/pkg/gates"
+	"ready.io/readygate/pkg/requires"
+)
+
+const claimKind = "PersistentVolumeClaim"
+
+// goal is a set of nodes that waits draw on. Waiters share it, so the
+// graph grows with the pods rather than with their pairs.
+type goal struct {
+	vertex    int
+	providers []int // in ascending order
+	total     int   // replicas of all providers
+	started   int   // replicas of the providers known to be able to start
+}
+
+func (g *goal) includes(node int) bool {
+	_, found := slices.BinarySearch(g.providers, node)
+	return found
+}
+
+// wait is one thing that keeps one node from starting.
+type wait struct {
+	why        string // a requirement, or the order that something else imposes
+	goal       *goal
+	needed     int    // replicas
+	othersOnly bool   // the waiter is among the providers but does not count
+	onlyIf     string // set unless the wait is certain
+}
+
+func (w wait) unmet() bool { return w.goal.started < w.needed }
+
+// goalKey has one of its parts set.
+type goalKey struct {
+	need  gates.Need // without its count
+	host  string     // with need
+	pod   *Node
+	after Stage
+	queue string
+}
+
+type graph struct {
+	nodes       []Node
+	waits       [][]wait // by node
+	goals       []*goal
+	byKey       map[goalKey]*goal
+	byNamespace map[string][]int
+	staged      []int // the nodes with pods that an installer creates
+}
+
+func newGraph(nodes []Node, needs needsOf, uncertain bool) *graph {
+	g := &graph{nodes: nodes, waits: make([][]wait, len(nodes)), byKey: map[goalKey]*goal{}, byNamespace: map[string][]int{}}
+	for i := range nodes {
+		g.byNamespace[nodes[i].Namespace] = append(g.byNamespace[nodes[i].Namespace], i)
+		if nodes[i].Stage != nil && !nodes[i].Object {
+			g.staged = append(g.staged, i)
+		}
+	}
+	for i := range nodes {
+		waits := g.imposedWaits(i)
+		for _, r := range nodes[i].Requires {
+			for _, need := range needs(r, nodes[i].Namespace) {
+				w := g.waitFor(i, r, need)
+				w.why = r.Redacted()
+				waits = append(waits, w)
+			}
+		}
+		g.waits[i] = slices.DeleteFunc(waits, func(w wait) bool { return w.needed == 0 || w.onlyIf != "" && !uncertain })
+	}
+	return g
+}
+
+// imposedWaits are those that a node has without asking: for its turn with an installer, or in a queue.
+func (g *graph) imposedWaits(waiter int) (waits []wait) {
+	node := &g.nodes[waiter]
+	for _, awaited := range []bool{true, false} {
+		if node.Stage == nil {
+			break
+		}
+		key := goalKey{after: *node.Stage}
+		key.after.awaited = awaited
+		w := wait{why: "it is installed after that", goal: g.goalFor(key, g.staged, func(n *Node) bool {
+			return n.Stage.awaited == awaited && n.Stage.precedes(node.Stage)
+		})}
+		if w.needed = w.goal.total; !awaited {
+			w.onlyIf = "Helm is given --wait or --atomic, or Argo CD installs it"
+		}
+		waits = append(waits, w)
+	}
+	if queue := node.queue(); node.Queued && queue != "" {
+		holders := g.goalFor(goalKey{queue: node.Namespace + "/" + queue}, g.byNamespace[node.Namespace], func(n *Node) bool { return !n.Queued && n.queue() == queue })
+		waits = append(waits, wait{why: "it is behind that in queue " + queue, goal: holders, needed: min(holders.total, 1),
+			onlyIf: "the queue's quota does not cover both, for a pod keeps its quota while it waits"})
+	}
+	return waits
+}
+
+func (g *graph) waitFor(waiter int, r requires.Requirement, need gates.Need) wait {
+	node := &g.nodes[waiter]
+	itself := func(onlyIf string) wait {
+		return wait{goal: g.goalFor(goalKey{pod: node}, []int{waiter}, func(*Node) bool { return true }), needed: min(node.Replicas, 1), onlyIf: onlyIf}
+	}
+	switch own := need.Name == "" && need.Selector == ""; {
+	case own && node.listensEarly:
+		return wait{}
+	case own && node.alone:
+		return itself("no native sidecar is injected to listen there")
+	case own:
+		return itself("")
+	case need.Kind == claimKind && !r.Exists && need.Namespace == node.Namespace && slices.Contains(node.unscheduledClaims, need.Name):
+		return itself("the claim is bound only for a pod that is being scheduled (WaitForFirstConsumer)")
+	}
+
+	key := goalKey{need: gates.Need{Kind: need.Kind, Namespace: need.Namespace, Name: need.Name, Selector: need.Selector}}
+	if need.Pods != 0 {
+		key.need.Pods = gates.AllPods
+	}
+	if need.SameNode {
+		key.host = node.Host
+	}
+	w := wait{goal: g.goalFor(key, g.byNamespace[need.Namespace], meets(key.need, key.host))}
+	available := w.goal.total
+	if available == 0 || need.UnlessOwn && w.goal.includes(waiter) {
+		return w
+	}
+	// A pod never counts for its own selector. A workload alone under one is left in: each of its pods waits for another.
+	if r.Selector != "" && need.Kind == "Pod" && node.Replicas == 1 && w.goal.includes(waiter) && (node.Kind == "Pod" || available > 1) {
+		w.othersOnly = true
+		available--
+	}
+	switch {
+	case need.Pods == 0, need.Name != "" && g.nodes[w.goal.providers[0]].Kind == need.Kind:
+		// Several manifests of one object are alternatives, as in overlays.
+		w.needed = 1
+	case need.Pods == gates.AllPods:
+		w.needed = available
+	default:
+		w.needed = min(need.Pods, available)
+	}
+	return w
+}
+
+func (g *graph) goalFor(key goalKey, candidates []int, provides func(*Node) bool) *goal {
+	if known, ok := g.byKey[key]; ok {
+		return known
+	}
+	created := &goal{vertex: len(g.nodes) + len(g.goals)}
+	g.byKey[key], g.goals = created, append(g.goals, created)
+	for _, i := range candidates {
+		if n := &g.nodes[i]; n.Replicas > 0 && provides(n) {
+			created.providers = append(created.providers, i)
+			created.total += n.Replicas
+		}
+	}
+	return created
+}
+
+func meets(need gates.Need, host string) func(*Node) bool {
+	selector, err := labels.Parse(need.Selector)
+	return func(n *Node) bool {
+		named := n.Kind == need.Kind && n.Name == need.Name
+		switch {
+		case err != nil || n.Object != (need.Pods == 0):
+			return false
+		case n.Object:
+			return named
+		case need.Selector != "" && need.Kind == "Job":
+			return n.JobLabels != nil && selector.Matches(labels.Set(n.JobLabels))
+		case need.Selector != "":
+			return selector.Matches(labels.Set(n.Labels))
+		case need.Kind == "Pod":
+			return named || isOrdinalOf(n, need.Name)
+		}
+		return (named || n.OwnerKind == need.Kind && n.OwnerName == need.Name) && (host == "" || n.Host == "" || n.Host == host)
+	}
+}
+
+// isOrdinalOf reports whether pod is a name like db-0 of the StatefulSet n.
+func isOrdinalOf(n *Node, pod string) bool {
+	if n.Kind != "StatefulSet" {
+		return false
+	}
+	suffix, ok := strings.CutPrefix(pod, n.Name+"-")
+	ordinal, err := strconv.Atoi(suffix)
+	return ok && err == nil && ordinal >= 0 && ordinal < n.Replicas
+}

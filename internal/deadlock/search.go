@@ -1,0 +1,104 @@
+package deadlock
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/utils/ptr"
+
+	"ready.io/readygate/pkg/gates"
+	"ready.io/readygate/pkg/requires"
+)
+
+// needsOf says what a requirement needs for a waiter in a namespace.
+type needsOf func(r requires.Requirement, namespace string) []gates.Need
+
+// lookUpNeeds asks once for each requirement, however many pods have it.
+func lookUpNeeds(ctx context.Context, cluster gates.Cluster) needsOf {
+	known := map[string][]gates.Need{}
+	return func(r requires.Requirement, namespace string) []gates.Need {
+		key := namespace + " " + r.String()
+		if _, ok := known[key]; !ok {
+			known[key] = gates.Needs(ctx, r, namespace, cluster)
+		}
+		return known[key]
+	}
+}
+
+// Cycles returns one Cycle for each deadlocked group of nodes, with what their requirements need looked up in the cluster.
+func Cycles(ctx context.Context, cluster gates.Cluster, nodes []Node) []Cycle {
+	return cycles(nodes, lookUpNeeds(ctx, cluster))
+}
+
+// Live searches the cluster's pods, starting from those that the seeds' requirements lead to, and only in
+// namespaces that it may enter. It lists nothing unless a seed waits for pods. A seed that is a workload stands for
+// its pods, as after a cold start. The error is the first failure to read.
+func Live(ctx context.Context, cluster gates.Cluster, seeds []Node, mayEnter func(namespace string) bool) (_ []Cycle, unread error) {
+	needs := lookUpNeeds(ctx, cluster)
+	var queue []string
+	follow := func(n Node) {
+		for _, r := range n.Requires {
+			for _, need := range needs(r, n.Namespace) {
+				for _, namespace := range []string{n.Namespace, need.Namespace} {
+					if (need.Pods != 0 || need.Kind == claimKind) && mayEnter(namespace) && !slices.Contains(queue, namespace) {
+						queue = append(queue, namespace)
+					}
+				}
+			}
+		}
+	}
+	for _, seed := range seeds {
+		follow(seed)
+	}
+	workloads := slices.DeleteFunc(slices.Clone(seeds), func(n Node) bool { return n.Kind == "Pod" })
+	nodes := slices.Clone(workloads)
+	for i := 0; i < len(queue); i++ {
+		// A namespace read in part would hide the running pod that breaks a loop, so it is left out whole.
+		found, err := nodesIn(ctx, cluster, queue[i])
+		unread = cmp.Or(unread, err)
+		for _, n := range found {
+			if !slices.ContainsFunc(workloads, func(w Node) bool { return w.Namespace == n.Namespace && w.Kind == n.OwnerKind && w.Name == n.OwnerName }) {
+				follow(n)
+				nodes = append(nodes, n)
+			}
+		}
+	}
+	return cycles(nodes, needs), unread
+}
+
+func nodesIn(ctx context.Context, cluster gates.Cluster, namespace string) (nodes []Node, err error) {
+	err = each(ctx, cluster, corev1.SchemeGroupVersion.WithResource("pods"), namespace, func(pod *corev1.Pod) { nodes = append(nodes, FromPod(pod)) })
+	if err != nil {
+		return nil, err
+	}
+	// Without the Jobs, fewer loops are found, but no false one.
+	jobLabels := map[string]map[string]string{}
+	err = each(ctx, cluster, batchv1.SchemeGroupVersion.WithResource("jobs"), namespace, func(job *batchv1.Job) {
+		jobLabels[job.Name] = job.Labels
+		if ptr.Deref(job.Spec.Suspend, false) {
+			nodes = append(nodes, Node{Kind: "Job", Namespace: namespace, Name: job.Name, Replicas: 1, JobLabels: job.Labels, Queued: true})
+		}
+	})
+	for i, n := range nodes {
+		if n.OwnerKind == "Job" {
+			nodes[i].JobLabels = jobLabels[n.OwnerName]
+		}
+	}
+	return nodes, err
+}
+
+func each[T any](ctx context.Context, cluster gates.Cluster, resource schema.GroupVersionResource, namespace string, visit func(*T)) error {
+	return cluster.List(ctx, gates.Objects{Resource: resource, Namespace: namespace}, func(item []byte) error {
+		var object T
+		err := json.Unmarshal(item, &object)
+		if err == nil {
+			visit(&object)
+		}
+		return err
+	})
+}
