@@ -3,6 +3,7 @@ package main
 import (
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -13,7 +14,11 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-const readyButForChecks = ready + "\nwaiting  http://web: left to the gate [InPodCheck]"
+const (
+	leftToTheGate     = "\nwaiting  http://web: left to the gate [InPodCheck]"
+	readyButForChecks = ready + leftToTheGate
+	onlyChecks        = "ready" + leftToTheGate
+)
 
 // site answers its nth request, counted from 1, with 200 if up(n) and with 503 otherwise.
 func site(t *testing.T, up func(n int32) bool) (url string, requests *atomic.Int32) {
@@ -49,7 +54,7 @@ func TestChecksFollowTheVerdict(t *testing.T) {
 }
 
 func TestChecksMustHoldInTheSameRound(t *testing.T) {
-	p := newPod(t, readyButForChecks)
+	p := newPod(t, onlyChecks)
 	odd, requests := site(t, func(n int32) bool { return n%2 == 1 })
 	even, _ := site(t, func(n int32) bool { return n%2 == 0 || n == 5 })
 	p.start("--check="+odd, "--check="+even).exitsWith(0)
@@ -74,7 +79,7 @@ func TestChecksRunConcurrently(t *testing.T) {
 }
 
 func TestABreakRestartsStableFor(t *testing.T) {
-	p := newPod(t, readyButForChecks)
+	p := newPod(t, onlyChecks)
 	var recovered atomic.Pointer[time.Time]
 	url, _ := site(t, func(n int32) bool {
 		if now := time.Now(); n == 3 {
@@ -122,4 +127,48 @@ func TestTimeOutNamesTheCheck(t *testing.T) {
 	p.start("--check="+url, "--timeout=500ms").exitsWith(124)
 	assert.Contains(t, p.terminationMessage(), "waiting  "+url+": ")
 	assert.NotContains(t, p.terminationMessage(), "rbac:editor")
+}
+
+func TestABreakInTheClusterIsHeardBeforeLateChecksPass(t *testing.T) {
+	p := newPod(t, readyButForChecks)
+	var up atomic.Bool
+	url, _ := site(t, func(int32) bool { return up.Load() })
+	p.start("--check=" + url).heldWith("answers 503")
+	up.Store(true)
+	p.heldWith("it must stay so for 1.5s")
+	p.setVerdict(waiting)
+	p.heldWith("waiting  crd:a")
+	p.setVerdict(readyButForChecks)
+	p.exitsWith(0)
+}
+
+func TestASlowRoundIsConfirmed(t *testing.T) {
+	p := newPod(t, readyButForChecks)
+	quick, _ := site(t, func(n int32) bool { return n == 1 })
+	slow, _ := site(t, func(n int32) bool {
+		if n == 1 {
+			time.Sleep(1100 * time.Millisecond)
+		}
+		return true
+	})
+	p.start("--check="+quick, "--check="+slow).heldWith("answers 503")
+}
+
+func TestStableForRunsBesideTheInjectors(t *testing.T) {
+	p := newPod(t, strings.Replace(readyButForChecks, "ready", "waiting", 1))
+	url, _ := site(t, func(int32) bool { return true })
+	p.start("--check="+url, "--stable-for=300ms").heldWith("waiting for the injector to confirm")
+	p.setVerdict(readyButForChecks)
+	p.exitsWith(0)
+	assert.Equal(t, 1, strings.Count(p.log(), "it must stay so for"))
+}
+
+func TestTheTimeOutGoesOnFromBeforeScheduling(t *testing.T) {
+	for code, up := range map[int]bool{124: false, 0: true} {
+		t.Run(strconv.Itoa(code), func(t *testing.T) {
+			p := newPod(t, readyButForChecks+"\n# waited 2h0m0s")
+			url, _ := site(t, func(int32) bool { return up })
+			p.start("--check="+url, "--timeout=1h").exitsWith(code)
+		})
+	}
 }

@@ -542,6 +542,8 @@ spec:
       expression: >-
         has(object.status.phase) && object.status.phase == 'Failed' && size(variables.oldGates) <= 1000
         && variables.oldGates.exists(g, g.name == 'ready.io/dependencies')
+    - name: lifts
+      expression: size(variables.newGates) < size(variables.oldGates)
   validations:
     - message: readygate may change no metadata of a pod but its own annotations and label
       reason: Forbidden
@@ -550,11 +552,11 @@ spec:
     - message: readygate may change only ready.io/ annotations, and only on a pod with at most 1000 annotations
       reason: Forbidden
       expression: >-
-        (variables.newAnnotations == variables.oldAnnotations || (size(variables.oldAnnotations) <= 1000 && variables.newAnnotations.all(k, k.startsWith('ready.io/') || (k in variables.oldAnnotations && variables.newAnnotations[k] == variables.oldAnnotations[k])) && variables.oldAnnotations.all(k, k.startsWith('ready.io/') || k in variables.newAnnotations)))
+        variables.lifts || (variables.newAnnotations == variables.oldAnnotations || (size(variables.oldAnnotations) <= 1000 && variables.newAnnotations.all(k, k.startsWith('ready.io/') || (k in variables.oldAnnotations && variables.newAnnotations[k] == variables.oldAnnotations[k])) && variables.oldAnnotations.all(k, k.startsWith('ready.io/') || k in variables.newAnnotations)))
     - message: readygate may change only the label ready.io/gated
       reason: Forbidden
       expression: >-
-        (variables.newLabels == variables.oldLabels || (size(variables.oldLabels) <= 1000 && variables.newLabels.all(k, k == 'ready.io/gated' || (k in variables.oldLabels && variables.newLabels[k] == variables.oldLabels[k])) && variables.oldLabels.all(k, k == 'ready.io/gated' || k in variables.newLabels)))
+        variables.lifts || (variables.newLabels == variables.oldLabels || (size(variables.oldLabels) <= 1000 && variables.newLabels.all(k, k == 'ready.io/gated' || (k in variables.oldLabels && variables.newLabels[k] == variables.oldLabels[k])) && variables.oldLabels.all(k, k == 'ready.io/gated' || k in variables.newLabels)))
     - message: readygate may change nothing in a pod's spec but its scheduling gate
       reason: Forbidden
       expression: >-
@@ -573,6 +575,38 @@ spec:
       reason: Forbidden
       expression: >-
         (variables.newStatus == variables.oldStatus || (size(variables.oldStatus) <= 1000 && variables.newStatus.all(k, k == 'conditions' || (k in ['phase', 'reason', 'message'] && variables.failsHeldPod) || (k in variables.oldStatus && variables.newStatus[k] == variables.oldStatus[k])) && variables.oldStatus.all(k, k == 'conditions' || (k in ['phase', 'reason', 'message'] && variables.failsHeldPod) || k in variables.newStatus)))
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: readygate-gate-removed
+  labels:
+    app.kubernetes.io/instance: readygate
+    app.kubernetes.io/name: readygate
+    app.kubernetes.io/version: 0.1.0
+spec:
+  failurePolicy: Ignore
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector:
+      matchLabels:
+        ready.io/gated: "true"
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods]
+        operations: [UPDATE]
+        scope: Namespaced
+  matchConditions:
+    - name: someone-else
+      expression: has(oldObject.spec.schedulingGates) && request.userInfo.username != 'system:serviceaccount:readygate-system:readygate'
+  validations:
+    - message: this also removes the scheduling gate ready.io/dependencies, so the pod is scheduled although ready.io/requires may not hold
+      expression: >-
+        !oldObject.spec.schedulingGates.exists(g, g.name == 'ready.io/dependencies')
+        || object.spec.?schedulingGates.orValue([]).exists(g, g.name == 'ready.io/dependencies')
+        || object.metadata.?annotations[?'ready.io/verdict'].orValue('').startsWith('ready')
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -609,3 +643,15 @@ metadata:
 spec:
   policyName: readygate-pods
   validationActions: [Deny]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: readygate-gate-removed
+  labels:
+    app.kubernetes.io/instance: readygate
+    app.kubernetes.io/name: readygate
+    app.kubernetes.io/version: 0.1.0
+spec:
+  policyName: readygate-gate-removed
+  validationActions: [Warn]

@@ -20,6 +20,7 @@ func conclude(p *pod, v verdict.Verdict, now time.Time) decision {
 		gate = *p.gate
 	}
 	released := condition{corev1.ConditionTrue, reasonReleased, "Released by hand; the requirements may not hold."}
+	met := condition{corev1.ConditionTrue, reasonReady, "Every requirement was met."}
 
 	switch {
 	case p.DeletionTimestamp != nil:
@@ -34,10 +35,17 @@ func conclude(p *pod, v verdict.Verdict, now time.Time) decision {
 		}
 	case gate.timedOut && p.ended():
 		g.condition = unmet(reasonTimedOut, gaveUp(p, v))
-	case v.State != verdict.Ready && (p.ended() || p.condition.reason == ""):
-		return decision{}
+	case gate.refusal != "":
+		g.condition = unmet(reasonInvalid, "The gate does not understand its arguments, so recreate or release the pod. "+gate.refusal)
+	case v.State != verdict.Ready && gate.passed:
+		// The gate had read a ready verdict before this one reached it.
+		g.verdict.State, g.verdict.Items, g.condition = verdict.Ready, allMet(v.Items), met
+	case v.State != verdict.Ready && (p.held || p.gate != nil && !p.started || p.gate == nil && p.ended() && !p.started):
+		return decision{} // it ended while it waited
+	case v.State != verdict.Ready && p.gate == nil:
+		g.condition = gateRemoved(v)
 	case v.State != verdict.Ready:
-		g.condition = released // someone has removed the scheduling gate
+		g.verdict.State, g.condition = verdict.Ready, released // so that the gate passes after a reboot
 	case p.condition.reason == reasonTimedOut && strings.HasPrefix(p.condition.message, startedAnyway):
 		g.condition = p.condition
 	case len(gate.args.Checks) > 0 && !gate.passed:
@@ -45,10 +53,19 @@ func conclude(p *pod, v verdict.Verdict, now time.Time) decision {
 	case blockersOf(v.Items) != "":
 		g.condition = released // someone has edited the first line
 	default:
-		g.verdict.Items = allMet(v.Items)
-		g.condition = condition{corev1.ConditionTrue, reasonReady, "Every requirement was met."}
+		g.verdict.Items, g.condition = allMet(v.Items), met
 	}
 	return decision{goal: g}
+}
+
+func gateRemoved(v verdict.Verdict) condition {
+	message := "Someone else removed the scheduling gate " + names.SchedulingGate + " before the requirements were confirmed."
+	if blockers := blockersOf(v.Items); blockers != "" {
+		message += " Not met: " + blockers
+	}
+	removed := unmet(reasonReleased, message)
+	removed.status = corev1.ConditionTrue
+	return removed
 }
 
 func awaitInPodChecks(p *pod, g *goal, now time.Time) decision {

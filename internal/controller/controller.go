@@ -43,12 +43,14 @@ type Options struct {
 
 type controller struct {
 	Options
-	core     coreclient.CoreV1Interface
-	metadata metadata.Interface
-	engine   *engine.Engine
-	events   record.EventRecorder
-	pending  cache.Store
-	queue    *fairqueue.Queue[string]
+	core      coreclient.CoreV1Interface
+	metadata  metadata.Interface
+	cluster   gates.Cluster
+	deadlocks deadlocks
+	engine    *engine.Engine
+	events    record.EventRecorder
+	pending   cache.Store
+	queue     *fairqueue.Queue[string]
 
 	mu      sync.Mutex
 	waiters map[string]*waiter // each is used only by the worker that has its key
@@ -72,6 +74,7 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 	var all sync.WaitGroup
 	all.Go(func() { informer.RunWithContext(ctx) })
 	all.Go(func() { c.sweep(ctx, informer.HasSynced) })
+	all.Go(func() { c.searchDeadlocks(ctx) })
 	for range workers {
 		all.Go(func() { c.work(ctx) })
 	}
@@ -88,11 +91,13 @@ func newController(ctx context.Context, cfg *rest.Config, o Options) (*controlle
 	cfg.QPS, cfg.RateLimiter = -1, nil
 	c := &controller{Options: o, queue: fairqueue.New[string](priorities), waiters: map[string]*waiter{}}
 
-	cluster, err := live.New(cfg, nil)
-	if err != nil {
+	c.deadlocks.found = map[string]map[string]string{}
+
+	var err error
+	if c.cluster, err = live.New(cfg, nil); err != nil {
 		return nil, err
 	}
-	if c.engine, err = engine.New(ctx, cfg, cluster); err != nil {
+	if c.engine, err = engine.New(ctx, cfg, c.cluster); err != nil {
 		return nil, err
 	}
 	if c.metadata, err = metadata.NewForConfig(cfg); err != nil {

@@ -51,15 +51,26 @@ func TestInitModeReleasesOnlyOnceThereIsANode(t *testing.T) {
 	s.untilReason(reasonReady)
 }
 
-func TestSchedulingModeLiftsOnlyItsOwnGate(t *testing.T) {
+func TestSchedulingModeWaitsToBeTheLastGate(t *testing.T) {
 	t.Parallel()
-	other := corev1.PodSchedulingGate{Name: "example.com/quota"}
-	s := newSubject(t, "configmap:a", scheduling, func(p *corev1.Pod) { p.Spec.SchedulingGates = append(p.Spec.SchedulingGates, other) })
-	assert.True(t, s.until("held", blockedBy("configmap:a")).held)
+	other := corev1.PodSchedulingGate{Name: "kueue.x-k8s.io/admission"}
+	s := newSubject(t, "configmap:a", scheduling, annotated(names.Timeout, "2"), ownedBy("ReplicaSet", "web"),
+		func(p *corev1.Pod) { p.Spec.SchedulingGates = append(p.Spec.SchedulingGates, other) })
+	clock := newSubject(t, "configmap:a", scheduling, annotated(names.Timeout, "3"))
+	assert.Contains(t, s.until("held", blockedBy("configmap:a")).condition.message, other.Name)
+	clock.untilReason(reasonTimedOut)
 	s.provide("a")
-	p := s.until("lifted", func(p *pod) bool { return !p.held })
-	assert.Equal(t, reasonReady, p.condition.reason)
-	assert.Equal(t, []corev1.PodSchedulingGate{other}, s.get().Spec.SchedulingGates)
+	p := s.until("nothing blocks", blockedBy())
+	assert.Equal(t, reasonQueued, p.condition.reason)
+	assert.Len(t, s.get().Spec.SchedulingGates, 2)
+
+	s.withdraw("a")
+	admitted := time.Now()
+	s.patch(json.RawMessage(`{"spec": {"schedulingGates": [{"$patch": "delete", "name": "` + other.Name + `"}]}}`))
+	assert.True(t, s.untilReason(reasonTimedOut).held)
+	assert.GreaterOrEqual(t, time.Since(admitted), 2*time.Second, "the time-out did not run in the queue")
+	s.provide("a")
+	assert.Equal(t, reasonReady, s.until("lifted", func(p *pod) bool { return !p.held }).condition.reason)
 }
 
 func TestSameNodeIsCheckedAfterTheSchedulingGateIsLifted(t *testing.T) {
@@ -90,11 +101,13 @@ func TestStableForStartsAgainWhenADependencyIsRecreated(t *testing.T) {
 
 func TestAReleaseByHandIsFinal(t *testing.T) {
 	t.Parallel()
-	s := newSubject(t, "configmap:never", scheduling)
+	other := corev1.PodSchedulingGate{Name: "example.com/quota"}
+	s := newSubject(t, "configmap:never", scheduling, func(p *corev1.Pod) { p.Spec.SchedulingGates = append(p.Spec.SchedulingGates, other) })
 	held := s.until("held", blockedBy("configmap:never"))
 	s.annotate(names.Verdict, "ready")
 	p := s.until("lifted", func(p *pod) bool { return !p.held })
 	assert.Equal(t, reasonReleased, p.condition.reason)
+	assert.Equal(t, []corev1.PodSchedulingGate{other}, s.get().Spec.SchedulingGates)
 
 	late := &write{goal: goal{verdict: verdictOf(held), condition: held.condition}}
 	_, err := (&controller{core: server.Clientset.CoreV1()}).send(t.Context(), held, verdictPatch(held, late, time.Now()), "status")

@@ -19,6 +19,8 @@ const (
 	reasonWaiting     = "Waiting"
 	reasonStabilising = "Stabilising"
 	reasonInPodChecks = "InPodChecks"
+	reasonQueued      = "OtherSchedulingGates"
+	reasonRefused     = "UpdateRefused"
 	reasonFailed      = "Failed"
 	reasonTimedOut    = "TimedOut"
 	reasonInvalid     = "InvalidRequirements"
@@ -45,10 +47,11 @@ type decision struct {
 	revisit time.Time // when the clock alone will change it
 }
 
-// undecided says whether the pod's requirements still need evaluating.
+// undecided says whether the pod's requirements still need evaluating. A ready verdict of ours can be taken back
+// until the pod has got past its gates. One that overrules a blocker cannot.
 func undecided(p *pod, current verdict.Verdict) bool {
-	return p.DeletionTimestamp == nil && !p.ended() && current.State != verdict.Ready &&
-		(p.held || p.gate != nil && !p.gate.passed)
+	overrules := current.State == verdict.Ready && (current.ByHand() || blockersOf(current.Items) != "")
+	return p.DeletionTimestamp == nil && !p.ended() && !overrules && (p.held || p.gate != nil && !p.gate.passed && !p.started)
 }
 
 // decide judges a pod that is undecided.
@@ -56,21 +59,29 @@ func decide(p *pod, n needs, status engine.Status, now time.Time) decision {
 	if !status.Complete {
 		return decision{}
 	}
-	items := n.items(status.Results)
-	g := &goal{verdict: verdict.Verdict{State: verdict.Waiting, Items: items}}
+	stored, items := verdict.Parse(p.Annotations[names.Verdict]), n.items(status.Results)
+	g := &goal{verdict: verdict.Verdict{State: verdict.Waiting, Items: items, Waited: stored.Waited}}
 	holds := status.Holds && len(n.problems) == 0
 	blockers := blockersOf(items)
 
 	switch {
-	case holds && p.held && n.wantsNode():
-		g.lift, g.condition = true, unmet(reasonWaiting, "The pod may be scheduled; the rest is checked on its node.")
+	case p.queued():
+		message := "Waiting for the scheduling gate " + strings.Join(p.otherGates, ", ") + " to go first; only then do the requirements and the time-out count."
+		if blockers != "" {
+			message += " Not met so far: " + blockers
+		}
+		g.condition = unmet(reasonQueued, message)
 		return decision{goal: g}
-	case holds && (p.held || p.node != ""):
+	case holds && p.held && p.gate != nil:
+		g.lift, g.condition = true, unmet(reasonWaiting, "The pod may be scheduled; the rest is checked on its node.")
+		g.verdict.Waited = waited(p, now)
+		return decision{goal: g}
+	case holds && (p.held || p.node != ""), !p.held && stored.State == verdict.Ready && blockers == "":
 		g.verdict.State = verdict.Ready
 		return conclude(p, g.verdict, now)
 	case slices.ContainsFunc(items, func(i verdict.Item) bool { return i.State == verdict.Failed }):
 		g.verdict.State, g.condition = verdict.Failed, unmet(reasonFailed, "Cannot be met: "+blockers)
-		g.fail = p.held && p.expendable()
+		g.fail = p.held && p.expendable(n)
 	case len(n.problems) > 0:
 		g.condition = unmet(reasonInvalid, "Waiting for "+blockers)
 	case blockers != "":
@@ -87,6 +98,14 @@ func decide(p *pod, n needs, status engine.Status, now time.Time) decision {
 	return withTimeout(p, n, g, blockers, now)
 }
 
+// waited is how much of its time-out a pod with an init container has used before it is scheduled.
+func waited(p *pod, now time.Time) time.Duration {
+	if p.gate == nil || p.gate.args.Timeout == 0 {
+		return 0
+	}
+	return max(0, now.Sub(p.waitingSince(now))-time.Second).Truncate(time.Second)
+}
+
 func withTimeout(p *pod, n needs, g *goal, blockers string, now time.Time) decision {
 	timeout, deadline := n.timeout, time.Time{}
 	switch {
@@ -95,8 +114,8 @@ func withTimeout(p *pod, n needs, g *goal, blockers string, now time.Time) decis
 	case !p.held:
 		timeout, deadline = p.gate.args.Timeout, p.gate.deadline()
 	case timeout > 0:
-		// The creation time is rounded down, and a time-out must not come early.
-		deadline = p.CreationTimestamp.Add(timeout + time.Second)
+		// A stored time is rounded down, and a time-out must not come early.
+		deadline = p.waitingSince(now).Add(timeout + time.Second)
 	}
 	if expired := p.gate != nil && p.gate.timedOut || !deadline.IsZero() && !now.Before(deadline); !expired {
 		return decision{goal: g, revisit: deadline}
@@ -104,22 +123,28 @@ func withTimeout(p *pod, n needs, g *goal, blockers string, now time.Time) decis
 
 	switch {
 	case p.held && n.spec.StartOnTimeout:
-		g.verdict.State, g.lift, g.condition = verdict.Ready, true, startedWithout(blockers)
-	case p.held && p.expendable():
+		g.verdict.State, g.verdict.Waited, g.lift, g.condition = verdict.Ready, waited(p, now), true, startedWithout(blockers)
+	case p.held && p.expendable(n):
 		g.verdict.State, g.fail = verdict.Failed, true
 		g.condition = unmet(reasonTimedOut, fmt.Sprintf("Gave up after %s waiting for %s", timeout, blockers))
+	case !p.held && !p.gate.stuckSince.IsZero():
+		g.condition = unmet(reasonTimedOut, fmt.Sprintf("After %s the gate has not even started (the pod's Events say why), and it waits for %s", timeout, blockers))
 	case g.verdict.State != verdict.Failed:
 		g.condition = unmet(reasonTimedOut, fmt.Sprintf("After %s, still waiting for %s", timeout, blockers))
 	}
 	return decision{goal: g}
 }
 
-// deadline is zero unless the gate will outlast its time-out. Any other gate reports it by exiting.
+// deadline is zero for a gate that will report its own time-out, by exiting.
 func (g *gate) deadline() time.Time {
-	if g.args.Timeout == 0 || g.runningSince.IsZero() || !g.args.KeepWaiting || g.args.StartOnTimeout {
+	since := g.stuckSince
+	if since.IsZero() && g.args.KeepWaiting && !g.args.StartOnTimeout {
+		since = g.runningSince
+	}
+	if g.args.Timeout == 0 || since.IsZero() {
 		return time.Time{}
 	}
-	return g.runningSince.Add(g.args.Timeout + time.Second)
+	return since.Add(max(0, g.args.Timeout-g.waited) + time.Second)
 }
 
 // blockersOf puts what the controller finds wanting on one line. Hints come last, so that a command copied from

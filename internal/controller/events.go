@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"ready.io/readygate/internal/names"
 	"ready.io/readygate/internal/plain"
 	"ready.io/readygate/internal/verdict"
 	"ready.io/readygate/pkg/gates"
@@ -51,9 +52,13 @@ func (c *controller) sayOnce(w *waiter, note gates.Note) {
 
 // sayIfRefused keeps a pod from waiting in silence when an admission policy or webhook refuses our writes to it.
 func (c *controller) sayIfRefused(w *waiter, err error) {
-	if w.pod != nil && (apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsInternalError(err)) {
-		c.sayOnce(w, gates.Note{Warning: true, Reason: "UpdateRefused", Message: "readygate cannot update this pod, and keeps trying: " + err.Error()})
+	if w.pod != nil && isRefusal(err) {
+		c.sayOnce(w, gates.Note{Warning: true, Reason: reasonRefused, Message: "readygate cannot update this pod, and keeps trying: " + err.Error()})
 	}
+}
+
+func isRefusal(err error) bool {
+	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsInternalError(err)
 }
 
 // announce reports a change of a pod's condition.
@@ -63,10 +68,11 @@ func (c *controller) announce(before, after *pod, now time.Time) {
 		c.Metrics.waits.WithLabelValues(modeOf(before), outcome).Observe(now.Sub(after.CreationTimestamp.Time).Seconds())
 	}
 	c.Log.V(1).Info("Updated the pod", "pod", after.key(), "reason", reason, "message", after.condition.message)
-	if reason == reasonReady && before.condition.reason == "" {
-		return // it never waited
+	if reason == reasonReady && before.condition.reason == "" || reason == reasonRefused {
+		return // it never waited, or sayIfRefused has told
 	}
-	warning := reason == reasonFailed || reason == reasonTimedOut || reason == reasonInvalid
+	gateRemoved := reason == reasonReleased && verdict.Parse(after.Annotations[names.Verdict]).State != verdict.Ready
+	warning := reason == reasonFailed || reason == reasonTimedOut || reason == reasonInvalid || gateRemoved
 	c.say(&after.ObjectMeta, gates.Note{Warning: warning, Reason: reason, Message: after.condition.message})
 }
 

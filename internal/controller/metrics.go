@@ -69,6 +69,9 @@ func tallyOf(p *pod, n needs, results []gates.Result) tally {
 }
 
 func tallyOfInPodChecks(p *pod, stored verdict.Verdict) (t tally) {
+	if p.held && p.DeletionTimestamp == nil {
+		return tally{mode: modeScheduling} // its release has yet to go through
+	}
 	if p.gate == nil || p.gate.passed || p.DeletionTimestamp != nil || stored.ByHand() {
 		return t
 	}

@@ -66,10 +66,6 @@ func canCheck(g *gate, r requires.Requirement) bool {
 	return !r.InPod() || slices.ContainsFunc(g.args.Checks, func(c requires.Requirement) bool { return c.String() == r.String() })
 }
 
-func (n needs) wantsNode() bool {
-	return slices.ContainsFunc(n.spec.Requirements, func(r requires.Requirement) bool { return r.SameNode })
-}
-
 func (n needs) evaluates(r requires.Requirement) bool {
 	return !r.InPod() && (!r.SameNode || !n.nodeless)
 }

@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"ready.io/readygate/internal/names"
-	"ready.io/readygate/internal/verdict"
 )
 
 const (
@@ -19,6 +18,7 @@ const (
 )
 
 // podPatch is a strategic merge patch, which leaves the pod's other conditions and scheduling gates alone.
+// A verdict or a lift names the version that it is about, so that it loses to an edit or a release by hand.
 type podPatch struct {
 	Metadata metadataPatch `json:"metadata"`
 	Spec     *specPatch    `json:"spec,omitempty"`
@@ -50,19 +50,18 @@ type statusPatch struct {
 
 func verdictPatch(p *pod, w *write, now time.Time) podPatch {
 	changedAt := p.changedAt
-	if w.condition.status != p.condition.status {
+	switch {
+	case p.condition.status == "" && w.condition.status == corev1.ConditionFalse:
+		changedAt = p.CreationTimestamp.Time
+	case w.condition.status != p.condition.status, p.condition.reason == reasonQueued:
 		changedAt = now
 	}
 	patch := podPatch{
-		Metadata: metadataPatch{UID: p.UID, Annotations: map[string]string{names.Verdict: w.verdict.String()}},
+		Metadata: metadataPatch{UID: p.UID, ResourceVersion: p.ResourceVersion, Annotations: map[string]string{names.Verdict: w.verdict.String()}},
 		Status: &statusPatch{Conditions: []corev1.PodCondition{{
 			Type: names.Condition, Status: w.condition.status, Reason: w.condition.reason, Message: w.condition.message,
 			LastTransitionTime: metav1.NewTime(changedAt),
 		}}},
-	}
-	// Anything short of a full release must lose to a release by hand that this process has not seen yet.
-	if w.verdict.State != verdict.Ready || w.condition.status != corev1.ConditionTrue || w.repeat {
-		patch.Metadata.ResourceVersion = p.ResourceVersion
 	}
 	if w.fail {
 		patch.Status.Phase, patch.Status.Message = corev1.PodFailed, w.condition.message
@@ -73,7 +72,7 @@ func verdictPatch(p *pod, w *write, now time.Time) podPatch {
 
 func liftPatch(p *pod) podPatch {
 	return podPatch{
-		Metadata: metadataPatch{UID: p.UID},
+		Metadata: metadataPatch{UID: p.UID, ResourceVersion: p.ResourceVersion},
 		Spec:     &specPatch{[]deletion{{"delete", names.SchedulingGate}}},
 	}
 }

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,6 +12,7 @@ import (
 
 	"ready.io/readygate/internal/names"
 	"ready.io/readygate/internal/verdict"
+	"ready.io/readygate/pkg/gates"
 )
 
 const (
@@ -58,6 +60,7 @@ func (c *controller) advance(ctx context.Context, w *waiter, priority int) (revi
 	if d.goal == nil {
 		return d.revisit, nil
 	}
+	c.explainStandstill(w, d.goal)
 	next := plan(p, *d.goal, w.history)
 	switch {
 	case next == nil:
@@ -82,14 +85,33 @@ func (c *controller) judge(w *waiter, now time.Time) decision {
 		return conclude(w.pod, stored, now)
 	}
 	if w.subscription == nil {
-		c.subscribe(w)
+		c.subscribe(w, askerOf(w.pod))
 	}
 	status := w.subscription.Status()
-	c.Metrics.recount(&w.counted, tallyOf(w.pod, w.needs, status.Results))
+	if stored.State == verdict.Ready && !w.pod.held {
+		c.Metrics.recount(&w.counted, tallyOfInPodChecks(w.pod, stored))
+	} else {
+		c.Metrics.recount(&w.counted, tallyOf(w.pod, w.needs, status.Results))
+	}
+	if c.servesConversion(w, status.Results) {
+		return decision{}
+	}
 	for _, note := range notesFor(w.needs, status.Results, stored) {
 		c.sayOnce(w, note)
 	}
 	return decide(w.pod, w.needs, status, now)
+}
+
+// explainStandstill adds what keeps a pod waiting besides its requirements: a refusal of its release, or a deadlock.
+func (c *controller) explainStandstill(w *waiter, g *goal) {
+	waits := slices.Contains([]string{reasonWaiting, reasonInPodChecks, reasonTimedOut}, g.condition.reason) && undecided(w.pod, g.verdict)
+	if loop := c.deadlocks.of(w.pod); loop != "" && waits && !g.lift && !g.fail {
+		g.condition = unmet(g.condition.reason, "Deadlock: "+loop+". "+g.condition.message)
+		c.sayOnce(w, gates.Note{Warning: true, Reason: "Deadlock", Message: loop + ". Remove one of these requirements, or release one of the pods."})
+	}
+	if g.lift && w.liftRefusal != "" {
+		g.condition = unmet(reasonRefused, "The pod may be scheduled, but readygate is refused the removal of its scheduling gate, and keeps trying: "+w.liftRefusal)
+	}
 }
 
 func (c *controller) apply(ctx context.Context, w *waiter, next *write, now time.Time) error {
@@ -103,14 +125,22 @@ func (c *controller) apply(ctx context.Context, w *waiter, next *write, now time
 		c.see(w, after)
 		if after.condition != before.condition {
 			// After the lift, which is what the pod is waiting for.
-			defer c.announce(before, after, now)
+			defer func() {
+				if w.liftRefusal == "" || after.condition.status == corev1.ConditionFalse {
+					c.announce(before, after, now)
+				}
+			}()
 		}
 	}
 	if next.lift {
-		after, err := c.send(ctx, before, liftPatch(before))
+		after, err := c.send(ctx, before, liftPatch(w.pod))
+		if isRefusal(err) {
+			w.liftRefusal = err.Error()
+		}
 		if err != nil {
 			return err
 		}
+		w.liftRefusal = ""
 		c.see(w, after)
 	}
 	return nil
@@ -119,7 +149,7 @@ func (c *controller) apply(ctx context.Context, w *waiter, next *write, now time
 // seeOff gives a pod that is no longer Pending its last condition. The watch does not say how such a pod left.
 func (c *controller) seeOff(ctx context.Context, key string, w *waiter, priority int) error {
 	w.unsubscribe()
-	if w.pod != nil && (w.pod.DeletionTimestamp != nil || w.pod.condition.status == corev1.ConditionTrue) {
+	if w.pod != nil && (w.pod.DeletionTimestamp != nil || w.pod.condition.status == corev1.ConditionTrue && (w.pod.gate == nil || w.pod.gate.passed)) {
 		c.forget(key)
 		return nil
 	}
@@ -137,7 +167,7 @@ func (c *controller) seeOff(ctx context.Context, key string, w *waiter, priority
 		if last := lastWrite(w.pod, time.Now()); last != nil {
 			err = c.apply(ctx, w, last, time.Now())
 		} else if hiddenFromWatch(w.pod) {
-			_, err = c.send(ctx, w.pod, labelPatch(w.pod))
+			_, err = c.send(ctx, w.pod, labelPatch(w.pod), "status")
 		}
 	}
 	if err != nil && !apierrors.IsNotFound(err) {
@@ -150,7 +180,8 @@ func (c *controller) seeOff(ctx context.Context, key string, w *waiter, priority
 // lastWrite is what a pod that the watch no longer covers is owed, if anything.
 func lastWrite(p *pod, now time.Time) *write {
 	stored := verdict.Parse(p.Annotations[names.Verdict])
-	if p.phase == corev1.PodPending || p.condition.status == corev1.ConditionTrue || undecided(p, stored) {
+	diedAtGate := p.phase == corev1.PodFailed && p.gate != nil && (p.gate.refusal != "" || p.gate.timedOut && !p.gate.passed)
+	if p.phase == corev1.PodPending || p.condition.status == corev1.ConditionTrue && !diedAtGate || undecided(p, stored) {
 		return nil
 	}
 	d := conclude(p, stored, now)
@@ -163,5 +194,5 @@ func lastWrite(p *pod, now time.Time) *write {
 // hiddenFromWatch is true of a pod that is still held but has lost its label, and so would wait for ever.
 func hiddenFromWatch(p *pod) bool {
 	_, labelled := p.Labels[names.GatedLabel]
-	return !labelled && undecided(p, verdict.Parse(p.Annotations[names.Verdict]))
+	return !labelled && (p.held && !p.ended() || undecided(p, verdict.Parse(p.Annotations[names.Verdict])))
 }

@@ -40,7 +40,9 @@ func TestARefusedReleaseIsReportedAndTriedAgain(t *testing.T) {
 
 	s.provide("a")
 	s.untilEvent("Warning", "UpdateRefused", "pods are frozen")
-	assert.True(t, trim(s.get()).held)
+	p := s.untilReason(reasonRefused)
+	assert.True(t, p.held)
+	assert.Equal(t, corev1.ConditionFalse, p.condition.status)
 	require.NoError(t, server.Client.Delete(t.Context(), binding))
-	s.until("lifted", func(p *pod) bool { return !p.held })
+	s.until("lifted", func(p *pod) bool { return !p.held && p.condition.reason == reasonReady })
 }

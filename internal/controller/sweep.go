@@ -24,7 +24,7 @@ func (c *controller) sweep(ctx context.Context, synced cache.InformerSynced) {
 	if !cache.WaitForCacheSync(ctx.Done(), synced) {
 		return
 	}
-	for _, step := range []func(context.Context, metav1.ListOptions) (string, error){c.findUnfinished, c.warnUngated} {
+	for _, step := range []func(context.Context, metav1.ListOptions) (string, error){c.findUnlabelled, c.findUnfinished, c.warnUngated} {
 		_ = wait.PollUntilContextCancel(ctx, sweepRetry, true, func(ctx context.Context) (bool, error) {
 			err := eachPage(ctx, step)
 			if err != nil && ctx.Err() == nil {
@@ -56,6 +56,23 @@ func (c *controller) findUnfinished(ctx context.Context, page metav1.ListOptions
 	for i := range list.Items {
 		if p := trim(&list.Items[i]); lastWrite(p, time.Now()) != nil {
 			c.queue.Add(p.Namespace, precautionary, p.key())
+		}
+	}
+	return list.Continue, nil
+}
+
+// findUnlabelled labels pods that are still held, but lost their label while there was no leader.
+func (c *controller) findUnlabelled(ctx context.Context, page metav1.ListOptions) (string, error) {
+	page.LabelSelector, page.FieldSelector = "!"+names.GatedLabel, "status.phase=Pending"
+	list, err := c.core.Pods(metav1.NamespaceAll).List(ctx, page)
+	if err != nil {
+		return "", err
+	}
+	for i := range list.Items {
+		if p := trim(&list.Items[i]); hiddenFromWatch(p) {
+			if _, err := c.send(ctx, p, labelPatch(p), "status"); err != nil {
+				c.queue.Add(p.Namespace, precautionary, p.key())
+			}
 		}
 	}
 	return list.Continue, nil

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"encoding/json"
 	"testing"
 	"time"
 
@@ -41,11 +42,14 @@ func TestANewLeaderTakesOverEverythingInFlight(t *testing.T) {
 	missed.report(corev1.PodPending, running())
 	started.report(corev1.PodRunning, exited(0, ""))
 	ungated := create(t, plainPod(waiting.namespace, "configmap:a"))
+	unjudged := newSubject(t, "configmap:a", scheduling)
+	unjudged.patch(json.RawMessage(`{"metadata": {"labels": {"ready.io/gated": null}}}`))
 	took := time.Now()
 	lead()
 
 	waiting.until("lifted", func(p *pod) bool { return !p.held })
 	started.untilReason(reasonReady)
+	unjudged.until("it is judged without its label", blockedBy("configmap:a"))
 	ungated.untilEvent("Warning", "NotGated", "Recreate")
 	repeated := missed.until("repeated", func(p *pod) bool { return verdictOf(p).Repeat > 0 })
 	assert.Equal(t, verdict.Ready, verdictOf(repeated).State)

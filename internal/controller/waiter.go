@@ -18,9 +18,11 @@ import (
 type waiter struct {
 	pod          *pod // the newest version seen, from the watch or a write; nil until then
 	needs        needs
+	asker        gates.Waiter
 	subscription *engine.Subscription
 	history      history
 	failures     int
+	liftRefusal  string
 	alarm        *time.Timer
 	said         map[gates.Note]bool
 	counted      tally
@@ -55,10 +57,19 @@ func (c *controller) see(w *waiter, p *pod) {
 	}
 	w.pod = p
 	if w.subscription != nil && old != p && !c.sameQuestion(w.needs, old, p) {
-		previous := w.subscription
-		c.subscribe(w)
-		previous.Close() // last, so that shared evaluations and their watches live on
+		c.subscribe(w, askerOf(p))
 	}
+}
+
+// servesConversion asks again, and says so, if the pod turns out to be a conversion webhook that it waits for.
+func (c *controller) servesConversion(w *waiter, results []gates.Result) bool {
+	for _, result := range results {
+		if asker, serves := w.asker.Serving(result); serves {
+			c.subscribe(w, asker)
+			return true
+		}
+	}
+	return false
 }
 
 // sameQuestion lets stable-for run on through a change of labels that no requirement depends on.
@@ -68,29 +79,36 @@ func (c *controller) sameQuestion(n needs, a, b *pod) bool {
 		delete(m, names.Verdict)
 		return m
 	}
-	if a.node != b.node || !maps.Equal(settings(a), settings(b)) {
+	if a.node != b.node || a.queued() != b.queued() || a.gate != nil && a.held != b.held || !maps.Equal(settings(a), settings(b)) {
 		return false
 	}
 	return maps.Equal(a.Labels, b.Labels) ||
-		slices.EqualFunc(c.queries(a, n), c.queries(b, n), func(x, y engine.Query) bool { return x.Key() == y.Key() })
+		slices.EqualFunc(c.queries(askerOf(a), n), c.queries(askerOf(b), n), func(x, y engine.Query) bool { return x.Key() == y.Key() })
 }
 
-func (c *controller) queries(p *pod, n needs) (queries []engine.Query) {
-	who := gates.Waiter{
-		Namespace: p.Namespace, Pod: p.Name, Account: p.account, Node: p.node, Labels: p.Labels, Owners: p.OwnerReferences,
-	}
+func askerOf(p *pod) gates.Waiter {
+	return gates.Waiter{Namespace: p.Namespace, Pod: p.Name, Account: p.account, Node: p.node, Labels: p.Labels, Owners: p.OwnerReferences}
+}
+
+func (c *controller) queries(asker gates.Waiter, n needs) (queries []engine.Query) {
 	for _, r := range n.evaluated() {
-		queries = append(queries, countedQuery{gates.Bind(r, who, c.Policy), r.Kind, c.Metrics})
+		queries = append(queries, countedQuery{gates.Bind(r, asker, c.Policy), r.Kind, c.Metrics})
 	}
 	return queries
 }
 
-func (c *controller) subscribe(w *waiter) {
+func (c *controller) subscribe(w *waiter, asker gates.Waiter) {
+	if w.subscription != nil {
+		defer w.subscription.Close() // last, so that shared evaluations and their watches live on
+	}
 	p := w.pod
-	w.needs = needsOf(p, c.DefaultTimeout)
-	w.subscription = c.engine.Subscribe(engine.Demand{
-		Tenant: p.Namespace, Queries: c.queries(p, w.needs), StableFor: w.needs.spec.StableFor, Notify: c.looker(p.key()),
-	})
+	w.needs, w.asker = needsOf(p, c.DefaultTimeout), asker
+	demand := engine.Demand{Tenant: p.Namespace, Queries: c.queries(asker, w.needs), StableFor: w.needs.spec.StableFor, Notify: c.looker(p.key())}
+	// It runs once: when the pod can really start, and beside any checks of its own.
+	if p.queued() || p.held && p.gate != nil {
+		demand.StableFor = 0
+	}
+	w.subscription = c.engine.Subscribe(demand)
 }
 
 func (c *controller) looker(key string) func() {

@@ -14,6 +14,7 @@ const (
 	quickRounds = 40
 	quickPause  = 250 * time.Millisecond
 	slowPause   = time.Second
+	slowRound   = time.Second
 )
 
 type answer struct {
@@ -31,6 +32,9 @@ type checks struct {
 	items   []verdict.Item // the latest answer for each requirement
 	pending int            // answers that this round still lacks
 	hold    bool           // all have passed together for long enough
+	blocked bool           // the last whole round did not pass
+	// afterWaiting is the least that they must hold for, once they have kept the pod waiting.
+	afterWaiting time.Duration
 
 	requirements []requires.Requirement
 	stableFor    time.Duration
@@ -80,16 +84,19 @@ func (c *checks) record(a answer) {
 	if c.rounds < quickRounds {
 		pause = quickPause
 	}
-	if len(verdict.Blockers(c.items)) > 0 {
-		c.goodSince = time.Time{}
+	if c.blocked = len(verdict.Blockers(c.items)) > 0; c.blocked {
+		c.goodSince, c.hold, c.stableFor = time.Time{}, false, max(c.stableFor, c.afterWaiting)
 	} else {
+		// In a slow round the first answer may have gone stale before the last one came.
+		together := c.stabilising() || len(c.items) == 1 || time.Since(c.roundStart) < slowRound
 		if !c.stabilising() {
 			c.goodSince = time.Now()
 		}
 		// Only a round that began after the time was up proves that it held until then.
 		stableAt := c.goodSince.Add(c.stableFor)
-		c.hold = c.stableFor == 0 || !c.roundStart.Before(stableAt)
-		pause = min(pause, time.Until(stableAt))
+		if c.hold = together && (c.stableFor == 0 || !c.roundStart.Before(stableAt)); !c.hold {
+			pause = min(pause, time.Until(stableAt))
+		}
 	}
 	c.nextRound = time.After(pause)
 }

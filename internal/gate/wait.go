@@ -18,6 +18,8 @@ const (
 	fastPoll = 250 * time.Millisecond
 	// patience is well beyond the time that a working injector needs for a first verdict.
 	patience = 10 * time.Second
+	// verdictLag is the time that a break in the cluster is given to reach the file.
+	verdictLag = 1500 * time.Millisecond
 )
 
 type waiter struct {
@@ -48,28 +50,26 @@ func (w *waiter) wait(stop <-chan os.Signal) int {
 		poll.Reset(fastPoll)
 		w.log.say("Polling for the verdict, because its folder cannot be watched: " + plain.Line(err.Error()))
 	}
-	var deadline <-chan time.Time
-	if w.args.Timeout > 0 {
-		deadline = time.After(w.args.Timeout)
-	}
-	silence := time.After(patience)
+	began, silence := time.Now(), time.After(patience)
 
-	for expired := false; ; {
+	for timedOut := w.args.Timeout == 0; ; {
 		w.read()
 		if code, done := w.decide(); done {
 			return code
 		}
-		if expired {
+		var deadline <-chan time.Time
+		if left := w.timeLeft(time.Since(began)); !timedOut && left > 0 {
+			deadline = time.After(left)
+		} else if !timedOut {
 			if code, done := w.timeOut(); done {
 				return code
 			}
-			expired = false
+			timedOut = true
 		}
 		select {
 		case <-changed:
 		case <-poll.C:
 		case <-deadline:
-			expired = true
 		case <-silence:
 			if !w.hasVerdict {
 				w.log.say(noVerdictAdvice)
@@ -86,6 +86,23 @@ func (w *waiter) wait(stop <-chan os.Signal) int {
 	}
 }
 
+// timeLeft takes off the time that the pod was held before scheduling, but not before its own checks have had their say.
+func (w *waiter) timeLeft(elapsed time.Duration) time.Duration {
+	if w.clusterHolds() && !w.checks.blocked {
+		return w.args.Timeout - elapsed
+	}
+	return w.args.Timeout - elapsed - w.verdict.Waited
+}
+
+// clusterHolds is also true while the injector counts out stable-for, so that the gate can count along.
+func (w *waiter) clusterHolds() bool {
+	return w.verdict.State == verdict.Ready || w.verdict.State == verdict.Waiting && len(w.verdict.Items) > 0 && len(verdict.Blockers(w.clusterItems())) == 0
+}
+
+func (w *waiter) clusterItems() []verdict.Item {
+	return slices.DeleteFunc(slices.Clone(w.verdict.Items), func(item verdict.Item) bool { return item.Reason == verdict.ReasonInPodCheck })
+}
+
 func (w *waiter) read() {
 	var err error
 	w.verdict, w.hasVerdict, err = readVerdict(w.file)
@@ -97,40 +114,43 @@ func (w *waiter) read() {
 
 // decide reports what has changed, and whether the wait is over.
 func (w *waiter) decide() (code int, done bool) {
-	if w.verdict.State != verdict.Ready {
+	if !w.clusterHolds() {
 		w.checks.stop()
 	}
 	switch state := w.verdict.State; {
 	case w.verdict.ByHand():
 		w.log.say(releasedByHand)
 		return exitStart, true
-	case state == verdict.Ready:
-		return exitStart, w.inPodChecksHold()
+	case w.clusterHolds():
+		return exitStart, w.allHold()
 	case state == verdict.Failed && !w.args.KeepWaiting:
 		w.log.conclude("A requirement has failed.", verdict.Blockers(w.verdict.Items))
 		return exitFailed, true
 	case state == verdict.Failed:
 		w.log.update("A requirement has failed. Waiting on, because the pod's restartPolicy is Always.", w.verdict.Items)
-	case len(w.verdict.Items) > 0 && len(verdict.Blockers(w.verdict.Items)) == 0:
-		w.log.update("Everything holds; waiting for the injector to confirm that it stays so.", w.verdict.Items)
 	case w.hasVerdict:
 		w.log.update("Waiting:", w.verdict.Items)
 	}
 	return 0, false
 }
 
-func (w *waiter) inPodChecksHold() bool {
+func (w *waiter) allHold() bool {
 	if len(w.args.Checks) > 0 && !w.checks.running() {
 		w.log.say("The cluster's side is ready; checking from inside the pod.")
 		w.checks.start(w.args.Checks, w.args.StableFor)
+		if len(w.clusterItems()) > 0 {
+			w.checks.afterWaiting = verdictLag
+		}
 	}
-	switch {
-	case len(w.args.Checks) == 0 || w.checks.hold:
+	switch hold := len(w.args.Checks) == 0 || w.checks.hold; {
+	case hold && w.verdict.State != verdict.Ready:
+		w.log.update("Everything holds; waiting for the injector to confirm that it stays so.", w.items())
+	case hold:
 		w.log.update("Ready; starting the pod.", w.items())
 		return true
 	case w.checks.pending > 0: // half a round is not worth a log entry
 	case w.checks.stabilising():
-		w.log.update("Everything holds; it must stay so for "+w.args.StableFor.String()+".", w.items())
+		w.log.update("Everything holds; it must stay so for "+w.checks.stableFor.String()+".", w.items())
 	default:
 		w.log.update("Waiting:", w.items())
 	}
@@ -156,10 +176,7 @@ func (w *waiter) items() []verdict.Item {
 	if !w.checks.running() {
 		return w.verdict.Items
 	}
-	cluster := slices.DeleteFunc(slices.Clone(w.verdict.Items), func(item verdict.Item) bool {
-		return item.Reason == verdict.ReasonInPodCheck
-	})
-	return append(cluster, w.checks.items...)
+	return append(w.clusterItems(), w.checks.items...)
 }
 
 // blockers never leaves a wait unexplained.

@@ -5,6 +5,7 @@ package verdict
 import (
 	"strconv"
 	"strings"
+	"time"
 )
 
 // State is the answer for one requirement or for a whole pod.
@@ -20,7 +21,10 @@ const (
 // ReasonInPodCheck marks an item that the controller leaves to the gate.
 const ReasonInPodCheck = "InPodCheck"
 
-const repeatPrefix = "# repeat "
+const (
+	repeatPrefix = "# repeat "
+	waitedPrefix = "# waited "
+)
 
 // Item is the answer for one requirement.
 type Item struct {
@@ -35,6 +39,8 @@ type Item struct {
 type Verdict struct {
 	State State  `json:"state"`
 	Items []Item `json:"items,omitempty"`
+	// Waited is how much of the time-out was used before the pod was scheduled.
+	Waited time.Duration `json:"-"`
 	// Repeat changes the text and nothing else, to make the kubelet refresh the gate's file.
 	Repeat int `json:"repeat,omitempty"`
 }
@@ -45,11 +51,14 @@ func (v Verdict) ByHand() bool {
 	return v.State == Ready && len(v.Items) == 0
 }
 
-// String returns the annotation's value: the state, then Lines, then the repeat count.
+// String returns the annotation's value: the state, then Lines, then the remarks.
 func (v Verdict) String() string {
 	text := string(parseState(string(v.State)))
 	if len(v.Items) > 0 {
 		text += "\n" + Lines(v.Items)
+	}
+	if v.Waited > 0 {
+		text += "\n" + waitedPrefix + v.Waited.String()
 	}
 	if v.Repeat > 0 {
 		text += "\n" + repeatPrefix + strconv.Itoa(v.Repeat)
@@ -71,6 +80,9 @@ func Parse(text string) Verdict {
 			v.Items = append(v.Items, item)
 		case afterItem && strings.HasPrefix(line, indent):
 			v.Items[len(v.Items)-1].Hint = strings.TrimSpace(line)
+		case strings.HasPrefix(line, waitedPrefix):
+			waited, _ := time.ParseDuration(line[len(waitedPrefix):])
+			v.Waited = max(waited, 0)
 		case strings.HasPrefix(line, repeatPrefix):
 			if n, err := strconv.Atoi(line[len(repeatPrefix):]); err == nil && n > 0 {
 				v.Repeat = n

@@ -1,6 +1,7 @@
 package chart_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -56,6 +57,7 @@ func TestPolicyConfinesTheInjectorsPodWrites(t *testing.T) {
 	const (
 		image   = `{"spec":{"containers":[{"name":"app","image":"other"}]}}`
 		verdict = `{"metadata":{"annotations":{"ready.io/verdict":"ready"}},"status":{"conditions":[{"type":"ready.io/DependenciesReady","status":"True"}]}}`
+		lift    = `"spec":{"schedulingGates":[{"$patch":"delete","name":"ready.io/dependencies"}]`
 		fail    = `{"status":{"phase":"Failed","reason":"TimedOut","message":"waited"}}`
 	)
 	injector, admin := clientAs(t, r, r.Name), client.NewDryRunClient(server.Client)
@@ -67,6 +69,7 @@ func TestPolicyConfinesTheInjectorsPodWrites(t *testing.T) {
 		"a verdict on a large pod":           {large, true, verdict},
 		"its label":                          {held, false, `{"metadata":{"labels":{"ready.io/gated":"true"}}}`},
 		"lifting its gate":                   {held, false, `{"spec":{"schedulingGates":[{"$patch":"delete","name":"ready.io/dependencies"}]}}`},
+		"a lift that another webhook labels": {held, false, `{"metadata":{"labels":{"team":"a"},"annotations":{"note":"x"}},` + lift + `}}`},
 		"failing a pod that its gate holds":  {held, true, fail},
 	} {
 		assert.NoError(t, send(injector, w), name)
@@ -75,24 +78,26 @@ func TestPolicyConfinesTheInjectorsPodWrites(t *testing.T) {
 		write
 		refusal string
 	}{
-		"a pod too costly to check": {write{huge, true, verdict}, "at most 1000 annotations"},
-		"a deadline":                {write{plain, false, `{"spec":{"activeDeadlineSeconds":1}}`}, "nothing in a pod's spec"},
-		"steering a held pod":       {write{held, false, `{"spec":{"nodeSelector":{"a":"b"}}}`}, "nothing in a pod's spec"},
-		"a new label":               {write{plain, false, `{"metadata":{"labels":{"app":"x"}}}`}, "only the label"},
-		"a label through status":    {write{held, true, `{"metadata":{"labels":{"app":"x"}}}`}, "only the label"},
-		"removing a label":          {write{held, false, `{"metadata":{"labels":null}}`}, "only the label"},
-		"an annotation":             {write{held, true, `{"metadata":{"annotations":{"note":"x"}}}`}, "only ready.io/ annotations"},
-		"removing an annotation":    {write{held, false, `{"metadata":{"annotations":{"note":null}}}`}, "only ready.io/ annotations"},
-		"a finalizer":               {write{plain, false, `{"metadata":{"finalizers":["example.com/x"]}}`}, "no metadata"},
-		"removing a finalizer":      {write{held, false, `{"metadata":{"finalizers":null}}`}, "no metadata"},
-		"an owner":                  {write{held, false, `{"metadata":{"ownerReferences":[{"apiVersion":"v1","kind":"Pod","name":"x","uid":"1"}]}}`}, "no metadata"},
-		"another gate":              {write{held, false, `{"spec":{"schedulingGates":null}}`}, "only the scheduling gate"},
-		"another condition":         {write{held, true, `{"status":{"conditions":[{"type":"Ready","status":"True"}]}}`}, "only the condition"},
-		"removing conditions":       {write{held, true, `{"status":{"conditions":null}}`}, "only the condition"},
-		"an address":                {write{held, true, `{"status":{"podIP":"192.0.2.1"}}`}, "a pod's status only"},
-		"passing a held pod":        {write{held, true, `{"status":{"phase":"Succeeded"}}`}, "a pod's status only"},
-		"failing an ungated pod":    {write{plain, true, fail}, "a pod's status only"},
-		"failing another's waiter":  {write{notHeld, true, fail}, "a pod's status only"},
+		"a pod too costly to check":   {write{huge, true, verdict}, "at most 1000 annotations"},
+		"an image with a lift":        {write{held, false, `{` + lift + `,"containers":[{"name":"app","image":"other"}]}}`}, "nothing in a pod's spec"},
+		"a label with another's gate": {write{notHeld, false, `{"metadata":{"labels":{"app":"x"}},"spec":{"schedulingGates":null}}`}, "only the scheduling gate"},
+		"a deadline":                  {write{plain, false, `{"spec":{"activeDeadlineSeconds":1}}`}, "nothing in a pod's spec"},
+		"steering a held pod":         {write{held, false, `{"spec":{"nodeSelector":{"a":"b"}}}`}, "nothing in a pod's spec"},
+		"a new label":                 {write{plain, false, `{"metadata":{"labels":{"app":"x"}}}`}, "only the label"},
+		"a label through status":      {write{held, true, `{"metadata":{"labels":{"app":"x"}}}`}, "only the label"},
+		"removing a label":            {write{held, false, `{"metadata":{"labels":null}}`}, "only the label"},
+		"an annotation":               {write{held, true, `{"metadata":{"annotations":{"note":"x"}}}`}, "only ready.io/ annotations"},
+		"removing an annotation":      {write{held, false, `{"metadata":{"annotations":{"note":null}}}`}, "only ready.io/ annotations"},
+		"a finalizer":                 {write{plain, false, `{"metadata":{"finalizers":["example.com/x"]}}`}, "no metadata"},
+		"removing a finalizer":        {write{held, false, `{"metadata":{"finalizers":null}}`}, "no metadata"},
+		"an owner":                    {write{held, false, `{"metadata":{"ownerReferences":[{"apiVersion":"v1","kind":"Pod","name":"x","uid":"1"}]}}`}, "no metadata"},
+		"another gate":                {write{held, false, `{"spec":{"schedulingGates":null}}`}, "only the scheduling gate"},
+		"another condition":           {write{held, true, `{"status":{"conditions":[{"type":"Ready","status":"True"}]}}`}, "only the condition"},
+		"removing conditions":         {write{held, true, `{"status":{"conditions":null}}`}, "only the condition"},
+		"an address":                  {write{held, true, `{"status":{"podIP":"192.0.2.1"}}`}, "a pod's status only"},
+		"passing a held pod":          {write{held, true, `{"status":{"phase":"Succeeded"}}`}, "a pod's status only"},
+		"failing an ungated pod":      {write{plain, true, fail}, "a pod's status only"},
+		"failing another's waiter":    {write{notHeld, true, fail}, "a pod's status only"},
 	} {
 		assert.ErrorContains(t, send(injector, c.write), c.refusal, name)
 		assert.NoError(t, send(admin, c.write), "%s, by someone else", name)
@@ -167,4 +172,25 @@ func TestInstallCheckMayOnlyDryRun(t *testing.T) {
 
 	awaitRefusal(t, "only as a dry run", func() error { return checker.Create(t.Context(), r.Pod(nil)) })
 	assert.NoError(t, checker.Create(t.Context(), r.Pod(nil), client.DryRunAll))
+}
+
+func TestApplyingAManifestThatDroppedItsOwnGatesIsWarnedOf(t *testing.T) {
+	t.Parallel()
+	r := release.New(t, server)
+	manifest := func(gates string) string {
+		return `{apiVersion: v1, kind: Pod, metadata: {name: app, namespace: ` + r.Workloads + `, annotations: {ready.io/requires: "crd:widgets", ready.io/mode: scheduling}},
+  spec: {` + gates + `securityContext: {runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}},
+    containers: [{name: app, image: app, securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}}]}}`
+	}
+	r.Install()
+	r.StartReplica("a")
+	await(t, "injection", func() bool { return r.Admit() == nil })
+	r.Run("kubectl", "---\n"+manifest("schedulingGates: [{name: example.com/mine}], "), "apply", "-f-")
+
+	await(t, "the warning", func() bool {
+		_, stderr, err := r.Try("kubectl", "---\n"+manifest(""), "apply", "--dry-run=server", "-f-")
+		return err == nil && strings.Contains(stderr, "also removes the scheduling gate ready.io/dependencies")
+	})
+	r.Run("kubectl", "", "patch", "pod", "app", "-n", r.Workloads, "-p", `{"spec":{"schedulingGates":[{"$patch":"delete","name":"example.com/mine"}]}}`)
+	r.Run("kubectl", "", "patch", "pod", "app", "-n", r.Workloads, "-p", `{"metadata":{"annotations":{"ready.io/verdict":"ready"}},"spec":{"schedulingGates":null}}`)
 }

@@ -29,6 +29,9 @@
       expression: >-
         has(object.status.phase) && object.status.phase == 'Failed' && size(variables.oldGates) <= {{ include "readygate.cel.limit" . }}
         && variables.oldGates.exists(g, g.name == 'ready.io/dependencies')
+    {{- /* A policy sees what other webhooks have added to a request, and cannot tell it from the request. */}}
+    - name: lifts
+      expression: size(variables.newGates) < size(variables.oldGates)
   validations:
     - message: readygate may change no metadata of a pod but its own annotations and label
       reason: Forbidden
@@ -37,11 +40,11 @@
     - message: readygate may change only ready.io/ annotations, and only on a pod with at most {{ include "readygate.cel.limit" . }} annotations
       reason: Forbidden
       expression: >-
-        {{ include "readygate.cel.sameExcept" (list "variables.newAnnotations" "variables.oldAnnotations" "k.startsWith('ready.io/')") }}
+        variables.lifts || {{ include "readygate.cel.sameExcept" (list "variables.newAnnotations" "variables.oldAnnotations" "k.startsWith('ready.io/')") }}
     - message: readygate may change only the label ready.io/gated
       reason: Forbidden
       expression: >-
-        {{ include "readygate.cel.sameExcept" (list "variables.newLabels" "variables.oldLabels" "k == 'ready.io/gated'") }}
+        variables.lifts || {{ include "readygate.cel.sameExcept" (list "variables.newLabels" "variables.oldLabels" "k == 'ready.io/gated'") }}
     - message: readygate may change nothing in a pod's spec but its scheduling gate
       reason: Forbidden
       expression: >-
