@@ -58,6 +58,18 @@ containers:
     allowPrivilegeEscalation: false
     capabilities: {drop: [ALL]}
     seccompProfile: {type: RuntimeDefault}`},
+	"restricted by pod": {restricted: true, qos: corev1.PodQOSBestEffort, spec: `
+securityContext: {runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}}
+containers: [{name: app, image: app, securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}}]`},
+	"restricted with a profile of its own": {restricted: true, qos: corev1.PodQOSBestEffort, spec: `
+containers:
+- name: app
+  image: app
+  securityContext:
+    runAsNonRoot: true
+    allowPrivilegeEscalation: false
+    capabilities: {drop: [ALL]}
+    seccompProfile: {type: Localhost, localhostProfile: app.json}`},
 	"root": {qos: corev1.PodQOSBestEffort, spec: `securityContext: {runAsUser: 0}`},
 	"init containers and native sidecars": {qos: corev1.PodQOSGuaranteed, spec: `
 initContainers:

@@ -13,11 +13,8 @@ import (
 	"ready.io/readygate/pkg/requires"
 )
 
-const (
-	// Kubernetes mounts a token here in every container that has nothing at this path.
-	tokenPath = "/var/run/secrets/kubernetes.io/serviceaccount"
-	imageUser = int64(65532)
-)
+// Kubernetes mounts a token here in every container that has nothing at this path.
+const tokenPath = "/var/run/secrets/kubernetes.io/serviceaccount"
 
 func gateArgs(spec requires.Spec, restart corev1.RestartPolicy, defaultTimeout time.Duration) gateargs.Args {
 	args := gateargs.Args{
@@ -76,20 +73,4 @@ func freeName(taken func(string) bool) string {
 		name = names.Container + "-" + strconv.Itoa(n)
 	}
 	return name
-}
-
-// securityContext meets Pod Security "restricted" whatever the pod sets.
-func securityContext(pod *corev1.PodSpec) *corev1.SecurityContext {
-	context := &corev1.SecurityContext{
-		RunAsNonRoot:             new(true),
-		AllowPrivilegeEscalation: new(false),
-		ReadOnlyRootFilesystem:   new(true),
-		Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
-		SeccompProfile:           &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
-	}
-	// OpenShift assigns users and refuses others, so name one only to avoid inheriting root.
-	if s := pod.SecurityContext; s != nil && s.RunAsUser != nil && *s.RunAsUser == 0 {
-		context.RunAsUser = new(imageUser)
-	}
-	return context
 }

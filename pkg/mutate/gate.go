@@ -74,12 +74,7 @@ func (p *patch) refreshGate(path string, gate *corev1.Container, args []string, 
 	if resources := gateResources(gate.Resources, p.spec.Containers); !sameResources(resources, gate.Resources) {
 		p.set(path+"/resources", resources)
 	}
-	switch wanted := securityContext(p.spec); {
-	case gate.SecurityContext == nil:
-		p.set(path+"/securityContext", wanted)
-	case gate.SecurityContext.RunAsUser == nil && wanted.RunAsUser != nil:
-		p.set(path+"/securityContext/runAsUser", wanted.RunAsUser)
-	}
+	p.refreshSecurityContext(path+"/securityContext", gate.SecurityContext)
 }
 
 func (p *patch) ensureVolume() (name string) {

@@ -12,7 +12,6 @@ shared:
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true
   capabilities: {drop: [ALL]}
-  seccompProfile: {type: RuntimeDefault}
 - &gate
   name: readygate
   image: registry.example.com/gate:1
