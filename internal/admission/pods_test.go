@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"ready.io/readygate/internal/gated"
@@ -121,4 +122,18 @@ func TestKubectlDebugCopyHasNoGate(t *testing.T) {
 	assert.Empty(t, copied.Spec.SchedulingGates)
 	assert.Len(t, copied.Spec.Volumes, len(pod.Spec.Volumes)-1)
 	assert.NotContains(t, copied.Labels, names.GatedLabel)
+}
+
+// A controller's pod names no namespace; the API server fills it in before admission.
+func TestAMountedSecretIsKnownByItsNamespace(t *testing.T) {
+	t.Parallel()
+	ns := namespace(t)
+	pods := kubernetes.NewForConfigOrDie(server.Config).CoreV1().Pods(ns)
+	for requirement, gates := range map[string]int{"secret:" + ns + "/db": 1, "secret:other/db": 0} {
+		pod := newPod("", requirement)
+		changes["mount"](pod)
+		pod, err := pods.Create(t.Context(), pod, metav1.CreateOptions{})
+		require.NoError(t, err)
+		assert.Len(t, pod.Spec.SchedulingGates, gates, requirement)
+	}
 }

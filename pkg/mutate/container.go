@@ -22,22 +22,21 @@ func gateArgs(spec requires.Spec, restart corev1.RestartPolicy, defaultTimeout t
 		StartOnTimeout: spec.StartOnTimeout,
 		KeepWaiting:    restart == corev1.RestartPolicyAlways || restart == "",
 		StableFor:      spec.StableFor,
+		Checks:         inPodChecks(spec),
 	}
 	if spec.HasTimeout {
 		args.Timeout = spec.Timeout
 	}
-	for _, r := range spec.Requirements {
-		if r.InPod() {
-			args.Checks = append(args.Checks, r)
-		}
-	}
 	return args
+}
+
+func inPodChecks(spec requires.Spec) []requires.Requirement {
+	return slices.DeleteFunc(slices.Clone(spec.Requirements), func(r requires.Requirement) bool { return !r.InPod() })
 }
 
 func newGate(pod *corev1.PodSpec, volume string, args gateargs.Args, o Options) corev1.Container {
 	name := freeName(func(name string) bool {
-		named := func(c corev1.Container) bool { return c.Name == name }
-		return slices.ContainsFunc(pod.InitContainers, named) || slices.ContainsFunc(pod.Containers, named)
+		return slices.ContainsFunc(pod.InitContainers, named(name)) || slices.ContainsFunc(pod.Containers, named(name))
 	})
 	return corev1.Container{
 		Name:            name,

@@ -21,18 +21,17 @@ func (p *patch) ensureGate(spec requires.Spec, o Options) error {
 		}
 	}
 	args := gateArgs(spec, p.spec.RestartPolicy, o.DefaultTimeout)
-	inPodChecks := len(args.Checks) > 0
 
 	at := slices.IndexFunc(p.spec.InitContainers, func(c corev1.Container) bool { return gated.IsGate(&c, p.spec.Volumes) })
 	if at < 0 {
 		gate := newGate(p.spec, p.ensureVolume(), args, o)
-		insertAt(p, initContainersPath, &p.spec.InitContainers, position(p.spec.InitContainers, p.spec.Containers, inPodChecks), gate)
+		insertAt(p, initContainersPath, &p.spec.InitContainers, position(p.spec.InitContainers, args.Checks), gate)
 		return nil
 	}
 
 	p.removeGatesFrom(at + 1)
 	others := slices.Delete(slices.Clone(p.spec.InitContainers), at, at+1)
-	to := position(others, p.spec.Containers, inPodChecks)
+	to := position(others, args.Checks)
 	gate := p.spec.InitContainers[at]
 	if to != at {
 		if err := p.moveGate(at, to); err != nil {
@@ -92,8 +91,9 @@ func (p *patch) ensureVolume() (name string) {
 // the pod may have named them itself.
 func (p *patch) removeGate() {
 	p.removeGatesFrom(0)
+	mounted := mountedVolumes(p.spec)
 	removeIf(p, volumesPath, &p.spec.Volumes, func(_ int, v *corev1.Volume) bool {
-		return gated.IsVerdictVolume(v) && !isMounted(p.spec, v.Name)
+		return gated.IsVerdictVolume(v) && !mounted[v.Name]
 	})
 }
 
@@ -106,11 +106,4 @@ func (p *patch) removeGatesFrom(first int) {
 		p.removeAnnotation(corev1.DeprecatedAppArmorBetaContainerAnnotationKeyPrefix + c.Name)
 		return true
 	})
-}
-
-func isMounted(pod *corev1.PodSpec, volume string) bool {
-	mounts := func(c corev1.Container) bool {
-		return slices.ContainsFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == volume })
-	}
-	return slices.ContainsFunc(pod.InitContainers, mounts) || slices.ContainsFunc(pod.Containers, mounts)
 }

@@ -9,6 +9,7 @@ import (
 
 	"gomodules.xyz/jsonpatch/v2"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"ready.io/readygate/internal/names"
@@ -39,6 +40,7 @@ type Options struct {
 func Patch(podJSON []byte, o Options) (ops []jsonpatch.Operation, warnings []string, err error) {
 	var pod struct {
 		Metadata struct {
+			Namespace   string            `json:"namespace"`
 			Annotations map[string]string `json:"annotations"`
 			Labels      map[string]string `json:"labels"`
 		} `json:"metadata"`
@@ -54,7 +56,10 @@ func Patch(podJSON []byte, o Options) (ops []jsonpatch.Operation, warnings []str
 	if _, mirror := annotations[corev1.MirrorPodAnnotationKey]; mirror {
 		return nil, []string{"a static pod cannot be gated: the kubelet runs it from its own file"}, nil
 	}
-	plan, err := Decide(annotations, pod.Spec)
+	plan, err := DecideTemplate(pod.Metadata.Namespace, &corev1.PodTemplateSpec{
+		ObjectMeta: metav1.ObjectMeta{Labels: pod.Metadata.Labels, Annotations: annotations},
+		Spec:       *pod.Spec,
+	})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"ready.io/readygate/internal/names"
 	"ready.io/readygate/pkg/gates"
@@ -16,19 +17,37 @@ type Plan struct {
 	Spec           requires.Spec
 	InitContainer  bool
 	SchedulingGate bool
-	// Warnings say where the plan departs from what the annotations ask.
+	// Warnings say where the plan departs from what the annotations ask, or may not do what their author meant.
 	Warnings []string
+	// ModeChanged is the one of Warnings, if any, which says that the mode
+	// asked for is impossible for this pod. The others are advice.
+	ModeChanged string
 }
 
-// Decide validates the annotations of a pod or pod template and chooses how to
-// hold it. It refuses exactly what Patch would.
+// Decide is DecideTemplate for a pod whose namespace and labels are unknown.
 func Decide(annotations map[string]string, pod *corev1.PodSpec) (Plan, error) {
+	template := &corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Annotations: annotations}}
+	if pod != nil {
+		template.Spec = *pod
+	}
+	return DecideTemplate("", template)
+}
+
+// DecideTemplate validates the annotations of a pod or pod template and chooses
+// how to hold it. It refuses exactly what Patch would. If namespace is empty,
+// any that a requirement names is taken to be the pod's own.
+func DecideTemplate(namespace string, template *corev1.PodTemplateSpec) (Plan, error) {
+	annotations, pod := template.Annotations, &template.Spec
 	spec, err := requires.FromAnnotations(annotations, gates.Validate)
 	if err != nil || len(spec.Requirements) == 0 {
 		return Plan{}, err
 	}
 	plan := Plan{Spec: spec}
 	onNode := slices.IndexFunc(spec.Requirements, func(r requires.Requirement) bool { return r.InPod() || r.SameNode })
+	checks := inPodChecks(spec)
+	before := beforeGate(pod, checks)
+	blocking := blocksGate(spec.Requirements, namespace, pod, before)
+	initWritten := !spec.Scheduling && annotations[names.Mode] != ""
 
 	switch windows := isWindows(pod); {
 	case windows && onNode >= 0:
@@ -40,15 +59,31 @@ func Decide(annotations map[string]string, pod *corev1.PodSpec) (Plan, error) {
 			"and this one sets spec.nodeName; choose its node with a nodeSelector instead"}
 	case windows:
 		plan.SchedulingGate = true
-		if !spec.Scheduling && annotations[names.Mode] != "" {
-			plan.Warnings = []string{names.Mode + ": the init container does not run on Windows, so this pod waits in scheduling mode"}
+		if initWritten {
+			plan.ModeChanged = names.Mode + ": the init container does not run on Windows, so this pod waits in scheduling mode"
 		}
-	case spec.Scheduling && pod.NodeName != "":
+	case pod.NodeName != "":
 		plan.InitContainer = true
-		plan.Warnings = []string{names.Mode + ": a pod with spec.nodeName is never scheduled, so this one waits in init mode"}
+		if spec.Scheduling {
+			plan.ModeChanged = names.Mode + ": a pod with spec.nodeName is never scheduled, so this one waits in init mode"
+		}
+		if blocking >= 0 {
+			plan.Warnings = append(plan.Warnings, fmt.Sprintf("the pod uses a Secret or ConfigMap that %s may provide: until it exists the gate cannot start, so "+
+				"the time-out does not run, and the kubelet may then take two minutes to retry; use a nodeSelector in place of spec.nodeName", spec.Requirements[blocking].Redacted()))
+		}
 	default:
-		plan.SchedulingGate = spec.Scheduling
-		plan.InitContainer = !spec.Scheduling || onNode >= 0
+		plan.SchedulingGate = spec.Scheduling || blocking >= 0
+		plan.InitContainer = !plan.SchedulingGate || onNode >= 0
+		if initWritten && blocking >= 0 {
+			plan.Warnings = append(plan.Warnings, fmt.Sprintf("%s: the pod uses a Secret or ConfigMap that %s may provide, and the gate cannot start without it, "+
+				"so this pod waits in scheduling mode; remove the annotation", names.Mode, spec.Requirements[blocking].Redacted()))
+		}
+	}
+	if plan.ModeChanged != "" {
+		plan.Warnings = append(plan.Warnings, plan.ModeChanged)
+	}
+	if plan.InitContainer {
+		plan.Warnings = slices.Concat(plan.Warnings, meshWarnings(template, before, checks), ungatedWarnings(before))
 	}
 	return plan, nil
 }

@@ -1,45 +1,99 @@
 package mutate
 
 import (
+	"fmt"
+	"net/netip"
+	"net/url"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"ready.io/readygate/internal/gated"
+	"ready.io/readygate/pkg/requires"
 )
 
-var (
-	// meshSetup names the init containers that send a pod's traffic to a mesh's proxy.
-	meshSetup = []string{
-		"istio-init", "istio-validation",
-		"linkerd-init", "linkerd-network-validator",
-		"kuma-init", "kuma-validation",
-		"consul-connect-inject-init",
-	}
-	meshProxies = []string{"istio-proxy", "linkerd-proxy", "kuma-sidecar", "consul-dataplane"}
-)
-
-// position returns the gate's index among the pod's other init containers.
-//
-// It is first, unless its checks need the network that the leading native
-// sidecars provide. It never lands between a mesh's set-up and its proxy,
-// where traffic is redirected to a port on which nothing listens yet.
-func position(inits, apps []corev1.Container, inPodChecks bool) int {
-	if !inPodChecks {
+// position returns the gate's index among the pod's other init containers:
+// as early as its checks allow, since only what follows it waits.
+func position(inits []corev1.Container, checks []requires.Requirement) int {
+	after := func(match func(corev1.Container) bool) int {
+		for i, c := range slices.Backward(inits) {
+			if match(c) {
+				return i + 1
+			}
+		}
 		return 0
 	}
-	proxyStartsLate := slices.ContainsFunc(apps, func(c corev1.Container) bool { return slices.Contains(meshProxies, c.Name) })
-	at, redirected := 0, false
-	for i, c := range inits {
-		switch {
-		case c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways:
-			redirected = redirected && !slices.Contains(meshProxies, c.Name)
-			if !redirected {
-				at = i + 1
-			}
-		case slices.Contains(meshSetup, c.Name) && !proxyStartsLate:
-			redirected = true
-		default:
-			return at
-		}
+	at := after(isRestoreWait)
+	if len(checks) == 0 {
+		return at
+	}
+	if proxy := after(isNativeProxy); proxy > 0 {
+		at = max(at, proxy, after(isMeshSetup))
+	} else if setup := slices.IndexFunc(inits, isMeshSetup); setup >= 0 {
+		// From there on, traffic is redirected to a proxy that has not started.
+		at = min(at, setup)
+	}
+	if slices.ContainsFunc(checks, isLoopback) {
+		at = max(at, after(isSidecar))
+	}
+	// A sidecar that we do not know may provide the network too.
+	for at < len(inits) && isSidecar(inits[at]) {
+		at++
 	}
 	return at
+}
+
+// beforeGate returns the init containers that start ahead of the gate, whether or not it is there yet.
+func beforeGate(pod *corev1.PodSpec, checks []requires.Requirement) []corev1.Container {
+	others := slices.DeleteFunc(slices.Clone(pod.InitContainers), func(c corev1.Container) bool { return gated.IsGate(&c, pod.Volumes) })
+	return others[:position(others, checks)]
+}
+
+// ungatedWarnings names the init containers that the author may expect to wait, and that do not.
+func ungatedWarnings(before []corev1.Container) []string {
+	var ungated []string
+	for _, c := range before {
+		if !isSidecar(c) && !isMeshSetup(c) && !isRestoreWait(c) && c.Name != "vault-agent-init" {
+			ungated = append(ungated, c.Name)
+		}
+	}
+	if len(ungated) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("these init containers start before the gate, so they do not wait: %s; "+
+		"put them after the pod's native sidecars, or require service: in place of network checks", strings.Join(ungated, ", "))}
+}
+
+func isSidecar(c corev1.Container) bool {
+	return c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways
+}
+
+func isNativeProxy(c corev1.Container) bool { return isSidecar(c) && isProxy(c) }
+
+// isRestoreWait knows Velero's init container. Volumes are restored only while
+// it runs, and what the gate waits for may need them.
+func isRestoreWait(c corev1.Container) bool {
+	return c.Name == "restore-wait" || c.Name == "restic-wait"
+}
+
+// dialled returns where a check connects to, or nothing if it makes no connection.
+func dialled(r requires.Requirement) (host, port string) {
+	target := &url.URL{Host: r.Address}
+	if r.Kind == requires.HTTP || r.Kind == requires.HTTPS {
+		var err error
+		if target, err = url.Parse(r.Address); err != nil {
+			return "", ""
+		}
+	}
+	if port = target.Port(); port == "" {
+		port = map[requires.Kind]string{requires.HTTP: "80", requires.HTTPS: "443"}[r.Kind]
+	}
+	return target.Hostname(), port
+}
+
+func isLoopback(r requires.Requirement) bool {
+	host, _ := dialled(r)
+	address, err := netip.ParseAddr(host)
+	return err == nil && address.IsLoopback() || strings.EqualFold(strings.TrimSuffix(host, "."), "localhost")
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -27,7 +28,7 @@ func containerNames(spec *corev1.PodSpec) (all []string) {
 // edit changes a pod as its author, another webhook or a copy might.
 func edit(r *rand.Rand, pod *corev1.Pod) {
 	pod.Annotations = map[string]string{}
-	if requirement := pick(r, "", "crd:widgets", "tcp:db:5432", "daemonset:agent node=same"); requirement != "" {
+	if requirement := pick(r, "", "crd:widgets", "tcp:db:5432", "tcp:localhost:80", "secret:db", "secret:db dns:db", "daemonset:agent node=same"); requirement != "" {
 		pod.Annotations[names.Requires] = requirement
 		pod.Annotations[names.Mode] = pick(r, "init", "scheduling")
 	}
@@ -39,8 +40,12 @@ func edit(r *rand.Rand, pod *corev1.Pod) {
 	spec.RestartPolicy = pick(r, corev1.RestartPolicyAlways, corev1.RestartPolicyNever)
 	spec.SecurityContext = pick(r, nil, &corev1.PodSecurityContext{RunAsUser: new(int64(0))})
 	spec.Containers[0].Resources.Limits = pick(r, nil, corev1.ResourceList{"memory": resource.MustParse(pick(r, "1Gi", "0.5G"))})
+	spec.Containers[0].SecurityContext = pick(r, nil, &corev1.SecurityContext{
+		RunAsUser: new(int64(1000)), SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+	})
+	spec.Containers[0].VolumeMounts = pick(r, nil, []corev1.VolumeMount{{Name: "db"}})
 	for range r.IntN(3) {
-		c := corev1.Container{Name: pick(r, "readygate", "readygate-2", "istio-init", "istio-proxy", "setup", "logs")}
+		c := corev1.Container{Name: pick(r, "readygate", "readygate-2", "istio-init", "istio-proxy", "restore-wait", "setup", "logs")}
 		if slices.Contains(containerNames(spec), c.Name) {
 			continue
 		}
@@ -72,6 +77,7 @@ func TestTwiceEqualsOnceAndOthersAreUntouched(t *testing.T) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		pod := &corev1.Pod{Spec: corev1.PodSpec{
 			Containers:      []corev1.Container{{Name: "app"}},
+			Volumes:         []corev1.Volume{{Name: "db", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: "db"}}}},
 			SchedulingGates: pick(r, nil, []corev1.PodSchedulingGate{{Name: "example.com/quota"}}),
 		}}
 		for range 4 {
@@ -97,7 +103,28 @@ func TestTwiceEqualsOnceAndOthersAreUntouched(t *testing.T) {
 				slices.Contains(patched.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: names.SchedulingGate})
 			require.Equal(t, wanted, held, "seed %d", seed)
 			require.Equal(t, wanted, patched.Labels[names.GatedLabel] == "true", "seed %d", seed)
+			requireGateFits(t, patched, seed)
 			pod = patched
+		}
+	}
+}
+
+// requireGateFits checks what holds for the gate in any pod, whatever came before.
+func requireGateFits(t *testing.T, pod *corev1.Pod, seed uint64) {
+	gate, app, requirements := gated.Container(&pod.Spec), pod.Spec.Containers[0], pod.Annotations[names.Requires]
+	if strings.HasPrefix(requirements, "secret:db") && len(app.VolumeMounts) > 0 && pod.Spec.NodeName == "" {
+		require.Contains(t, pod.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: names.SchedulingGate}, "seed %d", seed)
+	}
+	if gate == nil {
+		return
+	}
+	require.Equal(t, app.SecurityContext != nil, gate.SecurityContext.SeccompProfile != nil, "seed %d", seed)
+	at := slices.Index(containerNames(&pod.Spec), gate.Name)
+	for _, later := range pod.Spec.InitContainers[at+1:] {
+		require.False(t, at == 0 && later.Name == "restore-wait" && pod.Spec.InitContainers[1].Name == later.Name, "seed %d", seed)
+		if later.RestartPolicy != nil {
+			require.NotEqual(t, "tcp:localhost:80", requirements, "seed %d", seed)
+			require.False(t, later.Name == "istio-proxy" && requirements == "tcp:db:5432", "seed %d", seed)
 		}
 	}
 }

@@ -25,7 +25,7 @@ func securityContext(pod *corev1.PodSpec) *corev1.SecurityContext {
 		context.SeccompProfile = &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault}
 	}
 	// A mesh does not redirect the traffic of its proxy's user.
-	if app := slices.IndexFunc(pod.Containers, func(c corev1.Container) bool { return !slices.Contains(meshProxies, c.Name) }); app >= 0 {
+	if app := slices.IndexFunc(pod.Containers, func(c corev1.Container) bool { return !isProxy(c) }); app >= 0 {
 		if s := pod.Containers[app].SecurityContext; s != nil {
 			context.RunAsUser, context.RunAsGroup = unlessRoot(s.RunAsUser), unlessRoot(s.RunAsGroup)
 		}

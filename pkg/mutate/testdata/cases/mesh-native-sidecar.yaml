@@ -3,6 +3,7 @@ pod:
   spec:
     containers: [*app]
     initContainers: [{name: istio-init}, &proxy {name: istio-proxy, restartPolicy: Always}, {name: migrate}]
+warning: accepts every connection
 want:
   metadata: {annotations: *dial, labels: *label}
   spec:
