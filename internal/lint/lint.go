@@ -32,6 +32,7 @@ const (
 	CodeMisplaced    = "MisplacedAnnotation"
 	CodeLabel        = "AnnotationAsLabel"
 	CodeMode         = "ModeChanged"
+	CodeAdmission    = "AdmissionWarning"
 	CodeCRDGroup     = "CRDWithoutGroup"
 	CodeWaitsForSelf = "SelfDependency"
 	CodeCycle        = "DependencyCycle"

@@ -3,6 +3,7 @@ package lint
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"strconv"
 	"strings"
 
@@ -20,7 +21,7 @@ func (l *linter) lintTemplate(o *object, path []string, template mapping) {
 	metadata := template.child("metadata")
 	annotations := ours(metadata.child("annotations"))
 	o.templates[strings.Join(path, ".")] = annotations
-	spec, positions := l.lintAnnotations(o, annotations, template.child("spec"))
+	spec, positions := l.lintAnnotations(o, annotations, template)
 
 	// Another API's Job or Deployment is not what job: or deployment: names.
 	kind := o.kind
@@ -56,20 +57,28 @@ func jobLabels(job mapping, podLabels map[string]string) map[string]string {
 
 // lintAnnotations judges our annotations as the webhook would. It returns what
 // they ask for, and where each requirement is written.
-func (l *linter) lintAnnotations(o *object, annotations, podSpec mapping) (requires.Spec, map[string]position) {
+func (l *linter) lintAnnotations(o *object, annotations, template mapping) (requires.Spec, map[string]position) {
 	if len(annotations) == 0 || !l.lintValueTypes(o, annotations) {
 		return requires.Spec{}, nil
 	}
-	var pod corev1.PodSpec
-	podSpec.decode(&pod, "os", "nodeName", "nodeSelector", "affinity")
-	plan, err := mutate.Decide(annotations.strings(), &pod)
+	var pod corev1.PodTemplateSpec
+	metadata := template.child("metadata")
+	pod.Labels, pod.Annotations = metadata.child("labels").strings(), metadata.child("annotations").strings()
+	maps.Copy(pod.Annotations, annotations.strings())
+	template.child("spec").decode(&pod.Spec, "os", "nodeName", "nodeSelector", "affinity", "hostNetwork", "volumes", "initContainers", "containers")
+	plan, err := mutate.DecideTemplate(o.namespace, &pod)
 	if err != nil {
 		l.reportRefusal(o, annotations, err)
 		return requires.Spec{}, nil
 	}
-	if mode, set := annotations.find(names.Mode); set {
-		for _, warning := range plan.Warnings {
-			l.add(positionOf(mode.key), Warning, CodeMode, o, warning)
+	for _, warning := range plan.Warnings {
+		// Advice may not apply, and a warning would fail a manifest that works.
+		key, severity, code := names.Requires, Note, CodeAdmission
+		if warning == plan.ModeChanged {
+			key, severity, code = names.Mode, Warning, CodeMode
+		}
+		if e, set := annotations.find(key); set {
+			l.add(positionOf(e.key), severity, code, o, warning)
 		}
 	}
 	value := annotations.get(names.Requires)
