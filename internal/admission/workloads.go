@@ -60,7 +60,7 @@ func reviewWorkload(ctx context.Context, request admission.Request, o Options) a
 		return allow(append(warnings, fmt.Sprintf("namespace %s is excluded from readygate, so these pods will start without waiting", request.Namespace))...)
 	}
 
-	plan, err := mutate.Decide(annotations, &template.Spec)
+	plan, err := mutate.DecideTemplate(request.Namespace, template)
 	if err != nil {
 		problem := fmt.Sprintf("%s.metadata.annotations: %v", path, err)
 		// Refusing would also stop scaling down, and removing a finalizer.

@@ -2,10 +2,26 @@
 package host
 
 import (
+	"cmp"
 	"net/netip"
+	"net/url"
 	"slices"
 	"strings"
+
+	"ready.io/readygate/pkg/requires"
 )
+
+// Dialled returns where a check connects to, or nothing if it makes no connection.
+func Dialled(r requires.Requirement) (name, port string) {
+	target := &url.URL{Host: r.Address}
+	if r.Kind == requires.HTTP || r.Kind == requires.HTTPS {
+		var err error
+		if target, err = url.Parse(r.Address); err != nil {
+			return "", ""
+		}
+	}
+	return target.Hostname(), cmp.Or(target.Port(), map[requires.Kind]string{requires.HTTP: "80", requires.HTTPS: "443"}[r.Kind])
+}
 
 // IsLoopback reports whether a name or address means the machine, or the pod, that dials it.
 func IsLoopback(name string) bool {

@@ -1,9 +1,8 @@
 package gates
 
 import (
+	"cmp"
 	"context"
-	"net"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -137,16 +136,12 @@ func (c *check) crdNeeds(ctx context.Context) (needs []Need) {
 
 // hostNeeds follows a network check to the Service, or the StatefulSet's pod, that its host names.
 func (c *check) hostNeeds(ctx context.Context) []Need {
-	name, dials := c.r.Name, c.r.Kind != requires.DNS
-	if address, err := url.Parse(c.r.Address); err == nil && address.Host != "" {
-		name = address.Hostname()
-	} else if dials {
-		name, _, _ = net.SplitHostPort(c.r.Address)
-	}
-	if dials && host.IsLoopback(name) {
+	name, _ := host.Dialled(c.r)
+	dials := name != ""
+	if host.IsLoopback(name) {
 		return []Need{{Kind: pods.Kind, Namespace: c.home, Pods: 1}}
 	}
-	for _, n := range host.InCluster(name, c.home) {
+	for _, n := range host.InCluster(cmp.Or(name, c.r.Name), c.home) {
 		needs, service := c.behind(ctx, services.ref(n.Namespace, n.Service), 1)
 		switch {
 		case service == nil:

@@ -72,7 +72,9 @@ func DecideTemplate(namespace string, template *corev1.PodTemplateSpec) (Plan, e
 				"the time-out does not run, and the kubelet may then take two minutes to retry; use a nodeSelector in place of spec.nodeName", spec.Requirements[blocking].Redacted()))
 		}
 	default:
-		plan.SchedulingGate = spec.Scheduling || blocking >= 0
+		// What starts ahead of the gate can still be made to wait for the cluster's side.
+		overtaken := len(overtaking(before)) > 0 && len(checks) < len(spec.Requirements)
+		plan.SchedulingGate = spec.Scheduling || blocking >= 0 || overtaken
 		plan.InitContainer = !plan.SchedulingGate || onNode >= 0
 		if initWritten && blocking >= 0 {
 			plan.Warnings = append(plan.Warnings, fmt.Sprintf("%s: the pod uses a Secret or ConfigMap that %s may provide, and the gate cannot start without it, "+
@@ -83,7 +85,7 @@ func DecideTemplate(namespace string, template *corev1.PodTemplateSpec) (Plan, e
 		plan.Warnings = append(plan.Warnings, plan.ModeChanged)
 	}
 	if plan.InitContainer {
-		plan.Warnings = slices.Concat(plan.Warnings, meshWarnings(template, before, checks), ungatedWarnings(before))
+		plan.Warnings = slices.Concat(plan.Warnings, meshWarnings(template, before, checks), ungatedWarnings(overtaking(before)))
 	}
 	return plan, nil
 }

@@ -2,14 +2,13 @@ package mutate
 
 import (
 	"fmt"
-	"net/netip"
-	"net/url"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"ready.io/readygate/internal/gated"
+	"ready.io/readygate/internal/host"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -50,18 +49,21 @@ func beforeGate(pod *corev1.PodSpec, checks []requires.Requirement) []corev1.Con
 	return others[:position(others, checks)]
 }
 
-// ungatedWarnings names the init containers that the author may expect to wait, and that do not.
-func ungatedWarnings(before []corev1.Container) []string {
-	var ungated []string
+// overtaking names the init containers ahead of the gate that their author may expect to wait.
+func overtaking(before []corev1.Container) (ungated []string) {
 	for _, c := range before {
 		if !isSidecar(c) && !isMeshSetup(c) && !isRestoreWait(c) && c.Name != "vault-agent-init" {
 			ungated = append(ungated, c.Name)
 		}
 	}
+	return ungated
+}
+
+func ungatedWarnings(ungated []string) []string {
 	if len(ungated) == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("these init containers start before the gate, so they do not wait: %s; "+
+	return []string{fmt.Sprintf("these init containers start before the gate, so they do not wait for its checks: %s; "+
 		"put them after the pod's native sidecars, or require service: in place of network checks", strings.Join(ungated, ", "))}
 }
 
@@ -77,23 +79,7 @@ func isRestoreWait(c corev1.Container) bool {
 	return c.Name == "restore-wait" || c.Name == "restic-wait"
 }
 
-// dialled returns where a check connects to, or nothing if it makes no connection.
-func dialled(r requires.Requirement) (host, port string) {
-	target := &url.URL{Host: r.Address}
-	if r.Kind == requires.HTTP || r.Kind == requires.HTTPS {
-		var err error
-		if target, err = url.Parse(r.Address); err != nil {
-			return "", ""
-		}
-	}
-	if port = target.Port(); port == "" {
-		port = map[requires.Kind]string{requires.HTTP: "80", requires.HTTPS: "443"}[r.Kind]
-	}
-	return target.Hostname(), port
-}
-
 func isLoopback(r requires.Requirement) bool {
-	host, _ := dialled(r)
-	address, err := netip.ParseAddr(host)
-	return err == nil && address.IsLoopback() || strings.EqualFold(strings.TrimSuffix(host, "."), "localhost")
+	name, _ := host.Dialled(r)
+	return host.IsLoopback(name)
 }

@@ -59,8 +59,8 @@ func TestPosition(t *testing.T) {
 	const get = "http://api/healthz"
 	// In inits, | marks the gate's place.
 	for name, c := range map[string]struct{ requires, inits, apps, warning string }{
-		"consul appends":            {get, "migrate consul-connect-inject-init consul-dataplane* |", "", "do not wait: migrate;"},
-		"kuma-init first":           {get, "kuma-init migrate seed kuma-sidecar* |", "", "do not wait: migrate, seed;"},
+		"consul appends":            {get, "migrate consul-connect-inject-init consul-dataplane* |", "", "do not wait for its checks: migrate;"},
+		"kuma-init first":           {get, "kuma-init migrate seed kuma-sidecar* |", "", "do not wait for its checks: migrate, seed;"},
 		"linkerd with CNI":          {"dns:db", "linkerd-network-validator linkerd-proxy* logs* | migrate", "", ""},
 		"set-up after the proxy":    {get, "istio-proxy* istio-init | migrate", "", ""},
 		"no network check":          {"crd:a", "| migrate consul-connect-inject-init consul-dataplane*", "", ""},
@@ -71,7 +71,7 @@ func TestPosition(t *testing.T) {
 		"velero and a mesh":         {get, "restore-wait istio-init istio-proxy* | migrate", "", ""},
 		"velero displaced":          {"crd:a", "vault-agent-init restore-wait | migrate", "", ""},
 		"velero behind a redirect":  {get, "| linkerd-init restore-wait", "linkerd-proxy", ""},
-		"loopback":                  {"tcp:127.0.0.1:5432", "fetch sql-proxy* seed logs* | migrate", "", "do not wait: fetch, seed;"},
+		"loopback":                  {"tcp:127.0.0.1:5432", "fetch sql-proxy* seed logs* | migrate", "", "do not wait for its checks: fetch, seed;"},
 		"loopback range":            {"tcp:127.8.0.1:5432", "vault-agent-init sql-proxy* |", "", ""},
 		"loopback in IPv6":          {"https://[::1]/healthz", "vault-agent-init sql-proxy* |", "", ""},
 		"localhost":                 {"http://user@LocalHost.:9090/", "vault-agent-init sql-proxy* |", "", ""},
@@ -86,4 +86,13 @@ func TestPosition(t *testing.T) {
 			assertWarning(t, c.warning, warnings)
 		})
 	}
+}
+
+func TestInitContainersAheadOfTheGateStillWaitForTheCluster(t *testing.T) {
+	const inits = "migrate consul-connect-inject-init consul-dataplane*"
+	mixed, _ := admit(t, podWith("job:seed http://api/healthz", inits, ""))
+	assert.Len(t, mixed.Spec.SchedulingGates, 1)
+	assert.Equal(t, names.Container, mixed.Spec.InitContainers[3].Name)
+	networkOnly, _ := admit(t, podWith("http://api/healthz", inits, ""))
+	assert.Empty(t, networkOnly.Spec.SchedulingGates)
 }

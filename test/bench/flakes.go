@@ -27,6 +27,8 @@ type founding struct {
 var foundings = []founding{
 	{"A binding, and its role's rules, come late", []setUp{staged(fixture.LateBinding, waitForAccount)}},
 	{"A Ready webhook is not listening yet", []setUp{staged(fixture.DeafWebhook, waitForDeployment)}},
+	{"A webhook's route comes late", []setUp{staged(fixture.LateWebhookRoute, waitForDeployment)}},
+	{"A Service's route comes late", []setUp{staged(fixture.LateServiceRoute, waitForDeployment)}},
 	{"A CRD gets its version late", []setUp{staged(fixture.LateVersion, waitForPolicies)}},
 	{"A binding is deleted and recreated", []setUp{flapping, lingering}},
 	{"A controller reads discovery before its CRD", []setUp{staged(fixture.LateCRD, waitForPodDefaults)}},

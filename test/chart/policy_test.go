@@ -183,7 +183,7 @@ func TestApplyingAManifestThatDroppedItsOwnGatesIsWarnedOf(t *testing.T) {
     containers: [{name: app, image: app, securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}}]}}`
 	}
 	r.Install()
-	r.StartReplica("a")
+	r.Route(r.StartReplica("a"))
 	await(t, "injection", func() bool { return r.Admit() == nil })
 	r.Run("kubectl", "---\n"+manifest("schedulingGates: [{name: example.com/mine}], "), "apply", "-f-")
 

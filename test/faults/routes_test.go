@@ -4,6 +4,7 @@ package faults
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"strings"
 	"testing"
@@ -17,39 +18,51 @@ import (
 	"ready.io/readygate/test/fixture"
 )
 
-var routeRounds = flag.Int("route-rounds", 1, "how many times each client runs each race to a Service's route")
+var routeRounds = flag.Int("route-rounds", 1, "how many times the race to a Service's route is run")
 
-// The races run one at a time: beside others, kube-proxy's turns and the clients' delays would hide them.
+// The rounds run one at a time: on a busy machine the clients would be slower than kube-proxy.
 func TestEveryClientWinsTheRaceToARoute(t *testing.T) {
 	withChart(t)
-	type setUp func(context.Context, *fixture.Namespace) (*fixture.Race, error)
-	run := func(name string, newRace setUp, client func(*testing.T, *fixture.Test, *fixture.Race)) {
-		t.Run(name, func(t *testing.T) {
-			for range *routeRounds {
-				t.Run("round", func(t *testing.T) {
-					x := env.Test(t)
-					race, err := newRace(t.Context(), x.Namespace)
-					require.NoError(t, err)
-					client(t, x, race)
-				})
-			}
-		})
-	}
-	run("webhook from the command line", fixture.LateWebhookRoute, func(t *testing.T, x *fixture.Test, race *fixture.Race) {
-		require.NoError(t, race.Stages[0].Mend(t.Context()))
-		x.Kubectl("ready", "wait", race.Requirements[0])
-		assert.NoError(t, createIntercepted(t.Context(), x))
-	})
-	run("webhook from Go", fixture.LateWebhookRoute, func(t *testing.T, x *fixture.Test, race *fixture.Race) {
-		require.NoError(t, race.Stages[0].Mend(t.Context()))
-		require.NoError(t, ready.Options{Namespace: x.Namespace.Name}.Wait(t.Context(), env.Config, race.Requirements[1]))
-		assert.NoError(t, createIntercepted(t.Context(), x))
-	})
 	// A pod can take the whole of kube-proxy's usual second to start.
 	restoreProxy(t)
 	require.NoError(t, env.Cluster.SlowProxy(t.Context(), 1500*time.Millisecond))
-	run("webhook from pods", fixture.LateWebhookRoute, raceInBothModes)
-	run("service from pods", fixture.LateServiceRoute, raceInBothModes)
+	for range *routeRounds {
+		t.Run("round", raceToARoute)
+	}
+}
+
+func raceToARoute(t *testing.T) {
+	x := env.Test(t)
+	hook, err := fixture.LateWebhookRoute(t.Context(), x.Namespace)
+	require.NoError(t, err)
+	var pods []string
+	for _, mode := range fixture.Modes {
+		x.Create(hook.Pod(env, "webhook-"+mode, fixture.Requires(hook.Requirements[0], mode)),
+			env.Pod("service-"+mode, fixture.Requires("service:"+fixture.WebhookServer, mode), "dial", fixture.WebhookServer+":443"))
+		pods = append(pods, "webhook-"+mode, "service-"+mode)
+	}
+	fromCommandLine, fromGo := make(chan error, 1), make(chan error, 1)
+	go func() {
+		_, err := env.Run(t.Context(), "kubectl", "ready", "wait", hook.Requirements[0])
+		fromCommandLine <- errors.Join(err, createIntercepted(t.Context(), x))
+	}()
+	go func() {
+		fromGo <- errors.Join(ready.Wait(t.Context(), env.Config, hook.Requirements[1]), createIntercepted(t.Context(), x))
+	}()
+	for _, name := range pods {
+		x.AwaitPod(name, fixture.Held("[EndpointsNotReady]"))
+	}
+
+	require.NoError(t, hook.Stages[0].Mend(t.Context()))
+
+	t.Run("command line", func(t *testing.T) { assert.NoError(t, <-fromCommandLine) })
+	t.Run("Go", func(t *testing.T) { assert.NoError(t, <-fromGo) })
+	for _, name := range pods {
+		t.Run(name, func(t *testing.T) {
+			_, err := x.Namespace.AwaitPod(t.Context(), name, fixture.SucceededFirstTime)
+			assert.NoError(t, err)
+		})
+	}
 }
 
 func raceInBothModes(t *testing.T, x *fixture.Test, race *fixture.Race) {
