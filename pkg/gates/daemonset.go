@@ -18,7 +18,7 @@ func (c *check) daemonSet(ctx context.Context) (Result, error) {
 	var d appsv1.DaemonSet
 	return c.whenPresent(ctx, c.target, &d, func() (Result, error) {
 		r := rollout{
-			meta: &d.ObjectMeta, observedGeneration: d.Status.ObservedGeneration,
+			meta: &d.ObjectMeta, selector: d.Spec.Selector, observedGeneration: d.Status.ObservedGeneration,
 			desired: d.Status.DesiredNumberScheduled, existing: d.Status.CurrentNumberScheduled, available: d.Status.NumberAvailable,
 			toUpdate: d.Status.DesiredNumberScheduled, updated: d.Status.UpdatedNumberScheduled,
 			empty: waiting(reasonNoEligibleNodes, "%s has no node to run on", c.target).
@@ -28,7 +28,7 @@ func (c *check) daemonSet(ctx context.Context) (Result, error) {
 			r.stuck = updatesOnDelete()
 		}
 		if !c.r.SameNode || r.observedGeneration < d.Generation {
-			return c.rolledOut(r), nil
+			return c.rolledOut(ctx, r)
 		}
 		return c.daemonOnNode(ctx, &d)
 	})

@@ -12,7 +12,7 @@ func (c *check) deployment(ctx context.Context) (Result, error) {
 	return c.whenPresent(ctx, c.target, &d, func() (Result, error) {
 		desired := valueOr(d.Spec.Replicas, 1)
 		r := rollout{
-			meta: &d.ObjectMeta, observedGeneration: d.Status.ObservedGeneration,
+			meta: &d.ObjectMeta, selector: d.Spec.Selector, observedGeneration: d.Status.ObservedGeneration,
 			desired: desired, existing: d.Status.Replicas, available: d.Status.AvailableReplicas,
 			toUpdate: desired, updated: d.Status.UpdatedReplicas,
 			empty: c.scaledToZero(),
@@ -25,7 +25,7 @@ func (c *check) deployment(ctx context.Context) (Result, error) {
 			r.stuck = waiting(reasonRolloutStalled, "is past its progress deadline").
 				hint("See why its new pods do not become Ready: %s", c.target.kubectl("describe"))
 		}
-		return c.rolledOut(r), nil
+		return c.rolledOut(ctx, r)
 	})
 }
 

@@ -24,10 +24,18 @@ func (c *check) job(ctx context.Context) (Result, error) {
 		}
 		return c.judgeJob(&job), nil
 	}
-	var parts []Result
+	var parts, deleted []Result
 	err := list(ctx, c, c.target.matching(c.r.Selector), func(job *batchv1.Job) {
-		parts = append(parts, c.judgeJob(job))
+		if job.DeletionTimestamp != nil {
+			deleted = append(deleted, c.judgeJob(job))
+		} else {
+			parts = append(parts, c.judgeJob(job))
+		}
 	})
+	// A Job that is being deleted matters only until it has a successor.
+	if len(parts) == 0 {
+		parts = deleted
+	}
 	if len(parts) == 0 {
 		return waiting(reasonNoMatch, "the selector matches no Job in namespace %s", c.namespace).hint("%s", mayHaveVanished), err
 	}

@@ -32,9 +32,11 @@ func (p *podState) stale() bool {
 	return p.Status.ObservedGeneration != 0 && p.Status.ObservedGeneration < p.Generation
 }
 
-func (p *podState) isReady() bool {
-	return p.DeletionTimestamp == nil && !p.finished() && !p.stale() && p.Status.Conditions.find(string(corev1.PodReady)).isTrue()
+func (p *podState) serves() bool {
+	return p.DeletionTimestamp == nil && !p.finished() && p.Status.Conditions.find(string(corev1.PodReady)).isTrue()
 }
+
+func (p *podState) isReady() bool { return p.serves() && !p.stale() }
 
 func (c *check) pod(ctx context.Context) (Result, error) {
 	if c.r.Selector != "" {
@@ -65,8 +67,8 @@ func (c *check) selectedPods(ctx context.Context) (Result, error) {
 	var up []readyPod
 	matched := 0
 	err := list(ctx, c, c.target.matching(c.r.Selector), func(p *podState) {
-		// An evicted pod lingers beside its replacement, and would block min=all for ever.
-		if replaced := p.finished() && metav1.GetControllerOf(p) != nil; replaced || p.Name == c.self {
+		// An evicted or terminating pod lingers beside its replacement, and would block min=all.
+		if replaced := p.DeletionTimestamp != nil || p.finished() && metav1.GetControllerOf(p) != nil; replaced || p.Name == c.self {
 			return
 		}
 		matched++

@@ -59,6 +59,7 @@ const (
 	reasonPermissionDenied          = "PermissionDenied"
 	reasonPodFinished               = "PodFinished"
 	reasonPodNotReady               = "PodNotReady"
+	reasonPodsNotChecked            = "PodsNotChecked"
 	reasonPortNotFound              = "PortNotFound"
 	reasonReadNotAllowed            = "ReadNotAllowed"
 	reasonReplicasUnavailable       = "ReplicasUnavailable"

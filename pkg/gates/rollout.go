@@ -5,6 +5,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // rollout is the progress of a Deployment, StatefulSet or DaemonSet.
 type rollout struct {
 	meta               *metav1.ObjectMeta
+	selector           *metav1.LabelSelector
 	observedGeneration int64
 
 	desired, existing, available int32
@@ -16,7 +17,7 @@ type rollout struct {
 	empty, stuck Result
 }
 
-func (c *check) rolledOut(r rollout) Result {
+func (c *check) rolloutStatus(r rollout) Result {
 	see := c.target.kubectl("describe")
 	switch {
 	case r.observedGeneration < r.meta.Generation:

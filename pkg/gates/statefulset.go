@@ -11,7 +11,7 @@ func (c *check) statefulSet(ctx context.Context) (Result, error) {
 	return c.whenPresent(ctx, c.target, &s, func() (Result, error) {
 		desired := valueOr(s.Spec.Replicas, 1)
 		r := rollout{
-			meta: &s.ObjectMeta, observedGeneration: s.Status.ObservedGeneration,
+			meta: &s.ObjectMeta, selector: s.Spec.Selector, observedGeneration: s.Status.ObservedGeneration,
 			desired: desired, existing: s.Status.Replicas, available: s.Status.AvailableReplicas,
 			toUpdate: desired, updated: s.Status.UpdatedReplicas,
 			empty: c.scaledToZero(),
@@ -24,6 +24,6 @@ func (c *check) statefulSet(ctx context.Context) (Result, error) {
 		if strategy.Type == appsv1.OnDeleteStatefulSetStrategyType && r.updated < r.existing {
 			r.stuck = updatesOnDelete()
 		}
-		return c.rolledOut(r), nil
+		return c.rolledOut(ctx, r)
 	})
 }
