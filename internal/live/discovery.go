@@ -32,6 +32,15 @@ func (c *Cluster) Resolve(ctx context.Context, resource string) (gates.Resource,
 	return resolve(served, resource)
 }
 
+// ResolveAll is Resolve, followed by the other resources that have the name.
+func (c *Cluster) ResolveAll(ctx context.Context, resource string) ([]gates.Resource, error) {
+	served, err := c.discovery.do(ctx, c.readDiscovery)
+	if err != nil {
+		return nil, err
+	}
+	return resolveAll(served, resource)
+}
+
 // readDiscovery keeps the server's order, which is that of preference.
 func (c *Cluster) readDiscovery(ctx context.Context) ([]groupVersion, error) {
 	var core, named apidiscoveryv2.APIGroupDiscoveryList

@@ -54,11 +54,38 @@ func choose(gv groupVersion, resource apidiscoveryv2.APIResourceDiscovery, silen
 			return gates.Resource{}, fmt.Errorf("discovery of %s is failing, so the name is ambiguous; write %s.%s", preferred, resource.Resource, gv.Group)
 		}
 	}
+	return gv.describe(resource), nil
+}
+
+// resolveAll includes what a silent group served when it last answered, as its objects may still be there.
+func resolveAll(served []groupVersion, typed string) ([]gates.Resource, error) {
+	first, err := resolve(served, typed)
+	if err != nil {
+		return nil, err
+	}
+	name, qualifier, _ := strings.Cut(strings.ToLower(typed), ".")
+	inGroup := inWholeGroup
+	if !inGroup(groupVersion{GroupVersion: first.GroupVersion()}, qualifier) {
+		inGroup = inAbbreviatedGroup
+	}
+	all := []gates.Resource{first}
+	for _, gv := range served {
+		for _, resource := range gv.resources {
+			same := func(r gates.Resource) bool { return r.Group == gv.Group && r.Resource == resource.Resource }
+			if (hasFullName(resource, name) || hasShortName(resource, name)) && inGroup(gv, qualifier) && !slices.ContainsFunc(all, same) {
+				all = append(all, gv.describe(resource))
+			}
+		}
+	}
+	return all, nil
+}
+
+func (gv groupVersion) describe(resource apidiscoveryv2.APIResourceDiscovery) gates.Resource {
 	return gates.Resource{
 		GroupVersionResource: gv.WithResource(resource.Resource),
 		Kind:                 resource.ResponseKind.Kind,
 		Namespaced:           resource.Scope == apidiscoveryv2.ScopeNamespace,
-	}, nil
+	}
 }
 
 func inWholeGroup(gv groupVersion, qualifier string) bool {

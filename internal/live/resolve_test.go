@@ -61,3 +61,19 @@ func TestResolveWhileSomeDiscoveryFails(t *testing.T) {
 		}
 	}
 }
+
+func TestResolveAllNamesEachResourceOnce(t *testing.T) {
+	cluster, _ := connect(t)
+	for typed, want := range map[string][]string{
+		"ev": {"events", "events.events.k8s.io"}, "events.v1": {"events"}, "events.events": {"events.events.k8s.io"},
+		"hpa": {"horizontalpodautoscalers.autoscaling"},
+	} {
+		all, err := cluster.ResolveAll(t.Context(), typed)
+		require.NoError(t, err, typed)
+		var got []string
+		for _, resource := range all {
+			got = append(got, resource.GroupResource().String())
+		}
+		assert.Equal(t, want, got, typed)
+	}
+}

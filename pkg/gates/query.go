@@ -97,7 +97,7 @@ func (q Query) Check(ctx context.Context, cluster Cluster) Result {
 	if !ok {
 		return failed(reasonUnsupportedKind, "%s cannot be checked through the API server", q.r.Kind)
 	}
-	c := &check{Query: q, cluster: cluster, mayQuote: !q.forPod}
+	c := &check{Query: q, cluster: cluster}
 	result, err := c.run(ctx, row)
 	if err == nil {
 		return result
@@ -120,9 +120,14 @@ func (c *check) run(ctx context.Context, row kind) (Result, error) {
 	if err := validateSelector(c.r); err != nil {
 		return c.invalid(err), nil
 	}
-	if err := c.findTarget(ctx, row); err != nil {
-		return Result{}, err
+	if c.r.Resource != "" {
+		return c.inEveryGroup(ctx, row)
 	}
+	return c.runOn(ctx, row, row.target)
+}
+
+func (c *check) runOn(ctx context.Context, row kind, resource Resource) (Result, error) {
+	c.target, c.mayQuote = resource.ref(c.namespace, c.r.Name), !c.forPod
 	if c.forPod && !row.public {
 		if admission, err := c.admit(ctx); err != nil || admission.State != Ready {
 			return admission, err

@@ -19,11 +19,13 @@ func (c *check) can(ctx context.Context, a account) (Result, error) {
 		namespace = ""
 	}
 	var denied []string
+	var resolved []resolution
 	for _, wanted := range c.r.Can {
 		resource, err := c.resolveForReview(ctx, wanted.Resource)
 		if err != nil {
 			return Result{}, err
 		}
+		resolved = append(resolved, resource)
 		var refused []string
 		// ref drops the namespace of a cluster-scoped resource. With it, a
 		// RoleBinding would pass the review and not the real request.
@@ -44,24 +46,32 @@ func (c *check) can(ctx context.Context, a account) (Result, error) {
 		}
 	}
 	if len(denied) > 0 {
-		return waiting(reasonPermissionDenied, "account %s may not %s", a, firstFew(denied, ", nor ")).
+		return discloseAll(resolved, waiting(reasonPermissionDenied, "account %s may not %s", a, firstFew(denied, ", nor ")).
 			hint("Its binding or an aggregated rule may be still to come. See what it has: %s",
-				command("kubectl", inNamespace(namespace), []string{"auth", "can-i", "--list", "--as=" + a.user()})), nil
+				command("kubectl", inNamespace(namespace), []string{"auth", "can-i", "--list", "--as=" + a.user()}))), nil
 	}
 	grants, err := c.likelyGrants(ctx, a, namespace)
 	if err != nil && !apierrors.IsForbidden(err) {
 		return Result{}, err
 	}
-	return ready(grants...), nil
+	return discloseAll(resolved, ready(grants...)), nil
+}
+
+// discloseAll asks for nothing in the other groups: an account has no reason to hold rights there.
+func discloseAll(resolved []resolution, result Result) Result {
+	for _, named := range resolved {
+		result = named.disclose(result)
+	}
+	return result
 }
 
 // resolveForReview lets the wildcard through, as `kubectl auth can-i` does.
-func (c *check) resolveForReview(ctx context.Context, typed string) (Resource, error) {
+func (c *check) resolveForReview(ctx context.Context, typed string) (resolution, error) {
 	if name, group, _ := strings.Cut(typed, "."); name == rbacv1.ResourceAll {
 		every := schema.GroupVersionResource{Group: cmp.Or(group, rbacv1.APIGroupAll), Resource: name}
-		return Resource{GroupVersionResource: every, Namespaced: true}, nil
+		return resolution{Resource: Resource{GroupVersionResource: every, Namespaced: true}}, nil
 	}
-	return c.resolve(ctx, typed)
+	return c.resolveAll(ctx, typed)
 }
 
 // likelyGrants decides nothing: it reads the account's bindings and roles so

@@ -5,6 +5,7 @@ package gates
 const (
 	reasonAPIServerUnreachable      = "APIServerUnreachable"
 	reasonAmbiguousCRD              = "AmbiguousCRD"
+	reasonAmbiguousResource         = "AmbiguousResource"
 	reasonBindingGrantsNothing      = "BindingGrantsNothing"
 	reasonBindingTerminating        = "BindingTerminating"
 	reasonCABundleInvalid           = "CABundleInvalid"

@@ -46,6 +46,9 @@ func (q Query) mayNeedReview(home string) bool {
 	return q.r.Resource != "" || q.namespace != home || q.r.In != "" && q.r.In != home
 }
 
+// refusals are the reasons with which admit turns a pod away.
+var refusals = []string{reasonCrossNamespaceNotAllowed, reasonReadNotAllowed, reasonSecretsNotAllowed}
+
 // admit applies the tenancy rules, and is Ready if the pod may ask. It does not
 // read the target, so a refusal says nothing about it.
 func (c *check) admit(ctx context.Context) (Result, error) {
