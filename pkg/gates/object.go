@@ -1,12 +1,9 @@
 package gates
 
 import (
-	"cmp"
 	"context"
 	"strconv"
-	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
@@ -27,55 +24,51 @@ func (c *check) object(ctx context.Context) (Result, error) {
 	if object.GetDeletionTimestamp() != nil {
 		return terminating(c.target), nil
 	}
-	status, _ := content["status"].(map[string]any)
-	if observed, ok := observedGeneration(status); ok && observed < object.GetGeneration() {
-		return staleStatus(c.target, observed, object.GetGeneration()), nil
-	}
 	exists := ready(object.GetUID())
 	switch {
 	case c.r.Condition != "":
-		return allOf(exists, c.conditionHolds(status, object.GetGeneration())), nil
-	case c.r.CEL != "":
-		return allOf(exists, c.celHolds(ctx, content)), nil
+		return allOf(exists, c.conditionHolds(object)), nil
+	case c.r.CEL == "":
+		return exists, nil
 	}
-	return exists, nil
+	if current := c.isCurrent(object, nil); current.State != Ready {
+		return current, nil
+	}
+	return allOf(exists, c.celHolds(ctx, content)), nil
 }
 
-// conditionHolds ignores letter case, as `kubectl wait` does.
-func (c *check) conditionHolds(status map[string]any, generation int64) Result {
-	wanted := cmp.Or(c.r.ConditionStatus, string(metav1.ConditionTrue))
-	see := c.target.kubectl("describe")
-	entries, _ := status["conditions"].([]any)
-	var parts []Result
-	for _, entry := range entries {
-		fields, _ := entry.(map[string]any)
-		if !strings.EqualFold(text(fields["type"]), c.r.Condition) {
-			continue
-		}
-		actual := text(fields["status"])
-		switch observed, ok := observedGeneration(fields); {
-		case ok && observed < generation:
-			parts = append(parts, staleStatus(c.target, observed, generation))
-		case strings.EqualFold(actual, wanted):
-			parts = append(parts, ready())
-		default:
-			if !c.mayQuote && !containsAny([]string{strings.ToLower(actual)}, "true", "false", "unknown") {
-				actual = "something else"
-			}
-			parts = append(parts, waiting(reasonConditionNotMet, "condition %s of %s is %s, not %s%s",
-				c.r.Condition, c.target, quote(actual), wanted, c.why(text(fields["reason"]), text(fields["message"]))).hint("See why: %s", see))
-		}
+// isCurrent is Ready unless the condition, or failing that the status, says that it describes an older generation.
+func (c *check) isCurrent(object *unstructured.Unstructured, condition fields) Result {
+	observed, ok := observedGeneration(condition)
+	if !ok {
+		observed, ok = observedGeneration(fieldsOf(object.Object["status"]))
 	}
-	if len(parts) == 0 {
-		return waiting(reasonConditionMissing, "%s has no condition %s", c.target, c.r.Condition).
-			hint("Its controller has not reported yet, or calls the condition something else: %s", see)
+	if !ok || observed >= object.GetGeneration() || c.r.IgnoreGeneration {
+		return ready()
 	}
-	return allOf(parts...)
+	stale := staleStatus(c.target, observed, object.GetGeneration())
+	return stale.hint("%s If it never updates observedGeneration, add generation=ignore.", stale.Hint)
+}
+
+// fields is a part of an object whose schema is unknown, so that any of it may have any type.
+type fields = map[string]any
+
+func fieldsOf(value any) fields {
+	f, _ := value.(fields)
+	return f
+}
+
+func entriesOf(value any) (entries []fields) {
+	list, _ := value.([]any)
+	for _, entry := range list {
+		entries = append(entries, fieldsOf(entry))
+	}
+	return entries
 }
 
 // observedGeneration also reads the string that some controllers write.
-func observedGeneration(fields map[string]any) (int64, bool) {
-	generation, err := strconv.ParseInt(text(fields["observedGeneration"]), 10, 64)
+func observedGeneration(holder fields) (int64, bool) {
+	generation, err := strconv.ParseInt(text(holder["observedGeneration"]), 10, 64)
 	return generation, err == nil
 }
 

@@ -58,7 +58,7 @@ var kinds = []kind{
 	{name: ConfigMap, aliases: []string{"configmaps", "cm"}, target: namedTarget, options: options{keyOption}},
 	{name: Secret, aliases: []string{"secrets"}, target: namedTarget, options: options{keyOption}},
 	{name: Certificate, aliases: []string{"certificates", "cert", "certs"}, target: namedTarget},
-	{name: Object, aliases: []string{"objects"}, target: objectTarget, options: options{conditionOption, celOption, existsOption}, check: checkObject},
+	{name: Object, aliases: []string{"objects"}, target: objectTarget, options: options{conditionOption, celOption, existsOption, generationOption}, check: checkObject},
 	{name: Absent, target: objectTarget},
 	{name: TCP, target: tcpTarget, inPod: true},
 	{name: DNS, target: dnsTarget, inPod: true},

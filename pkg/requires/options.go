@@ -52,11 +52,12 @@ var (
 	containsOption = option{name: "contains", usage: `"TEXT"`, shape: freeText, set: setContains,
 		format: func(r Requirement) []string { return when(r.Contains != "", quoteIfNeeded(r.Contains)) }}
 
-	typeOption      = choice("type", func(r *Requirement) *string { return &r.WebhookType }, "", "mutating", "validating")
-	onFailureOption = choice("on-failure", func(r *Requirement) *string { return &r.OnFailure }, "wait", "wait", "fail", "start")
-	probeOption     = option{name: "probe", usage: "endpoints|handshake", set: setProbe, format: formatProbe}
-	nodeOption      = toggle("node", func(r *Requirement) *bool { return &r.SameNode }, "same")
-	insecureOption  = toggle("insecure", func(r *Requirement) *bool { return &r.Insecure }, "true", "false")
+	typeOption       = choice("type", func(r *Requirement) *string { return &r.WebhookType }, "", "mutating", "validating")
+	onFailureOption  = choice("on-failure", func(r *Requirement) *string { return &r.OnFailure }, "wait", "wait", "fail", "start")
+	probeOption      = option{name: "probe", usage: "endpoints|handshake", set: setProbe, format: formatProbe}
+	nodeOption       = toggle("node", func(r *Requirement) *bool { return &r.SameNode }, "same")
+	generationOption = toggle("generation", func(r *Requirement) *bool { return &r.IgnoreGeneration }, "ignore")
+	insecureOption   = toggle("insecure", func(r *Requirement) *bool { return &r.Insecure }, "true", "false")
 )
 
 func when(given bool, value string) []string {

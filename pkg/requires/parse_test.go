@@ -48,6 +48,7 @@ var canonical = map[string]req{
 	`object:pvc/a cel="x == 'b, crd:c' # d"`:                              {Kind: requires.Object, Resource: "pvc", Name: "a", CEL: "x == 'b, crd:c' # d"},
 	`object:pvc/a cel="'a' == "'"b"'`:                                     {Kind: requires.Object, Resource: "pvc", Name: "a", CEL: `'a' == "b"`},
 	"object:clusterroles/system:job:x exists=true":                        {Kind: requires.Object, Resource: "clusterroles", Name: "system:job:x", Exists: true},
+	`object:a/b cel="status.up" generation=ignore`:                        {Kind: requires.Object, Resource: "a", Name: "b", CEL: "status.up", IgnoreGeneration: true},
 	"absent:rolebindings/a/system:leader":                                 {Kind: requires.Absent, Resource: "rolebindings", Namespace: "a", Name: "system:leader"},
 	"tcp:dns:53":                                                          {Kind: requires.TCP, Address: "dns:53"},
 	"tcp:[2001:db8::1]:5432":                                              {Kind: requires.TCP, Address: "[2001:db8::1]:5432"},

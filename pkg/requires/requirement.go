@@ -65,6 +65,9 @@ type Requirement struct {
 	Status   []int
 	Contains string
 	Insecure bool
+
+	// IgnoreGeneration is the generation=ignore of object:.
+	IgnoreGeneration bool
 }
 
 // String returns the canonical spelling, on one line, which parses back to r.
