@@ -17,9 +17,9 @@ type binding struct {
 }
 
 // eachBinding visits the bindings that apply in a namespace, or with none at cluster scope.
-// It leaves out most of those that have nothing to do with the account.
-func (c *check) eachBinding(ctx context.Context, a account, namespace string, visit func(*binding)) error {
-	wanted := mayMention(a.name, a.namespaceGroup())
+// It leaves out most of those that have nothing to do with the subject.
+func (c *check) eachBinding(ctx context.Context, s subject, namespace string, visit func(*binding)) error {
+	wanted := mayMention(s.name, cmp.Or(s.group, s.name))
 	if namespace != "" {
 		if err := listIf(ctx, c, roleBindings.ref(namespace, "").objects(), wanted, visit); err != nil {
 			return err
@@ -28,11 +28,15 @@ func (c *check) eachBinding(ctx context.Context, a account, namespace string, vi
 	return listIf(ctx, c, clusterRoleBindings.ref("", "").objects(), wanted, visit)
 }
 
-func (b *binding) names(a account) bool {
+func (b *binding) names(who subject) bool {
 	return slices.ContainsFunc(b.Subjects, func(s rbacv1.Subject) bool {
-		return s.Kind == rbacv1.UserKind && s.Name == a.user() ||
-			s.Kind == rbacv1.ServiceAccountKind && s.Name == a.name && cmp.Or(s.Namespace, b.Namespace) == a.namespace
+		return s.Kind == rbacv1.UserKind && s.Name == who.user ||
+			s.Kind == rbacv1.ServiceAccountKind && account{cmp.Or(s.Namespace, b.Namespace), s.Name}.user() == who.user
 	})
+}
+
+func (b *binding) namesGroupOf(who subject) bool {
+	return slices.ContainsFunc(b.Subjects, func(s rbacv1.Subject) bool { return s.Kind == rbacv1.GroupKind && s.Name == who.group })
 }
 
 // namesNamesake ignores ClusterRoleBindings, which may be another tenant's.

@@ -54,6 +54,8 @@ var (
 	roles           = namespaced("rbac.authorization.k8s.io", "roles", "Role")
 	roleBindings    = namespaced("rbac.authorization.k8s.io", "rolebindings", "RoleBinding")
 
+	localAccessReviews = namespaced("authorization.k8s.io", "localsubjectaccessreviews", "LocalSubjectAccessReview")
+
 	namespaces          = clusterScoped("", "namespaces", "Namespace")
 	clusterRoles        = clusterScoped("rbac.authorization.k8s.io", "clusterroles", "ClusterRole")
 	clusterRoleBindings = clusterScoped("rbac.authorization.k8s.io", "clusterrolebindings", "ClusterRoleBinding")

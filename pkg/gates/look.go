@@ -105,8 +105,8 @@ func (c *check) discover(ctx context.Context, gv schema.GroupVersion) ([]string,
 	return names, whileDiscovering(path, err)
 }
 
-func (c *check) review(ctx context.Context, a account, p permission) (bool, error) {
-	allowed, err := c.cluster.Review(ctx, a.asks(p))
+func (c *check) review(ctx context.Context, s subject, p permission) (bool, error) {
+	allowed, err := c.cluster.Review(ctx, s.asks(p))
 	return allowed, whileTrying(accessReviews.ref("", "").permission("create"), err)
 }
 

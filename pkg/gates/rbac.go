@@ -2,6 +2,7 @@ package gates
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -11,21 +12,27 @@ import (
 )
 
 func (c *check) rbac(ctx context.Context) (Result, error) {
-	var serviceAccount metav1.PartialObjectMetadata
-	return c.whenPresent(ctx, c.target, &serviceAccount, func() (Result, error) {
-		judge := c.bindingsWork
-		if len(c.r.Can) > 0 {
-			judge = c.can
+	if c.r.Subject != "" {
+		if len(c.r.Can) == 0 {
+			return c.invalid(errors.New("subject= needs can=")), nil
 		}
-		result, err := judge(ctx, account{c.namespace, c.r.Name})
+		return c.can(ctx, userOrGroup(c.r.Subject, c.r.Name))
+	}
+	var serviceAccount metav1.PartialObjectMetadata
+	return c.whenPresent(ctx, c.target, &serviceAccount, func() (result Result, err error) {
+		if a := (account{c.namespace, c.r.Name}); len(c.r.Can) > 0 {
+			result, err = c.can(ctx, a.subject())
+		} else {
+			result, err = c.bindingsWork(ctx, a)
+		}
 		return allOf(ready(serviceAccount.UID), result), err
 	})
 }
 
 func (c *check) bindingsWork(ctx context.Context, a account) (Result, error) {
 	var own, nearMisses []*binding
-	err := c.eachBinding(ctx, a, a.namespace, func(b *binding) {
-		if b.names(a) {
+	err := c.eachBinding(ctx, a.subject(), a.namespace, func(b *binding) {
+		if b.names(a.subject()) {
 			own = append(own, b)
 		} else if b.namesNamesake(a) {
 			nearMisses = append(nearMisses, b)
@@ -74,7 +81,7 @@ func (c *check) bindingWorks(ctx context.Context, a account, b *binding) (Result
 		return waiting(reasonBindingGrantsNothing, "%s has only nonResourceURLs, which %s cannot grant", b.role(), b.ref()).
 			hint("Use a ClusterRoleBinding."), nil
 	}
-	switch allowed, err := c.review(ctx, a, sample); {
+	switch allowed, err := c.review(ctx, a.subject(), sample); {
 	case err != nil:
 		return Result{}, err
 	case !allowed:

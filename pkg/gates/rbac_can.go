@@ -3,87 +3,83 @@ package gates
 import (
 	"cmp"
 	"context"
-	"slices"
-	"strings"
 
-	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 )
 
-func (c *check) can(ctx context.Context, a account) (Result, error) {
-	namespace := cmp.Or(c.r.In, a.namespace)
+// can discloses a resource's namesakes and asks for nothing on them: the subject has no reason to hold rights there.
+func (c *check) can(ctx context.Context, s subject) (Result, error) {
+	namespace := cmp.Or(c.r.In, c.namespace)
 	if namespace == "*" {
 		namespace = ""
 	}
-	var denied []string
 	var resolved []resolution
+	var requests []permission
 	for _, wanted := range c.r.Can {
-		resource, err := c.resolveForReview(ctx, wanted.Resource)
+		named, err := c.resolveForReview(ctx, wanted)
 		if err != nil {
 			return Result{}, err
 		}
-		resolved = append(resolved, resource)
-		var refused []string
-		// ref drops the namespace of a cluster-scoped resource. With it, a
-		// RoleBinding would pass the review and not the real request.
-		p := resource.ref(namespace, "").permission("")
-		p.subresource = wanted.Subresource
-		for _, p.verb = range wanted.Verbs {
-			allowed, err := c.review(ctx, a, p)
-			if err != nil {
-				return Result{}, err
-			}
-			if !allowed {
-				refused = append(refused, p.verb)
-			}
-		}
-		if len(refused) > 0 {
-			p.verb = strings.Join(refused, ",")
-			denied = append(denied, p.String())
+		resolved = append(resolved, named)
+		for _, verb := range wanted.Verbs {
+			requests = append(requests, request(verb, named.Resource, wanted.Subresource, namespace, c.r.ResourceName))
 		}
 	}
-	if len(denied) > 0 {
-		return discloseAll(resolved, waiting(reasonPermissionDenied, "account %s may not %s", a, firstFew(denied, ", nor ")).
-			hint("Its binding or an aggregated rule may be still to come. See what it has: %s",
-				command("kubectl", inNamespace(namespace), []string{"auth", "can-i", "--list", "--as=" + a.user()}))), nil
+	if admission, err := c.admitReviews(ctx, requests); err != nil || admission.State != Ready {
+		return admission, err
 	}
-	grants, err := c.likelyGrants(ctx, a, namespace)
-	if err != nil && !apierrors.IsForbidden(err) {
-		return Result{}, err
-	}
-	return discloseAll(resolved, ready(grants...)), nil
-}
-
-// discloseAll asks for nothing in the other groups: an account has no reason to hold rights there.
-func discloseAll(resolved []resolution, result Result) Result {
+	result, err := c.allowsAll(ctx, s, namespace, requests)
 	for _, named := range resolved {
 		result = named.disclose(result)
 	}
-	return result
+	return result, err
 }
 
-// resolveForReview lets the wildcard through, as `kubectl auth can-i` does.
-func (c *check) resolveForReview(ctx context.Context, typed string) (resolution, error) {
-	if name, group, _ := strings.Cut(typed, "."); name == rbacv1.ResourceAll {
-		every := schema.GroupVersionResource{Group: cmp.Or(group, rbacv1.APIGroupAll), Resource: name}
-		return resolution{Resource: Resource{GroupVersionResource: every, Namespaced: true}}, nil
+func (c *check) allowsAll(ctx context.Context, s subject, namespace string, requests []permission) (Result, error) {
+	var denied []permission
+	for _, p := range requests {
+		switch allowed, err := c.allows(ctx, s, p); {
+		case err != nil:
+			return Result{}, err
+		case !allowed:
+			denied = append(denied, p)
+		}
 	}
-	return c.resolveAll(ctx, typed)
+	if len(denied) > 0 {
+		return waiting(reasonPermissionDenied, "%s may not %s", s, firstFew(joinVerbs(denied), ", nor ")).
+			hint("Its binding or an aggregated rule may be still to come. See what it has: %s",
+				command("kubectl", inNamespace(namespace), []string{"auth", "can-i", "--list"}, s.impersonation())), nil
+	}
+	grants, err := c.likelyGrants(ctx, s, namespace)
+	if err != nil && !apierrors.IsForbidden(err) {
+		return Result{}, err
+	}
+	return ready(grants...), nil
 }
 
-// likelyGrants decides nothing: it reads the account's bindings and roles so
+// joinVerbs describes neighbours that differ only in their verb as one.
+func joinVerbs(all []permission) (texts []string) {
+	var last permission
+	for _, p := range all {
+		verbs := last.verb
+		if last.verb = p.verb; last == p {
+			p.verb, texts = verbs+","+p.verb, texts[:len(texts)-1]
+		}
+		last, texts = p, append(texts, p.String())
+	}
+	return texts
+}
+
+// likelyGrants decides nothing: it reads the subject's bindings and roles so
 // that they are watched and are evidence, or stable-for would miss a permission
 // that flaps between two reviews. A caller who may not read them goes without.
-func (c *check) likelyGrants(ctx context.Context, a account, namespace string) ([]types.UID, error) {
+func (c *check) likelyGrants(ctx context.Context, s subject, namespace string) ([]types.UID, error) {
 	var uids []types.UID
 	var granted []ref
-	err := c.eachBinding(ctx, a, namespace, func(b *binding) {
-		if b.names(a) || slices.ContainsFunc(b.Subjects, func(s rbacv1.Subject) bool {
-			return s.Kind == rbacv1.GroupKind && s.Name == a.namespaceGroup()
-		}) {
+	err := c.eachBinding(ctx, s, namespace, func(b *binding) {
+		if b.names(s) || b.namesGroupOf(s) {
 			uids, granted = append(uids, b.UID), append(granted, b.role())
 		}
 	})

@@ -64,6 +64,7 @@ const (
 	reasonPortNotFound              = "PortNotFound"
 	reasonReadNotAllowed            = "ReadNotAllowed"
 	reasonReplicasUnavailable       = "ReplicasUnavailable"
+	reasonReviewNotAllowed          = "ReviewNotAllowed"
 	reasonRoleEmpty                 = "RoleEmpty"
 	reasonRoleNotAggregated         = "RoleNotAggregated"
 	reasonRoleNotFound              = "RoleNotFound"

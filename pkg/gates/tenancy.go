@@ -1,49 +1,19 @@
 package gates
 
-import (
-	"context"
-
-	authorizationv1 "k8s.io/api/authorization/v1"
-)
-
-// account is a ServiceAccount.
-type account struct{ namespace, name string }
-
-func (a account) String() string { return a.namespace + "/" + a.name }
-
-func (a account) user() string { return "system:serviceaccount:" + a.namespace + ":" + a.name }
-
-func (a account) namespaceGroup() string { return "system:serviceaccounts:" + a.namespace }
-
-// asks lists the groups itself: the API server adds none to a review.
-func (a account) asks(p permission) authorizationv1.SubjectAccessReviewSpec {
-	spec := authorizationv1.SubjectAccessReviewSpec{
-		User:   a.user(),
-		Groups: []string{"system:serviceaccounts", a.namespaceGroup(), "system:authenticated"},
-	}
-	if p.path != "" {
-		spec.NonResourceAttributes = &authorizationv1.NonResourceAttributes{Verb: p.verb, Path: p.path}
-		return spec
-	}
-	spec.ResourceAttributes = &authorizationv1.ResourceAttributes{
-		Verb: p.verb, Group: p.resource.Group, Resource: p.resource.Resource, Subresource: p.subresource,
-		Namespace: p.namespace, Name: p.name,
-	}
-	return spec
-}
+import "context"
 
 // mayNeedReview decides whether the answer can depend on the pod's account.
 func (q Query) mayNeedReview(home string) bool {
 	switch {
 	case kinds[q.r.Kind].public:
 		return false
-	case q.r.CEL != "":
+	case q.r.CEL != "", q.r.Subject != "":
 		return true
 	case q.policy.AllowCrossNamespace:
 		return false
 	}
-	// Only discovery can tell whether a named resource is cluster-scoped.
-	return q.r.Resource != "" || q.namespace != home || q.r.In != "" && q.r.In != home
+	// Only discovery can tell whether a named resource is cluster-scoped, or name= is a namespace.
+	return q.r.Resource != "" || q.r.ResourceName != "" || q.namespace != home || q.r.In != "" && q.r.In != home
 }
 
 // refusals are the reasons with which admit turns a pod away.
@@ -53,7 +23,7 @@ var refusals = []string{reasonCrossNamespaceNotAllowed, reasonReadNotAllowed, re
 // read the target, so a refusal says nothing about it.
 func (c *check) admit(ctx context.Context) (Result, error) {
 	if needed, guarded := c.neededRight(); guarded {
-		allowed, err := c.review(ctx, c.asker, needed)
+		allowed, err := c.review(ctx, c.asker.subject(), needed)
 		if err != nil {
 			return Result{}, err
 		}
@@ -69,12 +39,41 @@ func (c *check) admit(ctx context.Context) (Result, error) {
 	return ready(), nil
 }
 
-// neededRight is what the pod's account must be allowed to do by itself, if anything.
+// admitReviews applies the rules that depend on where the requests of can= are checked. What a user or a group
+// may do is told only to an account that could ask the API server for itself, whatever the policy.
+func (c *check) admitReviews(ctx context.Context, requests []permission) (Result, error) {
+	// An account that admit has let through has the right already.
+	if c.asker == (account{}) || c.mayQuote {
+		return ready(), nil
+	}
+	admitted := map[string]bool{}
+	if c.r.Subject == "" {
+		admitted[""], admitted[c.asker.namespace] = true, true
+	}
+	for _, p := range requests {
+		if admitted[p.namespace] {
+			continue
+		}
+		needed := accessReviews.ref("", "").permission("create")
+		allowed, err := c.review(ctx, c.asker.subject(), needed)
+		if err == nil && !allowed && c.r.Subject != "" && p.namespace != "" {
+			needed = localAccessReviews.ref(p.namespace, "").permission("create")
+			allowed, err = c.review(ctx, c.asker.subject(), needed)
+		}
+		if err != nil || !allowed {
+			return c.refusal(needed), err
+		}
+		admitted[p.namespace] = true
+	}
+	return ready(), nil
+}
+
+// neededRight is what the pod's account must be allowed to do by itself, if anything. For subject=, see admitReviews.
 func (c *check) neededRight() (permission, bool) {
 	home := c.asker.namespace
 	outside := c.target.namespace != home || c.r.In != "" && c.r.In != home
 	switch {
-	case c.asker == account{}, !outside && c.r.CEL == "":
+	case c.asker == account{}, c.r.Subject != "", !outside && c.r.CEL == "":
 		return permission{}, false
 	case c.target.resource == serviceAccounts && c.r.Resource == "":
 		return accessReviews.ref("", "").permission("create"), true
@@ -86,6 +85,10 @@ func (c *check) neededRight() (permission, bool) {
 
 func (c *check) refusal(needed permission) Result {
 	grant := needed.grantTo(c.asker)
+	if c.r.Subject != "" {
+		return waiting(reasonReviewNotAllowed, "this asks what a %s may do, and account %s may not %s", c.r.Subject, c.asker, needed).
+			hint("Grant it: %s", grant)
+	}
 	if c.r.CEL != "" {
 		return waiting(reasonReadNotAllowed, "cel= reads the object, and account %s may not %s", c.asker, needed).
 			hint("Grant it: %s", grant)

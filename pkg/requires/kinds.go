@@ -45,7 +45,7 @@ type kind struct {
 }
 
 var kinds = []kind{
-	{name: RBAC, target: accountTarget, options: options{canOption, scopeOption}, check: checkRBAC},
+	{name: RBAC, target: accountTarget, options: options{subjectOption, canOption, nameOption, scopeOption}, check: checkRBAC},
 	{name: CRD, aliases: []string{"crds", "customresourcedefinition", "customresourcedefinitions"}, target: crdTarget, options: options{probeOption}},
 	{name: Webhook, aliases: []string{"webhooks"}, target: webhookTarget, options: options{typeOption, probeOption}},
 	{name: APIService, aliases: []string{"apiservices"}, target: apiServiceTarget},
@@ -88,7 +88,13 @@ func kindNamed(word string) *kind {
 }
 
 func checkRBAC(r Requirement) error {
-	if r.In != "" && len(r.Can) == 0 {
+	switch {
+	case len(r.Can) > 0:
+	case r.Subject != "":
+		return problem("say what the " + r.Subject + " must be allowed; add can=VERBS:RESOURCE")
+	case r.ResourceName != "":
+		return problem("name= says which object can= is about; add can=VERBS:RESOURCE")
+	case r.In != "":
 		return problem("in= says where can= must be allowed; add can=VERBS:RESOURCE, or write rbac:NAMESPACE/" + r.Name + " for an account elsewhere")
 	}
 	return nil

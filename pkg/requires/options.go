@@ -35,6 +35,8 @@ var (
 		set: setCan, format: formatCan}
 	scopeOption = option{name: "in", usage: "NAMESPACE|*", set: setScope,
 		format: func(r Requirement) []string { return when(r.In != "", r.In) }}
+	nameOption = option{name: "name", usage: "NAME", set: setResourceName,
+		format: func(r Requirement) []string { return when(r.ResourceName != "", quoteName(r.ResourceName)) }}
 	inOption = option{name: "in", usage: "NAMESPACE", set: setIn,
 		format: func(r Requirement) []string { return when(r.Selector != "" && r.Namespace != "", r.Namespace) }}
 	minOption      = option{name: "min", usage: "NUMBER", set: setMin, format: formatMin}
@@ -53,6 +55,7 @@ var (
 		format: func(r Requirement) []string { return when(r.Contains != "", quoteIfNeeded(r.Contains)) }}
 
 	typeOption       = choice("type", func(r *Requirement) *string { return &r.WebhookType }, "", "mutating", "validating")
+	subjectOption    = choice("subject", func(r *Requirement) *string { return &r.Subject }, "", "user", "group")
 	onFailureOption  = choice("on-failure", func(r *Requirement) *string { return &r.OnFailure }, "wait", "wait", "fail", "start")
 	probeOption      = option{name: "probe", usage: "endpoints|handshake", set: setProbe, format: formatProbe}
 	nodeOption       = toggle("node", func(r *Requirement) *bool { return &r.SameNode }, "same")

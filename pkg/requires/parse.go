@@ -173,7 +173,11 @@ func (k *kind) readTarget(s *scanner, r *Requirement) *Error {
 	if err != nil {
 		return err
 	}
-	if err := k.setTarget(r, text, quoted); err != nil {
+	if k.namesSubject(*s) {
+		if err := setSubject(r, text); err != nil {
+			return errorAt(start, err)
+		}
+	} else if err := k.setTarget(r, text, quoted); err != nil {
 		// A template that left the target empty makes the next requirement look like one.
 		if word, rest, found := strings.Cut(text, ":"); found && kindNamed(word) != nil && !isPortNumber(rest) && k.target.shape != wholeURL && !strings.HasPrefix(rest, "//") {
 			err = k.noTarget()

@@ -26,6 +26,10 @@ var canonical = map[string]req{
 	"rbac:a/editor can=get,list:pods/log can=*:tfjobs.kubeflow.org in=*": {Kind: requires.RBAC, Namespace: "a", Name: "editor", In: "*", Can: []requires.Permission{
 		{Verbs: []string{"get", "list"}, Resource: "pods", Subresource: "log"}, {Verbs: []string{"*"}, Resource: "tfjobs.kubeflow.org"},
 	}},
+	"rbac:oidc:Ann@example.com subject=user can=get:cm name=a in=b": {Kind: requires.RBAC, Name: "oidc:Ann@example.com", Subject: "user",
+		ResourceName: "a", In: "b", Can: []requires.Permission{{Verbs: []string{"get"}, Resource: "cm"}}},
+	`rbac:"/CN=Ops, EU" subject=group can=impersonate:userextras/a.io/b name="c d"`: {Kind: requires.RBAC, Name: "/CN=Ops, EU", Subject: "group",
+		ResourceName: "c d", Can: []requires.Permission{{Verbs: []string{"impersonate"}, Resource: "userextras", Subresource: "a.io/b"}}},
 	"crd:AuthorizationPolicy.security.istio.io/v1beta1":                   {Kind: requires.CRD, Name: "AuthorizationPolicy.security.istio.io", Version: "v1beta1"},
 	"webhook:m.kb.io probe=handshake":                                     {Kind: requires.Webhook, Name: "m.kb.io", HandshakeOnly: true},
 	"webhook:m.kb.io type=mutating probe=endpoints":                       {Kind: requires.Webhook, Name: "m.kb.io", WebhookType: "mutating", EndpointsOnly: true},
@@ -91,14 +95,15 @@ func TestAsPeopleTypeIt(t *testing.T) {
 		"pod:app=db,tier=a in=data\njob:b": {
 			"pod:app=db,tier=a in=data,job:b", "pods: app=db , tier=a in=data job:b on-failure=WAIT", "pod:‘app=db,tier=a’ in=data;job:b",
 		},
-		"pod:app=db\ncrd:b":                {"pod:app=db,crd:b", "pod:app=db, CRD : b", "pod:app=db,\ncrd:b", "pod:app=db, # why\ncrd:b"},
-		`pod:"env in (a,b)"`:               {"pod:'env in (a,b)'", "pod:“env\u00a0in  (a,b)”", `["pod:\"env in (a,b)\""]`},
-		"secret:a key=x,y\ncrd:b":          {"secret:a key=x key=y,crd:b", "secret:a key=x, y, x, crd:b"},
-		"tcp:db:5432":                      {"TCP:DB:5432", "tcp : db : 5432", "tcp:db: 05432,"},
-		"http://web/a,b#c\ncrd:b":          {"HTTP://web/a,b#c, crd:b", "http://web/a,b#c insecure=false;crd:b", `["http:\/\/web\/a,b#c","crd:b"]`},
-		"http://w contains=\"a,b\"\ncrd:b": {"http://w contains=a,b,crd:b", "http://w contains=a,b, crd:b", "http://w contains='a,b';crd:b"},
-		`http://w contains="😀"`:            {"http://w contains=😀", `["http://w contains=\ud83d\ude00"]`},
-		"object:a/b condition=Ready":       {"object:a/b condition=Ready=true", "Object:a/b Condition='Ready'"},
+		"rbac:A/b subject=user can=get,list:pods": {"rbac:A/b can=get, list:pods SUBJECT=User", `rbac:"A/b" subject=user can=get,list:pods`},
+		"pod:app=db\ncrd:b":                       {"pod:app=db,crd:b", "pod:app=db, CRD : b", "pod:app=db,\ncrd:b", "pod:app=db, # why\ncrd:b"},
+		`pod:"env in (a,b)"`:                      {"pod:'env in (a,b)'", "pod:“env\u00a0in  (a,b)”", `["pod:\"env in (a,b)\""]`},
+		"secret:a key=x,y\ncrd:b":                 {"secret:a key=x key=y,crd:b", "secret:a key=x, y, x, crd:b"},
+		"tcp:db:5432":                             {"TCP:DB:5432", "tcp : db : 5432", "tcp:db: 05432,"},
+		"http://web/a,b#c\ncrd:b":                 {"HTTP://web/a,b#c, crd:b", "http://web/a,b#c insecure=false;crd:b", `["http:\/\/web\/a,b#c","crd:b"]`},
+		"http://w contains=\"a,b\"\ncrd:b":        {"http://w contains=a,b,crd:b", "http://w contains=a,b, crd:b", "http://w contains='a,b';crd:b"},
+		`http://w contains="😀"`:                   {"http://w contains=😀", `["http://w contains=\ud83d\ude00"]`},
+		"object:a/b condition=Ready":              {"object:a/b condition=Ready=true", "Object:a/b Condition='Ready'"},
 	} {
 		for _, text := range spellings {
 			got, err := requires.Parse(text)

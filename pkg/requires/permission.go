@@ -29,7 +29,11 @@ func setCan(r *Requirement, value string) error {
 	if err := checkResource(strings.ReplaceAll(p.Resource, "*", "x")); err != nil {
 		return problem(echo(p.Resource) + " is not one RESOURCE[.GROUP]; repeat can= for each resource")
 	}
-	if hasSubresource && !only(p.Subresource, alphanumeric+"-*") {
+	allowed := alphanumeric + "-*"
+	if strings.HasPrefix(strings.ToLower(p.Resource), "userextra") {
+		allowed += "_./" // its subresource is a key, such as example.com/scope
+	}
+	if hasSubresource && !only(p.Subresource, allowed) {
 		return problem(echo(p.Subresource) + " is not a subresource; write RESOURCE.GROUP/SUBRESOURCE, as in deployments.apps/scale")
 	}
 	if !slices.ContainsFunc(r.Can, func(other Permission) bool { return formatPermission(other) == formatPermission(p) }) {

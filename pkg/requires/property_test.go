@@ -15,7 +15,7 @@ import (
 
 var fragments = []string{
 	" ", ",", ";", ":", "=", `"`, "'", "“", "”", "#", "-", "/", "\\", "[", "]", "(", "!", "*", "@", ".", "\u00a0", "\t", "é", "$(A)",
-	"a", "B", "0", "null", "min=", "in=", "key=", "can=", "cel=", "contains=", "crd:", "pod:", "http://",
+	"a", "B", "0", "null", "min=", "in=", "key=", "can=", "cel=", "contains=", "crd:", "pod:", "http://", "name=", " subject=user",
 }
 
 func randomText(random *rand.Rand, most int) string {
@@ -71,9 +71,11 @@ func TestAnyTextCanBeAValue(t *testing.T) {
 		text := randomText(random, 6) + "x" + randomText(random, 6)
 		want := []req{
 			{Kind: requires.Object, Resource: "a", Name: "b", CEL: text},
+			{Kind: requires.RBAC, Subject: "user", Name: strings.ReplaceAll(text, "$", ""), ResourceName: text,
+				Can: []requires.Permission{{Verbs: []string{"get"}, Resource: "a"}}},
 			{Kind: requires.HTTP, Address: "http://web", Contains: text, Insecure: true},
 		}
-		got, err := requires.Parse(want[0].String() + "," + want[1].String())
+		got, err := requires.Parse(want[0].String() + "," + want[1].String() + "," + want[2].String())
 		require.NoError(t, err, "%q", text)
 		require.Equal(t, want, got)
 	}

@@ -68,6 +68,10 @@ type Requirement struct {
 
 	// IgnoreGeneration is the generation=ignore of object:.
 	IgnoreGeneration bool
+	// Subject is "user" or "group" if that is what the Name of an rbac: is, and "" for an account.
+	Subject string
+	// ResourceName is the name= of an rbac:, the one object that Can is about.
+	ResourceName string
 }
 
 // String returns the canonical spelling, on one line, which parses back to r.

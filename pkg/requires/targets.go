@@ -15,7 +15,7 @@ type target struct {
 
 var (
 	namedTarget      = target{usage: "[NAMESPACE/]NAME", namespaced: true, parse: parseNamed, format: formatNamed}
-	accountTarget    = target{usage: "[NAMESPACE/]ACCOUNT", namespaced: true, parse: parseAccount, format: formatNamed}
+	accountTarget    = target{usage: "[NAMESPACE/]ACCOUNT", namespaced: true, parse: parseAccount, format: formatSubject}
 	serviceTarget    = target{usage: "[NAMESPACE/]NAME", namespaced: true, parse: parseService, format: formatNamed}
 	selectableTarget = target{usage: "[NAMESPACE/]NAME or LABEL=VALUE", shape: nameOrLabels, namespaced: true, selects: true, parse: parseNamed, format: formatSelectable}
 	objectTarget     = target{usage: "RESOURCE[.GROUP]/[NAMESPACE/]NAME", namespaced: true, parse: parseObject, format: formatObject}
@@ -83,6 +83,9 @@ func formatNamed(r Requirement) string {
 func parseAccount(r *Requirement, text string) error {
 	if account, found := strings.CutPrefix(text, "system:serviceaccount:"); found {
 		return problem("name the account, not its user" + didYouMean("rbac:"+strings.Replace(account, ":", "/", 1)))
+	}
+	if strings.Contains(text, "@") {
+		return problem(echo(text) + " is not the name of an account; for a person, add subject=user")
 	}
 	return parseNamed(r, text)
 }
