@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"ready.io/readygate/internal/gateargs"
 	"ready.io/readygate/internal/gated"
 	"ready.io/readygate/internal/names"
 	"ready.io/readygate/internal/verdict"
@@ -33,7 +34,7 @@ func storyOf(pod *corev1.Pod) story {
 		Namespace: pod.Namespace, Name: pod.Name, Waiting: gated.IsHeld(pod), Since: pod.CreationTimestamp,
 		Mode: "init", Requirements: []verdict.Item{},
 	}
-	spec, specErr := requires.FromAnnotations(pod.Annotations)
+	spec, specErr := gateargs.Args{Checks: inPodChecks(pod)}.Spec(pod.Annotations)
 	gate := gated.Container(&pod.Spec)
 	if _, labelled := pod.Labels[names.GatedLabel]; !labelled && gate == nil && !gated.HasSchedulingGate(pod) {
 		s.State, s.Mode = "NotGated", ""

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -44,9 +45,14 @@ func (a *app) wait(ctx context.Context, args []string, timeout, stableFor, route
 	if stableFor > 0 && stableFor >= timeout {
 		return usagef("--stable-for %s cannot be met within --timeout %s; raise the time-out", shortDuration(stableFor), shortDuration(timeout))
 	}
-	list, err := requires.ParseArgs(args)
+	spec, err := requires.FromArgs(args)
 	if err != nil {
 		return usagef("%v", err)
+	}
+	list := spec.Requirements
+	var notes []string
+	for _, warning := range spec.Warnings {
+		notes = append(notes, warning.Error())
 	}
 	c := connection{cfg: &rest.Config{}}
 	if wait.NeedsCluster(list) {
@@ -64,7 +70,11 @@ func (a *app) wait(ctx context.Context, args []string, timeout, stableFor, route
 	}
 	progress := a.newProgress(stableFor)
 	report, err := wait.Until(bounded, c.cfg, list, wait.Options{
-		Namespace: c.namespace, StableFor: stableFor, RouteDelay: routeDelay, Once: timeout == 0, Stdin: a.In, Progress: progress.update,
+		Namespace: c.namespace, StableFor: stableFor, RouteDelay: routeDelay, Once: timeout == 0, Stdin: a.In,
+		Progress: func(report wait.Report) {
+			report.Notes = slices.Concat(notes, report.Notes)
+			progress.update(report)
+		},
 	})
 	progress.close()
 	if !wait.Explains(err) {
@@ -74,7 +84,7 @@ func (a *app) wait(ctx context.Context, args []string, timeout, stableFor, route
 	elapsed := time.Since(started)
 	outcome, exit := waitOutcome(ctx, report, err, elapsed, timeout, stableFor)
 	if a.format == formatJSON {
-		document := waitDocument{outcome, elapsed.Round(time.Millisecond).Seconds(), report.Items, report.Notes}
+		document := waitDocument{outcome, elapsed.Round(time.Millisecond).Seconds(), report.Items, slices.Concat(notes, report.Notes)}
 		if err := a.printJSON(document); err != nil {
 			return err
 		}

@@ -121,6 +121,16 @@ func TestWaitProbesFromTheCallerWithoutACluster(t *testing.T) {
 	assert.NotContains(t, r.out+r.err, "hunter2")
 }
 
+func TestWaitNotesAURLThatEndsInItsQuery(t *testing.T) {
+	t.Parallel()
+	site := httptest.NewServer(http.NotFoundHandler())
+	defer site.Close()
+	s := newShell(t)
+	args := []string{"wait", site.URL + "/?a=b,configmap:missing", "--timeout=0"}
+	assert.Regexp(t, `(?s)note +argument 1: .*write %2C.*waiting  configmap:missing: `, s.run(args...).exits(exitTimedOut).out)
+	assert.Regexp(t, `(?s)"notes".*write %2C`, s.run(append(args, "-ojson")...).exits(exitTimedOut).out)
+}
+
 func TestWaitStopsAtAFailure(t *testing.T) {
 	t.Parallel()
 	s := newShell(t)

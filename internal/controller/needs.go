@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"ready.io/readygate/internal/gateargs"
 	"ready.io/readygate/internal/names"
 	"ready.io/readygate/internal/verdict"
 	"ready.io/readygate/pkg/gates"
@@ -35,7 +36,11 @@ func needsOf(p *pod, defaultTimeout time.Duration) needs {
 	}
 	const mend = "Mend it with kubectl annotate --overwrite, or free the pod with kubectl ready release."
 
-	spec, err := requires.FromAnnotations(p.Annotations)
+	var args gateargs.Args
+	if p.gate != nil {
+		args = p.gate.args
+	}
+	spec, err := args.Spec(p.Annotations)
 	switch {
 	case err != nil:
 		problem(names.Requires, err.Error(), mend)
@@ -53,7 +58,11 @@ func needsOf(p *pod, defaultTimeout time.Duration) needs {
 		if canCheck(p.gate, r) {
 			return false
 		}
-		problem(r.Redacted(), "added after the pod was created, so its gate cannot check it", "Recreate the pod.")
+		message := "added after the pod was created, so its gate cannot check it"
+		if args.Partial() {
+			message = "its gate is not known to check it, and has an argument that this version cannot read"
+		}
+		problem(r.Redacted(), message, "Recreate the pod.")
 		return true
 	})
 	return n
@@ -63,7 +72,7 @@ func canCheck(g *gate, r requires.Requirement) bool {
 	if g == nil {
 		return !r.InPod() && !r.SameNode
 	}
-	return !r.InPod() || slices.ContainsFunc(g.args.Checks, func(c requires.Requirement) bool { return c.String() == r.String() })
+	return !r.InPod() || g.args.Runs(r)
 }
 
 func (n needs) evaluates(r requires.Requirement) bool {

@@ -37,6 +37,8 @@ type Args struct {
 	StableFor time.Duration
 	// Checks are the in-pod requirements.
 	Checks []requires.Requirement
+
+	unread []string // by Decode
 }
 
 // Encode returns the arguments for a pod spec. Every "$" is doubled, so that the
@@ -61,13 +63,16 @@ func (a Args) Encode() []string {
 	return args
 }
 
-// Decode reads arguments as Encode wrote them into a pod spec.
-func Decode(specArgs []string) (Args, error) {
-	argv := make([]string, len(specArgs))
-	for i, arg := range specArgs {
-		argv[i] = strings.ReplaceAll(arg, "$$", "$")
+// Decode reads arguments as Encode wrote them into a pod spec. Another release may have
+// written them, so beside an error it still returns all that it could read.
+func Decode(specArgs []string) (a Args, err error) {
+	for _, arg := range specArgs {
+		arg = strings.ReplaceAll(arg, "$$", "$")
+		if problem := a.set(arg); problem != nil {
+			a.unread, err = append(a.unread, arg), errors.Join(err, inArgument(arg, problem))
+		}
 	}
-	return Parse(argv)
+	return a, err
 }
 
 // Parse reads arguments as the process receives them, without the program's name.
@@ -76,11 +81,15 @@ func Parse(argv []string) (Args, error) {
 	var a Args
 	for _, arg := range argv {
 		if err := a.set(arg); err != nil {
-			name, _, _ := strings.Cut(arg, "=")
-			return Args{}, errors.New("argument " + plain.Clip(plain.Line(name), 40) + ": " + err.Error())
+			return Args{}, inArgument(arg, err)
 		}
 	}
 	return a, nil
+}
+
+func inArgument(arg string, err error) error {
+	name, _, _ := strings.Cut(arg, "=")
+	return errors.New("argument " + plain.Clip(plain.Line(name), 40) + ": " + err.Error())
 }
 
 func (a *Args) set(arg string) (err error) {
@@ -103,7 +112,7 @@ func (a *Args) set(arg string) (err error) {
 }
 
 func (a *Args) addCheck(text string) error {
-	checks, err := requires.Parse(text)
+	checks, err := requires.ParseWholeURLs(text)
 	if err != nil {
 		return err
 	}

@@ -52,7 +52,7 @@ func TestStoredFormat(t *testing.T) {
 
 func TestTextSurvivesTheKubelet(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	fragments := []string{"$", "$$", "$(A)", "$(B)", "$(", ")", "A", `"`, "'", "#", ",", `\`}
+	fragments := []string{"$", "$$", "$(A)", "$(B)", "$(", ")", "A", `"`, "'", "#", ",", ",crd:a", `\`}
 	text := func() (s string) {
 		for range random.IntN(8) {
 			s += fragments[random.IntN(len(fragments))]
@@ -88,5 +88,30 @@ func TestParseRefuses(t *testing.T) {
 		_, err := gateargs.Parse([]string{arg})
 		require.ErrorContains(t, err, want)
 		assert.NotContains(t, err.Error(), "hunter2")
+	}
+}
+
+func TestDecodeKeepsWhatItKnows(t *testing.T) {
+	args, err := gateargs.Decode([]string{"--new", "--check=http://a/,crd:b", "--check=tcp:db:5432 new=true", "--timeout=5s"})
+	require.ErrorContains(t, err, "argument --new")
+	assert.True(t, args.Partial())
+	assert.Equal(t, 5*time.Second, args.Timeout)
+	assert.Equal(t, []requires.Requirement{{Kind: requires.HTTP, Address: "http://a/,crd:b"}}, args.Checks)
+	assert.True(t, args.Runs(requires.Requirement{Kind: requires.TCP, Address: "db:5432"}))
+	assert.False(t, args.Runs(requires.Requirement{Kind: requires.TCP, Address: "db:54"}))
+}
+
+func TestSpecFollowsTheGate(t *testing.T) {
+	annotations := map[string]string{"ready.io/requires": "http://a/x,y http://b/,dns:c", "ready.io/timeout": "5s"}
+	for _, stored := range [][]string{
+		{"--check=http://a/x,y", "--check=http://b/,dns:c"},
+		{"--check=http://a/x,y", "--check=http://b/", "--check=dns:c"},
+	} {
+		args, err := gateargs.Decode(stored)
+		require.NoError(t, err)
+		spec, err := args.Spec(annotations)
+		require.NoError(t, err)
+		assert.Equal(t, args.Checks, spec.Requirements)
+		assert.Equal(t, 5*time.Second, spec.Timeout)
 	}
 }

@@ -33,6 +33,7 @@ const (
 	CodeLabel        = "AnnotationAsLabel"
 	CodeMode         = "ModeChanged"
 	CodeAdmission    = "AdmissionWarning"
+	CodeURLSplit     = "URLSplit"
 	CodeCRDGroup     = "CRDWithoutGroup"
 	CodeWaitsForSelf = "SelfDependency"
 	CodeCycle        = "DependencyCycle"

@@ -71,7 +71,7 @@ func (l *linter) lintAnnotations(o *object, annotations, template mapping) (requ
 		l.reportRefusal(o, annotations, err)
 		return requires.Spec{}, nil
 	}
-	for _, warning := range plan.Warnings {
+	for _, warning := range plan.Warnings[len(plan.Spec.Warnings):] {
 		// Advice may not apply, and a warning would fail a manifest that works.
 		key, severity, code := names.Requires, Note, CodeAdmission
 		if warning == plan.ModeChanged {
@@ -84,6 +84,9 @@ func (l *linter) lintAnnotations(o *object, annotations, template mapping) (requ
 	value := annotations.get(names.Requires)
 	if value == nil {
 		return plan.Spec, nil
+	}
+	for _, warning := range plan.Spec.Warnings {
+		l.add(l.source.locate(value, offsetOf(value.Value, position{warning.Line, warning.Column})), Warning, CodeURLSplit, o, warning.Message)
 	}
 	positions := map[string]position{}
 	for i, offset := range offsetsOf(value.Value, plan.Spec.Requirements) {

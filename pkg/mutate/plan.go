@@ -17,7 +17,7 @@ type Plan struct {
 	Spec           requires.Spec
 	InitContainer  bool
 	SchedulingGate bool
-	// Warnings say where the plan departs from what the annotations ask, or may not do what their author meant.
+	// Warnings are those of the Spec, and then say where the plan departs from what the annotations ask, or may not do what their author meant.
 	Warnings []string
 	// ModeChanged is the one of Warnings, if any, which says that the mode
 	// asked for is impossible for this pod. The others are advice.
@@ -43,6 +43,9 @@ func DecideTemplate(namespace string, template *corev1.PodTemplateSpec) (Plan, e
 		return Plan{}, err
 	}
 	plan := Plan{Spec: spec}
+	for _, warning := range spec.Warnings {
+		plan.Warnings = append(plan.Warnings, warning.Error())
+	}
 	onNode := slices.IndexFunc(spec.Requirements, func(r requires.Requirement) bool { return r.InPod() || r.SameNode })
 	checks := inPodChecks(spec)
 	before := beforeGate(pod, checks)
@@ -69,7 +72,7 @@ func DecideTemplate(namespace string, template *corev1.PodTemplateSpec) (Plan, e
 		}
 		if blocking >= 0 {
 			plan.Warnings = append(plan.Warnings, fmt.Sprintf("the pod uses a Secret or ConfigMap that %s may provide: until it exists the gate cannot start, so "+
-				"the time-out does not run, and the kubelet may then take two minutes to retry; use a nodeSelector in place of spec.nodeName", spec.Requirements[blocking].Redacted()))
+				"it cannot end the wait at its time-out, and the kubelet may then take two minutes to retry; use a nodeSelector in place of spec.nodeName", spec.Requirements[blocking].Redacted()))
 		}
 	default:
 		// What starts ahead of the gate can still be made to wait for the cluster's side.

@@ -10,15 +10,21 @@ import (
 // the shell has removed (cel=a == b) stays one value. Any error is an *Error whose
 // message names the argument.
 func ParseArgs(args []string) ([]Requirement, error) {
+	spec, err := FromArgs(args)
+	return spec.Requirements, err
+}
+
+// FromArgs is ParseArgs with the warnings. A command line has no other part of a Spec.
+func FromArgs(args []string) (Spec, error) {
 	if size := len(strings.Join(args, " ")); size > maxBytes {
-		return nil, tooLong(size)
+		return Spec{}, tooLong(size)
 	}
 	var all scanner
 	for i, arg := range args {
 		s, err := newScanner(requote(arg))
 		if err != nil {
 			err.Line = i + 1
-			return nil, inArgument(err)
+			return Spec{}, inArgument(err)
 		}
 		// The line of a position holds the argument's number.
 		for j, c := range s.chars {
@@ -30,9 +36,12 @@ func ParseArgs(args []string) ([]Requirement, error) {
 	p := parser{commandLine: true}
 	found, err := p.parse(all)
 	if err != nil {
-		return nil, inArgument(err)
+		return Spec{}, inArgument(err)
 	}
-	return found, nil
+	for i, warning := range p.warnings {
+		p.warnings[i] = inArgument(warning)
+	}
+	return Spec{Requirements: found, Warnings: p.warnings}, nil
 }
 
 func inArgument(err *Error) *Error {

@@ -91,7 +91,7 @@ func parseURL(r *Requirement, text string) error {
 	}
 	switch {
 	case strings.ContainsFunc(authority, isSeparator):
-		return problem("the URL's host runs into what follows; a URL ends only at white space, so put a space after the comma")
+		return problem("the URL's host runs into what follows; to see what is wrong with that, put a space after the comma")
 	case isTemplate(authority) && !strings.Contains(text, "@"):
 		return problem("the URL's host is not valid" + templateAdvice)
 	case err == nil && !isURLHost(u):

@@ -14,14 +14,24 @@ const (
 // Parse reads the value of ready.io/requires. It drops duplicates and keeps the
 // order. Any error is an *Error.
 func Parse(text string) ([]Requirement, error) {
-	found, err := parseAnnotation(text, nil)
+	return new(parser).requirementsOf(text)
+}
+
+// ParseWholeURLs is Parse, except that a URL ends only at white space. That is how
+// the gate reads its arguments, and how pods that earlier releases admitted were read.
+func ParseWholeURLs(text string) ([]Requirement, error) {
+	return (&parser{wholeURLs: true}).requirementsOf(text)
+}
+
+func (p *parser) requirementsOf(text string) ([]Requirement, error) {
+	found, err := p.parseAnnotation(text)
 	if err != nil {
 		return nil, err
 	}
 	return found, nil
 }
 
-func parseAnnotation(text string, validate []func(Requirement) error) ([]Requirement, *Error) {
+func (p *parser) parseAnnotation(text string) ([]Requirement, *Error) {
 	if len(text) > maxBytes {
 		return nil, tooLong(len(text))
 	}
@@ -29,7 +39,7 @@ func parseAnnotation(text string, validate []func(Requirement) error) ([]Require
 	if err != nil {
 		return nil, err
 	}
-	p := parser{validate: validate, maybeFolded: !strings.ContainsFunc(strings.TrimSpace(text), isLineEnd)}
+	p.maybeFolded = !strings.ContainsFunc(strings.TrimSpace(text), isLineEnd)
 	return p.parse(s)
 }
 
@@ -39,6 +49,7 @@ func tooLong(size int) *Error {
 
 type parser struct {
 	commandLine bool
+	wholeURLs   bool
 	// maybeFolded is set for text on one line, which YAML may have made out of several.
 	maybeFolded bool
 	validate    []func(Requirement) error
@@ -46,6 +57,9 @@ type parser struct {
 	found    []Requirement
 	spelled  []string // found, as strings
 	previous *kind
+	warnings []*Error
+	tried    map[position]bool // the answers of endsWord
+	trials   int
 }
 
 func (p *parser) parse(s scanner) ([]Requirement, *Error) {
@@ -129,17 +143,33 @@ func (p *parser) requirement(s *scanner, afterSeparator bool) *Error {
 		return errorAt(start, problem(string(k.name)+": acts as the caller, so it works only with `kubectl ready wait`; in a pod, use webhook:NAME"))
 	}
 	*s, p.previous = rest.pastBlanks(), k
-	r := Requirement{Kind: k.name}
-	if err := k.readTarget(s, &r); err != nil {
-		return err
-	}
-	if err := k.readOptions(s, &r); err != nil {
+	r, warning, err := p.read(k, s)
+	if err != nil {
 		return err
 	}
 	if err := p.add(k, r); err != nil {
 		return errorAt(start, err)
 	}
+	if warning != nil {
+		p.warnings = append(p.warnings, warning)
+	}
 	return nil
+}
+
+// read consumes a target and its options.
+func (p *parser) read(k *kind, s *scanner) (r Requirement, warning, err *Error) {
+	r.Kind = k.name
+	if k.target.shape == wholeURL {
+		if separator, next := p.cutURL(*s); next != nil {
+			url := s.upTo(separator)
+			*s, err = separator, k.readTarget(&url, &r)
+			return r, splitWarning(r.Address, separator, next), err
+		}
+	}
+	if err = k.readTarget(s, &r); err == nil {
+		err = k.readOptions(s, &r)
+	}
+	return r, nil, err
 }
 
 func (p *parser) add(k *kind, r Requirement) error {

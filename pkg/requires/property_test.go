@@ -15,7 +15,7 @@ import (
 
 var fragments = []string{
 	" ", ",", ";", ":", "=", `"`, "'", "“", "”", "#", "-", "/", "\\", "[", "]", "(", "!", "*", "@", ".", "\u00a0", "\t", "é", "$(A)",
-	"a", "B", "0", "null", "min=", "in=", "key=", "can=", "cel=", "contains=", "crd:", "pod:", "http://", "name=", " subject=user",
+	"a", "B", "0", "null", "min=", "in=", "key=", "can=", "cel=", "contains=", "crd:", "pod:", "http://", ",crd:a", ";http://b", "?", " insecure=false", "name=", " subject=user",
 }
 
 func randomText(random *rand.Rand, most int) string {
@@ -42,8 +42,18 @@ func checkInvariants(t *testing.T, text string) (accepted bool) {
 		require.NoError(t, err, "%q became %q", text, r)
 		require.Equal(t, []req{r}, again, "%q", text)
 	}
+	whole, wholeErr := requires.ParseWholeURLs(text)
 	if err != nil {
+		// Ending a URL sooner must refuse nothing that was valid, short of the limit on requirements.
+		require.True(t, wholeErr != nil || strings.Contains(err.Error(), "too many"), "%q: %v", text, err)
 		return false
+	}
+	for _, list := range [][]req{got, whole} {
+		if len(list) > 0 {
+			again, err := requires.ParseWholeURLs(spell(list))
+			require.NoError(t, err, "%q", text)
+			require.Equal(t, list, again, "the gate must read %q as it was meant", spell(list))
+		}
 	}
 	again, err := requires.Parse(spell(got))
 	require.NoError(t, err, "%q became %q", text, spell(got))
@@ -56,7 +66,7 @@ func TestWhatParsesParsesBack(t *testing.T) {
 	seeds := slices.Sorted(maps.Keys(canonical))
 	accepted := 0
 	for range 12000 {
-		text := seeds[random.IntN(len(seeds))] + ", " + seeds[random.IntN(len(seeds))]
+		text := seeds[random.IntN(len(seeds))] + []string{", ", ",", ";"}[random.IntN(3)] + seeds[random.IntN(len(seeds))]
 		at := random.IntN(len(text))
 		if checkInvariants(t, text[:at]+randomText(random, 3)+text[min(len(text), at+random.IntN(4)):]) {
 			accepted++
@@ -86,6 +96,7 @@ func FuzzParse(f *testing.F) {
 		f.Add(text)
 	}
 	f.Add(`["crd:\u0061", null, 'pod:a=b']`)
+	f.Add("http://a/?b,https://c;pod:d=e,f=g min=2")
 	f.Add("- crd:a # b\r\n- svc : c,")
 	f.Fuzz(func(t *testing.T, text string) { checkInvariants(t, text) })
 }

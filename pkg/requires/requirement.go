@@ -77,6 +77,15 @@ type Requirement struct {
 // String returns the canonical spelling, on one line, which parses back to r.
 // It includes a URL's password: show Redacted to people.
 func (r Requirement) String() string {
+	text := r.spell()
+	if (r.Kind == HTTP || r.Kind == HTTPS) && wouldSplit(text) {
+		return strings.Replace(text, formatURL(r), quote(formatURL(r)), 1)
+	}
+	return text
+}
+
+// spell never puts a URL in quotes, where a password would no longer be recognised.
+func (r Requirement) spell() string {
 	k := kindNamed(string(r.Kind))
 	if k == nil {
 		return string(r.Kind) + ":" + r.Name
@@ -92,7 +101,7 @@ func (r Requirement) String() string {
 
 // Redacted is String with any password in a URL hidden.
 func (r Requirement) Redacted() string {
-	return plain.Redact(r.String())
+	return plain.Redact(r.spell())
 }
 
 // InPod reports whether the waiter checks r itself, over its own network.

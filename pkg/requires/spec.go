@@ -21,6 +21,8 @@ type Spec struct {
 	StableFor      time.Duration
 	// Scheduling is mode: scheduling.
 	Scheduling bool
+	// Warnings point at text that is valid, but may not mean what its author thinks.
+	Warnings []*Error
 }
 
 var (
@@ -41,9 +43,14 @@ func FromAnnotations(annotations map[string]string, validate ...func(Requirement
 	text, hasRequirements := annotations[names.Requires]
 	if hasRequirements {
 		var err *Error
-		if spec.Requirements, err = parseAnnotation(text, validate); err != nil {
+		p := parser{validate: validate}
+		if spec.Requirements, err = p.parseAnnotation(text); err != nil {
 			err.Annotation = names.Requires
 			return Spec{}, err
+		}
+		spec.Warnings = p.warnings
+		for _, warning := range spec.Warnings {
+			warning.Annotation = names.Requires
 		}
 	}
 	for _, key := range settingKeys {

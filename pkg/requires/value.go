@@ -12,7 +12,7 @@ const (
 	nameOrLabels              // a token, or a commaList if it has "=" in it
 	permission                // a commaList, a colon and a token
 	freeText                  // at white space, or at a separator that something of ours follows
-	wholeURL                  // at white space only
+	wholeURL                  // at white space, unless cutURL ends it sooner
 )
 
 func (k *kind) readValue(s *scanner, sh shape) (text string, quoted bool, err *Error) {
