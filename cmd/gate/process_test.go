@@ -114,12 +114,12 @@ func (p *pod) exitsWith(code int) {
 	}
 }
 
-func TestOnlyTheStandardLibrary(t *testing.T) {
+func TestOnlyTheStandardLibraryAndADNSClient(t *testing.T) {
 	output, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", ".").Output()
 	require.NoError(t, err)
 	require.Contains(t, string(output), "pkg/requires")
 	for _, path := range strings.Fields(string(output)) {
-		assert.True(t, strings.HasPrefix(path, "ready.io/readygate/"), path)
+		assert.Regexp(t, `^(ready\.io/readygate/|github\.com/miekg/dns$|golang\.org/x/(net|sys)/)`, path)
 	}
 }
 

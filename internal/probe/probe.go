@@ -20,13 +20,17 @@ const (
 // Check makes one attempt, of at most five seconds. While nothing changes, it
 // returns the same item each time, so that callers can report changes only.
 func Check(ctx context.Context, r requires.Requirement) verdict.Item {
-	return prober{resolver: net.DefaultResolver, timeout: attemptTimeout}.check(ctx, r)
+	return prober{resolver: net.DefaultResolver, timeout: attemptTimeout, hostsFile: "/etc/hosts", nameServers: systemNameServers}.check(ctx, r)
 }
 
 type prober struct {
 	resolver *net.Resolver
 	roots    *x509.CertPool // nil means the system's
 	timeout  time.Duration
+
+	// These serve only to look up the pod's own name.
+	hostsFile   string
+	nameServers func() []string
 }
 
 // blocker is why an attempt did not pass.
@@ -53,13 +57,6 @@ func (p prober) check(ctx context.Context, r requires.Requirement) verdict.Item 
 		item.Message = plain.Clip(plain.Line(b.message), maxMessage)
 	}
 	return item
-}
-
-func (p prober) dns(ctx context.Context, name string) *blocker {
-	if _, err := p.resolver.LookupIPAddr(ctx, name); err != nil {
-		return lookUpBlocker(name, err)
-	}
-	return nil
 }
 
 func (p prober) tcp(ctx context.Context, address string) *blocker {
