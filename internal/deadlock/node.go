@@ -70,7 +70,7 @@ func FromPod(pod *corev1.Pod) Node {
 	// A pod whose annotations no longer parse waits for a person, not for a pod.
 	var spec requires.Spec
 	if gated.IsHeld(pod) {
-		spec, _ = requires.FromAnnotations(pod.Annotations)
+		spec, _ = gated.Args(pod).Spec(pod.Annotations)
 	}
 	items := verdict.Parse(pod.Annotations[names.Verdict]).Items
 	spec.Requirements = slices.DeleteFunc(spec.Requirements, func(r requires.Requirement) bool {

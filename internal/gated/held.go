@@ -24,8 +24,15 @@ func IsHeld(pod *corev1.Pod) bool {
 		return false
 	}
 	v := verdict.Parse(pod.Annotations[names.Verdict])
-	args, _ := gateargs.Decode(gate.Args)
-	return v.State != verdict.Ready || len(args.Checks) > 0 && !v.ByHand()
+	return v.State != verdict.Ready || len(Args(pod).Checks) > 0 && !v.ByHand()
+}
+
+// Args returns what this version can read of the arguments of the pod's gate.
+func Args(pod *corev1.Pod) (args gateargs.Args) {
+	if gate := Container(&pod.Spec); gate != nil {
+		args, _ = gateargs.Decode(gate.Args)
+	}
+	return args
 }
 
 // HasSchedulingGate reports whether the pod has readygate's.

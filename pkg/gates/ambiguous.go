@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"ready.io/readygate/pkg/requires"
 )
 
 // MultiResolver is a Cluster that can tell when several API groups serve a
@@ -87,12 +89,12 @@ func (c *check) inEveryGroup(ctx context.Context, row kind) (Result, error) {
 	for _, other := range named.others {
 		part, err := c.runOn(ctx, row, other)
 		switch name := other.GroupResource().String(); {
-		case apierrors.IsForbidden(err), slices.Contains(refusals, part.Reason):
-			// A refusal lasts, so blocking on it would strand those who mean the first group.
+		case c.r.Kind != requires.Absent && (apierrors.IsForbidden(err) || slices.Contains(refusals, part.Reason)):
+			// The object that was found is evidence enough. A missing one is not.
 			unread = append(unread, name)
 		case err != nil:
-			return named.disclose(result), err
-		case slices.Contains(contradictions, part.Reason):
+			parts = append(parts, c.explain(err).about(name))
+		case slices.Contains(contradictions, part.Reason), slices.Contains(refusals, part.Reason):
 			parts = append(parts, part.about(name))
 		}
 	}

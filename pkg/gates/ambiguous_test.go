@@ -47,8 +47,8 @@ func TestAnotherGroupObeysTheTenancyRules(t *testing.T) {
 	w.serve("backups$NS", "a", "Namespaced")
 	w.serve("backups$NS", "b", "Cluster")
 	const absent = "absent:backups$NS/nightly"
-	before := w.released(absent)
-	w.noted(before, true, "backups$NS.b.$NS.example.com was not checked")
+	before := w.held(absent, "CrossNamespaceNotAllowed", "backups$NS.b.$NS.example.com")
+	assert.Contains(t, before.Hint, "write the group that you mean")
 	w.create("b.$NS.example.com/v1 Backup nightly", "")
 	assert.Equal(t, before, w.check(absent))
 	w.policy.AllowCrossNamespace = true
@@ -57,7 +57,10 @@ func TestAnotherGroupObeysTheTenancyRules(t *testing.T) {
 	w.create(rbacV1+"Role r", "rules: [{verbs: [get], apiGroups: [a.$NS.example.com], resources: ['*']}]")
 	w.bind("RoleBinding b", "Role r", "{kind: User, name: $NS}")
 	w.connect(server.As(w.ns))
-	w.noted(w.settles(absent, ""), true, "was not checked")
+	w.settles("absent:backups$NS.a.$NS.example.com/nightly", "")
+	w.held(absent, "Forbidden", "backups$NS.b.$NS.example.com")
+	w.create("a.$NS.example.com/v1 Backup nightly", "")
+	w.noted(w.released("object:backups$NS/nightly exists=true"), true, "was not checked")
 }
 
 func TestObjectAndCanSayWhichGroupTheyTook(t *testing.T) {

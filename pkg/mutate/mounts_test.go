@@ -35,7 +35,7 @@ func TestAPodThatMountsWhatItRequires(t *testing.T) {
 		"with a network check":  {requires: "secret:db dns:db", volume: secret, scheduling: true, init: true},
 		"scheduling written":    {requires: "secret:db", volume: secret, pod: "metadata: {annotations: {ready.io/mode: scheduling}}", scheduling: true},
 		"init written":          {requires: "secret:db", volume: secret, pod: "metadata: {annotations: {ready.io/mode: init}}", scheduling: true, warning: "waits in scheduling mode"},
-		"node name":             {requires: "secret:db", volume: secret, pod: "spec: {nodeName: one}", init: true, warning: "time-out does not run"},
+		"node name":             {requires: "secret:db", volume: secret, pod: "spec: {nodeName: one}", init: true, warning: "cannot end the wait at its time-out"},
 		"other namespace":       {requires: "secret:other/db certificate:other/db", volume: secret, init: true},
 		"other name":            {requires: "secret:cache object:sealedsecrets/cache exists=true", volume: secret, init: true},
 		"other kind":            {requires: "configmap:db service:db absent:secrets/db", volume: secret, init: true},

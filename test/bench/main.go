@@ -29,6 +29,7 @@ var benchmarks = []benchmark{
 	{"cli", (*run).cli, true},
 	{"gate", (*run).gate, true},
 	{"start", (*run).start, true},
+	{"route", (*run).route, false},
 	{"admission", (*run).admission, false},
 	{"verdict", (*run).verdict, false},
 	{"tenant", (*run).tenant, false},
