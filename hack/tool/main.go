@@ -1,5 +1,8 @@
-// Command tool prints the paths of pinned programs, fetching those that are missing.
-// The name "system" stands for the Debian packages of the built-in cluster.
+// Command tool prints the paths of pinned programs, fetching those that are missing. Three names are special:
+//
+//	system    the Debian packages of the built-in cluster
+//	race      those of the race detector
+//	released  the sources of the last release
 package main
 
 import (
@@ -14,16 +17,24 @@ import (
 func main() {
 	log.SetFlags(0)
 	for _, name := range os.Args[1:] {
-		if name == "system" {
-			if err := tools.System(context.Background(), tools.ClusterPackages...); err != nil {
-				log.Fatal(err)
-			}
-			continue
-		}
-		path, err := tools.Path(name)
+		path, err := fetch(context.Background(), name)
 		if err != nil {
 			log.Fatal(err)
 		}
-		fmt.Println(path)
+		if path != "" {
+			fmt.Println(path)
+		}
 	}
+}
+
+func fetch(ctx context.Context, name string) (path string, err error) {
+	switch name {
+	case "system":
+		return "", tools.System(ctx, tools.ClusterPackages...)
+	case "race":
+		return "", tools.System(ctx, tools.RacePackages...)
+	case "released":
+		return tools.Released(ctx)
+	}
+	return tools.Path(name)
 }

@@ -20,14 +20,21 @@ type Options struct {
 	OS, Arch string
 	// Release builds are reproducible and compressed. They share no compiled code with other builds.
 	Release bool
+	// Source is the folder of another version's sources, such as tools.Released. Empty means this checkout.
+	Source string
 }
 
 func (o Options) os() string   { return cmp.Or(o.OS, "linux") }
 func (o Options) arch() string { return cmp.Or(o.Arch, runtime.GOARCH) }
 
+func (o Options) source() string { return cmp.Or(o.Source, tools.Root()) }
+
 // Version is the chart's appVersion, which tags the images and is compiled into the programs.
-func Version() (string, error) {
-	text, err := os.ReadFile(filepath.Join(tools.Root(), "charts", "readygate", "Chart.yaml"))
+func Version() (string, error) { return Options{}.Version() }
+
+// Version is that of the options' Source.
+func (o Options) Version() (string, error) {
+	text, err := os.ReadFile(filepath.Join(o.source(), "charts", "readygate", "Chart.yaml"))
 	if err != nil {
 		return "", err
 	}
@@ -43,7 +50,7 @@ func Version() (string, error) {
 // GoBuild compiles a main package, such as ./cmd/gate, and returns the program's path.
 // Programs stay in bin/, so an unchanged one is not linked again.
 func GoBuild(ctx context.Context, pkg string, o Options) (string, error) {
-	version, err := Version()
+	version, err := o.Version()
 	if err != nil {
 		return "", err
 	}
@@ -51,7 +58,7 @@ func GoBuild(ctx context.Context, pkg string, o Options) (string, error) {
 	if o.Release {
 		folder, args = folder+"-release", append(args, "-trimpath")
 	}
-	output := filepath.Join(tools.Root(), "bin", folder, path.Base(pkg))
+	output := filepath.Join(o.source(), "bin", folder, path.Base(pkg))
 	if o.os() == "windows" {
 		output += ".exe"
 	}
@@ -65,7 +72,7 @@ func GoBuild(ctx context.Context, pkg string, o Options) (string, error) {
 	defer lock.Close()
 	args = append(args, "-ldflags=-s -w -X ready.io/readygate/internal/version.Version="+version, "-o", output, pkg)
 	cmd := exec.CommandContext(ctx, "go", args...)
-	cmd.Dir = tools.Root()
+	cmd.Dir = o.source()
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+o.os(), "GOARCH="+o.arch())
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building %s: %w\n%s", pkg, err, out)

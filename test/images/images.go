@@ -33,7 +33,7 @@ type Image struct {
 // Product builds the injector's image and the gate's, with the names that the chart has by default.
 // The Dockerfile must give the same contents.
 func Product(ctx context.Context, o Options) ([]Image, error) {
-	version, err := Version()
+	version, err := o.Version()
 	if err != nil {
 		return nil, err
 	}

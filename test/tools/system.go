@@ -20,6 +20,9 @@ var ClusterPackages = []string{
 	"busybox-static", "iproute2", "uidmap",
 }
 
+// RacePackages are those that the race detector needs.
+var RacePackages = []string{"gcc", "libc6-dev"}
+
 // System makes sure of Debian packages. As root it installs those that are missing; otherwise its
 // error gives the command that would.
 func System(ctx context.Context, packages ...string) error {
@@ -69,6 +72,8 @@ func installed(pkg string) bool {
 		return isStatic(Busybox)
 	case "containernetworking-plugins":
 		return exists("/usr/lib/cni/bridge")
+	case "libc6-dev":
+		return exists("/usr/include/stdlib.h")
 	case "nftables":
 		program = "nft"
 	case "iproute2":
