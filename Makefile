@@ -6,12 +6,14 @@ export K8S CONTEXT REGISTRY PLATFORMS RUN VERBOSE CASES SCALE SEED
 
 # Packages that start a kubelet. They run one at a time, and after the others.
 KUBELET_TESTS := /test/(cluster|e2e)$$
+# Packages whose tests run under the race detector.
+RACE_TESTS := $(addprefix ./internal/,controller engine fairqueue gate injector live servingcert wait)
 GO_TEST = go run ./hack/noskip -count=1 -vet=off -timeout=20m -run="$$RUN"
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help demo test test-unit test-e2e test-faults test-cert-manager test-dockerfile lint generate tools \
-	bench bench-publish cluster-up cluster-down images release push clean
+.PHONY: help demo test test-unit test-race test-e2e test-faults test-cert-manager test-dockerfile lint apidiff \
+	generate tools bench bench-publish cluster-up cluster-down images release push clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-18s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -24,6 +26,10 @@ test: test-unit test-e2e ## Run test-unit and test-e2e; a skipped test fails
 
 test-unit: ## Run the unit tests and those against a real API server
 	$(GO_TEST) $$(go list -e ./... | grep -Ev '$(KUBELET_TESTS)')
+
+test-race: ## Run the concurrent packages' tests under the race detector
+	@go run ./hack/tool race
+	CGO_ENABLED=1 $(GO_TEST) -race $(RACE_TESTS)
 
 test-e2e: ## Run the tests on a real kubelet
 	$(GO_TEST) -p=1 $(if $(CONTEXT),,./test/cluster) ./test/e2e
@@ -48,11 +54,14 @@ lint: export GOLANGCI_LINT_CACHE ?= $(CURDIR)/bin/lint-cache
 lint: ## Run golangci-lint, which includes go vet's checks
 	lint=$$(go run ./hack/tool golangci-lint) && "$$lint" run ./...
 
+apidiff: ## Check that the last release's Go API in pkg still holds
+	@hack/apidiff/run
+
 generate: ## Write the files that derive from the chart
 	go run ./hack/generate
 
 tools: ## Fetch every program that the tests need
-	@go run ./hack/tool etcd kube-apiserver kubectl helm helm3 coredns golangci-lint system
+	@go run ./hack/tool etcd kube-apiserver kubectl helm helm3 coredns golangci-lint system race released
 
 cluster-up: ## Start the built-in cluster, with readygate installed
 	@go run ./hack/cluster up
