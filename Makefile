@@ -1,5 +1,5 @@
 # Variables: K8S=1.30.3, CONTEXT=name, REGISTRY=host/path, PLATFORMS=linux/amd64,..., RUN=TestName, VERBOSE=1,
-# CASES=start,gate, SCALE=0.1, SEED=2
+# CASES=start,gate, SCALE=0.1, SEED=2, INSTALLS=4, RACE=apart
 # One setting for every build, so that all share compiled code.
 export CGO_ENABLED := 0
 export K8S CONTEXT REGISTRY PLATFORMS RUN VERBOSE CASES SCALE SEED
@@ -25,17 +25,19 @@ demo: ## Watch a pod fail without the annotation, and succeed with it
 test: test-unit test-e2e ## Run test-unit and test-e2e; a skipped test fails
 
 test-unit: ## Run the unit tests and those against a real API server
-	$(GO_TEST) $$(go list -e ./... | grep -Ev '$(KUBELET_TESTS)')
+	$(GO_TEST) $$(go list -e ./... | grep -Ev '$(KUBELET_TESTS)' $(if $(filter apart,$(RACE)),| grep -Fxv "$$(go list $(RACE_TESTS))"))
 
+# Instrumented code shares nothing with other builds. It is compiled first so that GOGC speeds up only the compiler.
 test-race: ## Run the concurrent packages' tests under the race detector
 	@go run ./hack/tool race
+	CGO_ENABLED=1 GOGC=400 go list -race -export -test $(RACE_TESTS) >/dev/null
 	CGO_ENABLED=1 $(GO_TEST) -race $(RACE_TESTS)
 
 test-e2e: ## Run the tests on a real kubelet
 	$(GO_TEST) -p=1 $(if $(CONTEXT),,./test/cluster) ./test/e2e
 
 test-faults: ## Kill, restart, upgrade and reinstall things while pods wait
-	$(GO_TEST) -tags=faults ./test/faults
+	$(GO_TEST) -tags=faults ./test/faults $(if $(INSTALLS),-installs=$(INSTALLS))
 
 test-cert-manager: ## Test the chart with cert-manager's own controllers
 	cd test/certmanager && go test -count=1 ./...

@@ -4,6 +4,7 @@ package faults
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -40,9 +41,12 @@ func TestUpgradeAndRollback(t *testing.T) {
 	assert.NoError(t, f.finish())
 }
 
+var installs = flag.Int("installs", 20, "how many times to install and apply; 4 cover both Helms and both modes")
+
 // Each round's pod goes on waiting through all the later uninstalls and installs.
 func TestInstallThenApplyGatesThePodEveryTime(t *testing.T) {
-	const rounds = 20
+	rounds := *installs
+	require.Positive(t, rounds, "INSTALLS")
 	withOwnInstall(t)
 	x := env.Test(t)
 	name := func(round int) string { return fmt.Sprint("round-", round) }
