@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"ready.io/readygate/internal/gateargs"
+	"ready.io/readygate/internal/format/gateargs"
 )
 
 const longEnough = 60 * time.Second

@@ -12,8 +12,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"ready.io/readygate/internal/cli/wait"
 	"ready.io/readygate/internal/version"
-	"ready.io/readygate/internal/wait"
 )
 
 const pageSize = 500

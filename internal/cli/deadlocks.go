@@ -6,8 +6,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/internal/deadlock"
-	"ready.io/readygate/internal/live"
 )
 
 // loop is a group of pods none of which can start before another of them has.
@@ -19,7 +19,7 @@ type loop struct {
 
 // deadlocks returns the loops that the given pods are part of, and the first error in looking for them.
 func (c connection) deadlocks(ctx context.Context, held []*corev1.Pod) ([]loop, error) {
-	cluster, err := live.New(c.cfg, nil)
+	cluster, err := cluster.New(c.cfg, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -13,8 +13,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 
-	"ready.io/readygate/internal/verdict"
-	"ready.io/readygate/internal/wait"
+	"ready.io/readygate/internal/cli/wait"
+	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/pkg/requires"
 )
 

@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/metadata"
 
-	"ready.io/readygate/internal/gated"
-	"ready.io/readygate/internal/names"
+	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -29,7 +29,7 @@ func (c connection) checkInjection(ctx context.Context, covered *metav1.LabelSel
 		return check{name, healthProblem, err.Error(), "Name a namespace in which you can create a pod, with -n."}
 	case err != nil:
 		return check{name, healthProblem, err.Error(), "Annotated pods are refused until this works."}
-	case gated.Container(&pod.Spec) == nil && !gated.HasSchedulingGate(pod):
+	case podstate.Container(&pod.Spec) == nil && !podstate.HasSchedulingGate(pod):
 		return check{name, healthProblem, "a dry-run pod in namespace " + namespace + " got no gate", "Annotated pods there start without waiting. Is the namespace excluded?"}
 	}
 	return check{Name: name, Status: healthOK, Message: "a dry-run pod in namespace " + namespace + " got its gate"}

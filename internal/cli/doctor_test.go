@@ -14,8 +14,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
-	"ready.io/readygate/internal/admission"
-	"ready.io/readygate/internal/names"
+	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/internal/injector/admission"
 )
 
 // Not parallel: it registers a webhook, and looks at every namespace.

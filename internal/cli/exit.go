@@ -7,8 +7,8 @@ import (
 	"os"
 	"syscall"
 
-	"ready.io/readygate/internal/plain"
-	"ready.io/readygate/internal/wait"
+	"ready.io/readygate/internal/cli/wait"
+	"ready.io/readygate/internal/sanitize"
 )
 
 const (
@@ -51,7 +51,7 @@ func interruptedCode(ctx context.Context) int {
 func (a *app) report(ctx context.Context, err error) int {
 	exit := a.classify(ctx, err)
 	if exit.message != "" {
-		fmt.Fprintf(a.ErrOut, "error: %s\n%s", plain.Line(exit.message), exit.details)
+		fmt.Fprintf(a.ErrOut, "error: %s\n%s", sanitize.Line(exit.message), exit.details)
 	}
 	if a.format == formatJSON && !a.printedJSON {
 		_ = a.printJSON(struct {

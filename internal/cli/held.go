@@ -6,10 +6,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"ready.io/readygate/internal/gateargs"
-	"ready.io/readygate/internal/gated"
-	"ready.io/readygate/internal/names"
-	"ready.io/readygate/internal/verdict"
+	"ready.io/readygate/internal/format/gateargs"
+	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -18,7 +18,7 @@ const unfinished = "status.phase!=Succeeded,status.phase!=Failed"
 func (c connection) heldPods(ctx context.Context, namespace string) ([]*corev1.Pod, error) {
 	var pods []*corev1.Pod
 	err := c.eachPod(ctx, namespace, metav1.ListOptions{LabelSelector: names.GatedLabel, FieldSelector: unfinished}, func(pod *corev1.Pod) {
-		if gated.IsHeld(pod) {
+		if podstate.IsHeld(pod) {
 			pod.ManagedFields = nil
 			pods = append(pods, pod)
 		}
@@ -31,12 +31,12 @@ func verdictOf(pod *corev1.Pod) verdict.Verdict { return verdict.Parse(pod.Annot
 func releasedByHand(pod *corev1.Pod) bool { return verdictOf(pod).ByHand() }
 
 func gatePassed(pod *corev1.Pod) bool {
-	ended := gated.Status(pod).State.Terminated
+	ended := podstate.Status(pod).State.Terminated
 	return ended != nil && ended.ExitCode == 0
 }
 
 func inPodChecks(pod *corev1.Pod) []requires.Requirement {
-	gate := gated.Container(&pod.Spec)
+	gate := podstate.Container(&pod.Spec)
 	if gate == nil {
 		return nil
 	}

@@ -9,9 +9,9 @@ import (
 
 	"golang.org/x/text/width"
 
-	"ready.io/readygate/internal/plain"
-	"ready.io/readygate/internal/verdict"
-	"ready.io/readygate/internal/wait"
+	"ready.io/readygate/internal/cli/wait"
+	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/sanitize"
 )
 
 const (
@@ -89,17 +89,17 @@ func (v view) fullRows(columns int) []row {
 		}
 	}
 	for _, item := range v.report.Items {
-		text := plain.Line(item.Requirement)
+		text := sanitize.Line(item.Requirement)
 		if explanation := explain(item); explanation != "" {
 			text += ": " + explanation
 		}
 		add(item.State, v.lead(item), text)
 		if item.Hint != "" {
-			add("", indent, plain.Line(item.Hint))
+			add("", indent, sanitize.Line(item.Hint))
 		}
 	}
 	for _, note := range v.report.Notes {
-		add("", fmt.Sprintf("%-*s", max(len(indent), stateColumn), "note"), plain.Line(note))
+		add("", fmt.Sprintf("%-*s", max(len(indent), stateColumn), "note"), sanitize.Line(note))
 	}
 	return rows
 }
@@ -112,16 +112,18 @@ func (v view) lead(item verdict.Item) string {
 	return fmt.Sprintf("%-*s%5s  ", stateColumn, word, elapsedText(elapsed))
 }
 
-func (v view) heading(item verdict.Item) string { return v.lead(item) + plain.Line(item.Requirement) }
+func (v view) heading(item verdict.Item) string {
+	return v.lead(item) + sanitize.Line(item.Requirement)
+}
 
 func explain(item verdict.Item) string {
 	switch {
 	case item.State == verdict.Ready:
 		return ""
 	case item.Reason == "" || item.Reason == wait.ReasonNotChecked:
-		return plain.Line(item.Message)
+		return sanitize.Line(item.Message)
 	}
-	return plain.Line(item.Message + " [" + item.Reason + "]")
+	return sanitize.Line(item.Message + " [" + item.Reason + "]")
 }
 
 // wrap breaks text at spaces, and inside a word only when the word is longer than a line.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"ready.io/readygate/internal/lint"
+	"ready.io/readygate/internal/cli/lint"
 )
 
 func (a *app) lintCommand() *cobra.Command {

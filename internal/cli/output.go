@@ -11,8 +11,8 @@ import (
 	"unicode"
 	"unicode/utf16"
 
-	"ready.io/readygate/internal/plain"
-	"ready.io/readygate/internal/verdict"
+	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/sanitize"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -73,7 +73,7 @@ func (a *app) printJSON(document any) error {
 
 // printLine writes one line, whatever its arguments hold.
 func printLine(w io.Writer, format string, args ...any) {
-	fmt.Fprintln(w, strings.TrimRight(plain.Line(fmt.Sprintf(format, args...)), " "))
+	fmt.Fprintln(w, strings.TrimRight(sanitize.Line(fmt.Sprintf(format, args...)), " "))
 }
 
 func printTable(w io.Writer, rows [][]string) error {
@@ -81,7 +81,7 @@ func printTable(w io.Writer, rows [][]string) error {
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			cells[i] = plain.Line(cell)
+			cells[i] = sanitize.Line(cell)
 		}
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}

@@ -13,8 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"ready.io/readygate/internal/names"
-	"ready.io/readygate/internal/verdict"
+	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/pkg/mutate"
 )
 

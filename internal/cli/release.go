@@ -11,10 +11,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"ready.io/readygate/internal/gated"
-	"ready.io/readygate/internal/names"
-	"ready.io/readygate/internal/verdict"
-	"ready.io/readygate/internal/wait"
+	"ready.io/readygate/internal/cli/wait"
+	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/podstate"
 )
 
 const parallelReleases = 16
@@ -159,12 +159,12 @@ type gateRemoval struct {
 
 func (c connection) releasePod(ctx context.Context, pod *corev1.Pod) releaseResult {
 	result := releaseResult{Namespace: pod.Namespace, Name: pod.Name, Outcome: outcomeNotWaiting}
-	if !gated.IsHeld(pod) {
+	if !podstate.IsHeld(pod) {
 		return result
 	}
 	var free podPatch
 	free.Metadata.Annotations = map[string]string{names.Verdict: string(verdict.Ready)}
-	if gated.HasSchedulingGate(pod) {
+	if podstate.HasSchedulingGate(pod) {
 		free.Spec.SchedulingGates = []gateRemoval{{Directive: "delete", Name: names.SchedulingGate}}
 	}
 	if err := c.patchPod(ctx, pod, free); apierrors.IsNotFound(err) {

@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"ready.io/readygate/internal/gated"
+	"ready.io/readygate/internal/podstate"
 )
 
 func (a *app) statusCommand() *cobra.Command {
@@ -57,7 +57,7 @@ func (a *app) status(ctx context.Context, args []string, allNamespaces bool) err
 	var held []*corev1.Pod
 	for _, pod := range pods {
 		document.Pods = append(document.Pods, storyOf(pod))
-		if gated.IsHeld(pod) {
+		if podstate.IsHeld(pod) {
 			held = append(held, pod)
 		}
 	}

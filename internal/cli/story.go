@@ -8,10 +8,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"ready.io/readygate/internal/gateargs"
-	"ready.io/readygate/internal/gated"
-	"ready.io/readygate/internal/names"
-	"ready.io/readygate/internal/verdict"
+	"ready.io/readygate/internal/format/gateargs"
+	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -31,19 +31,19 @@ type story struct {
 
 func storyOf(pod *corev1.Pod) story {
 	s := story{
-		Namespace: pod.Namespace, Name: pod.Name, Waiting: gated.IsHeld(pod), Since: pod.CreationTimestamp,
+		Namespace: pod.Namespace, Name: pod.Name, Waiting: podstate.IsHeld(pod), Since: pod.CreationTimestamp,
 		Mode: "init", Requirements: []verdict.Item{},
 	}
 	spec, specErr := gateargs.Args{Checks: inPodChecks(pod)}.Spec(pod.Annotations)
-	gate := gated.Container(&pod.Spec)
-	if _, labelled := pod.Labels[names.GatedLabel]; !labelled && gate == nil && !gated.HasSchedulingGate(pod) {
+	gate := podstate.Container(&pod.Spec)
+	if _, labelled := pod.Labels[names.GatedLabel]; !labelled && gate == nil && !podstate.HasSchedulingGate(pod) {
 		s.State, s.Mode = "NotGated", ""
 		if specErr != nil || len(spec.Requirements) > 0 {
 			s.Remarks = []string{"It is annotated but has no gate. " + ungatedHint}
 		}
 		return s
 	}
-	if gated.HasSchedulingGate(pod) || gate == nil {
+	if podstate.HasSchedulingGate(pod) || gate == nil {
 		s.Mode = "scheduling"
 	}
 	s.State = stateOf(pod)
@@ -53,14 +53,14 @@ func storyOf(pod *corev1.Pod) story {
 }
 
 func stateOf(pod *corev1.Pod) string {
-	condition, held := conditionOf(pod), gated.IsHeld(pod)
+	condition, held := conditionOf(pod), podstate.IsHeld(pod)
 	switch {
 	case releasedByHand(pod):
 		return "Released"
 	case pod.DeletionTimestamp != nil && condition.Status != corev1.ConditionTrue:
 		return "Terminating"
 	case pod.Status.Phase == corev1.PodFailed && !gatePassed(pod) && condition.Status != corev1.ConditionTrue:
-		if ended := gated.Status(pod).State.Terminated; condition.Reason == "TimedOut" || ended != nil && ended.ExitCode == exitTimedOut {
+		if ended := podstate.Status(pod).State.Terminated; condition.Reason == "TimedOut" || ended != nil && ended.ExitCode == exitTimedOut {
 			return "TimedOut"
 		}
 		return "Failed"
@@ -91,7 +91,7 @@ func itemsOf(pod *corev1.Pod, required []requires.Requirement) []verdict.Item {
 func remarksOn(pod *corev1.Pod, s story) []string {
 	var remarks []string
 	add := func(format string, args ...any) { remarks = append(remarks, fmt.Sprintf(format, args...)) }
-	gate := gated.Status(pod)
+	gate := podstate.Status(pod)
 	if ended := cmp.Or(gate.State.Terminated, gate.LastTerminationState.Terminated); ended != nil && ended.ExitCode != 0 {
 		add("The gate exited with code %d: %s", ended.ExitCode, strings.Join(strings.Fields(cmp.Or(ended.Message, ended.Reason)), " "))
 	}
@@ -108,14 +108,14 @@ func remarksOn(pod *corev1.Pod, s story) []string {
 	if stuck := gate.State.Waiting; stuck != nil && stuck.Message != "" {
 		add("The gate is not running: %s: %s", stuck.Reason, stuck.Message)
 	}
-	if pod.Spec.NodeName == "" && !gated.HasSchedulingGate(pod) {
+	if pod.Spec.NodeName == "" && !podstate.HasSchedulingGate(pod) {
 		add("It has no node yet, and the gate runs only once it has one.")
 	}
 	if s.State == reasonNoVerdict {
 		add("If no verdict comes, check the injector: kubectl ready doctor")
 	}
 	if len(inPodChecks(pod)) > 0 {
-		add("The gate's log has the checks made inside the pod: kubectl logs -n %s %s -c %s", pod.Namespace, pod.Name, gated.Container(&pod.Spec).Name)
+		add("The gate's log has the checks made inside the pod: kubectl logs -n %s %s -c %s", pod.Namespace, pod.Name, podstate.Container(&pod.Spec).Name)
 	}
 	add("To start it without waiting: kubectl ready release -n %s %s", pod.Namespace, pod.Name)
 	return remarks

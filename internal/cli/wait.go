@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
 
-	"ready.io/readygate/internal/verdict"
-	"ready.io/readygate/internal/wait"
+	"ready.io/readygate/internal/cli/wait"
+	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
 )

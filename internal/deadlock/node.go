@@ -13,9 +13,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"ready.io/readygate/internal/gated"
-	"ready.io/readygate/internal/names"
-	"ready.io/readygate/internal/verdict"
+	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -69,8 +69,8 @@ func (n *Node) queue() string { return cmp.Or(n.JobLabels[queueLabel], n.Labels[
 func FromPod(pod *corev1.Pod) Node {
 	// A pod whose annotations no longer parse waits for a person, not for a pod.
 	var spec requires.Spec
-	if gated.IsHeld(pod) {
-		spec, _ = gated.Args(pod).Spec(pod.Annotations)
+	if podstate.IsHeld(pod) {
+		spec, _ = podstate.Args(pod).Spec(pod.Annotations)
 	}
 	items := verdict.Parse(pod.Annotations[names.Verdict]).Items
 	spec.Requirements = slices.DeleteFunc(spec.Requirements, func(r requires.Requirement) bool {

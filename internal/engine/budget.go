@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"ready.io/readygate/internal/fairqueue"
+	"ready.io/readygate/internal/engine/fairqueue"
 )
 
 const (

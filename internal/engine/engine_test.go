@@ -14,7 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
-	"ready.io/readygate/internal/live"
+	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/test/apiserver"
 )
@@ -49,10 +49,10 @@ func exists(namespace, name string) query {
 	}}
 }
 
-func newEngine(t *testing.T, cfg *rest.Config, dial live.Dialer) *Engine {
+func newEngine(t *testing.T, cfg *rest.Config, dial cluster.Dialer) *Engine {
 	cfg = rest.CopyConfig(cfg)
 	cfg.QPS = -1
-	cluster, err := live.New(cfg, dial)
+	cluster, err := cluster.New(cfg, dial)
 	require.NoError(t, err)
 	e, err := New(t.Context(), cfg, cluster)
 	require.NoError(t, err)

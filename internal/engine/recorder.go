@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"ready.io/readygate/internal/live"
+	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/pkg/gates"
 )
 
@@ -43,7 +43,7 @@ func (r *recorder) Get(ctx context.Context, o gates.Objects, into any) error {
 
 func (r *recorder) List(ctx context.Context, o gates.Objects, each func([]byte) error) error {
 	in := r.willRead(scope{o.Resource, o.Namespace}, filter{selector: labels.Everything()})
-	if live.SharesList(o) {
+	if cluster.SharesList(o) {
 		return r.entry.engine.cluster.List(ctx, o, each)
 	}
 	selector, err := labels.Parse(o.Selector)

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"ready.io/readygate/internal/probe"
-	"ready.io/readygate/internal/verdict"
+	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/netcheck"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -70,7 +70,7 @@ func (c *checks) startRound() {
 	c.rounds++
 	answers := c.answers
 	for i, r := range c.requirements {
-		go func() { answers <- answer{i, probe.Check(ctx, r)} }()
+		go func() { answers <- answer{i, netcheck.Check(ctx, r)} }()
 	}
 }
 

@@ -5,7 +5,7 @@ import (
 	"os"
 	"strings"
 
-	"ready.io/readygate/internal/verdict"
+	"ready.io/readygate/internal/format/verdict"
 )
 
 // maxVerdict is Kubernetes' limit for all of an object's annotations.

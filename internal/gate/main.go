@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"ready.io/readygate/internal/gateargs"
+	"ready.io/readygate/internal/format/gateargs"
 	"ready.io/readygate/internal/version"
 )
 

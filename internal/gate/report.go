@@ -4,10 +4,10 @@ import (
 	"io"
 	"os"
 
-	"ready.io/readygate/internal/gateargs"
-	"ready.io/readygate/internal/names"
-	"ready.io/readygate/internal/plain"
-	"ready.io/readygate/internal/verdict"
+	"ready.io/readygate/internal/format/gateargs"
+	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/sanitize"
 	"ready.io/readygate/internal/version"
 )
 
@@ -40,7 +40,7 @@ func introduction(args gateargs.Args) string {
 	}
 	text += "."
 	for _, check := range args.Checks {
-		text += "\nTo be checked from inside the pod, once the rest holds: " + plain.Line(check.Redacted())
+		text += "\nTo be checked from inside the pod, once the rest holds: " + sanitize.Line(check.Redacted())
 	}
 	return text
 }

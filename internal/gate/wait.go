@@ -7,9 +7,9 @@ import (
 	"syscall"
 	"time"
 
-	"ready.io/readygate/internal/gateargs"
-	"ready.io/readygate/internal/plain"
-	"ready.io/readygate/internal/verdict"
+	"ready.io/readygate/internal/format/gateargs"
+	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/sanitize"
 )
 
 const (
@@ -48,7 +48,7 @@ func (w *waiter) wait(stop <-chan os.Signal) int {
 	changed, err := watch(filepath.Dir(w.file))
 	if err != nil {
 		poll.Reset(fastPoll)
-		w.log.say("Polling for the verdict, because its folder cannot be watched: " + plain.Line(err.Error()))
+		w.log.say("Polling for the verdict, because its folder cannot be watched: " + sanitize.Line(err.Error()))
 	}
 	began, silence := time.Now(), time.After(patience)
 
@@ -108,7 +108,7 @@ func (w *waiter) read() {
 	w.verdict, w.hasVerdict, err = readVerdict(w.file)
 	if err != nil && err.Error() != w.readError {
 		w.readError = err.Error()
-		w.log.say("Cannot read the verdict: " + plain.Line(w.readError))
+		w.log.say("Cannot read the verdict: " + sanitize.Line(w.readError))
 	}
 }
 

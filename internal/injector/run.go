@@ -12,10 +12,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
 
-	"ready.io/readygate/internal/admission"
-	"ready.io/readygate/internal/controller"
-	"ready.io/readygate/internal/live"
-	"ready.io/readygate/internal/servingcert"
+	"ready.io/readygate/internal/cluster"
+	"ready.io/readygate/internal/injector/admission"
+	"ready.io/readygate/internal/injector/controller"
+	"ready.io/readygate/internal/injector/servingcert"
 	"ready.io/readygate/internal/version"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/mutate"
@@ -37,7 +37,7 @@ func run(ctx context.Context, cfg *rest.Config, o options, log logr.Logger) erro
 		return err
 	}
 	hooks := newWebhookServer(o.bindAddress, o.webhookPort, certificates.GetCertificate)
-	cluster, err := live.New(cfg, nil)
+	cluster, err := cluster.New(cfg, nil)
 	if err != nil {
 		return err
 	}

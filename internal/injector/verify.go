@@ -17,8 +17,8 @@ import (
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
-	"ready.io/readygate/internal/names"
-	"ready.io/readygate/internal/plain"
+	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/internal/sanitize"
 )
 
 const (
@@ -46,7 +46,7 @@ func verifyCommand(ctx context.Context, args []string, stdout, stderr io.Writer)
 		err = verify(ctx, cfg, *namespace, *image, stdout)
 	}
 	if err != nil {
-		_, _ = fmt.Fprintln(stderr, "injection does not work:", plain.Line(err.Error()))
+		_, _ = fmt.Fprintln(stderr, "injection does not work:", sanitize.Line(err.Error()))
 		return exitFailed
 	}
 	_, _ = fmt.Fprintf(stdout, "injection works: a pod in namespace %s gets its gate\n", *namespace)
@@ -69,7 +69,7 @@ func verify(ctx context.Context, cfg *rest.Config, namespace, image string, prog
 			streak++
 		} else if ctx.Err() == nil {
 			if err.Error() != last.Error() {
-				_, _ = fmt.Fprintln(progress, "waiting:", plain.Line(err.Error()))
+				_, _ = fmt.Fprintln(progress, "waiting:", sanitize.Line(err.Error()))
 			}
 			streak, last, pause = 0, err, verifyRetry
 		}

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/json"
 
-	"ready.io/readygate/internal/plain"
+	"ready.io/readygate/internal/sanitize"
 )
 
 // lookError is a failure to look, with the permission that the look takes.
@@ -165,5 +165,5 @@ func describe(err error) string {
 
 // quote makes text from elsewhere fit for a message.
 func quote(text string) string {
-	return plain.Clip(plain.Line(text), 240)
+	return sanitize.Clip(sanitize.Line(text), 240)
 }

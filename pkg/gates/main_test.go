@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"ready.io/readygate/internal/live"
+	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
 	"ready.io/readygate/test/apiserver"
@@ -54,7 +54,7 @@ func newWorld(t *testing.T) *world {
 }
 
 func (w *world) connect(cfg *rest.Config) {
-	cluster, err := live.New(cfg, w.network.dial)
+	cluster, err := cluster.New(cfg, w.network.dial)
 	require.NoError(w, err)
 	w.cluster = cluster
 }

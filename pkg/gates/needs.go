@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"ready.io/readygate/internal/host"
+	"ready.io/readygate/internal/netcheck"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -136,12 +136,12 @@ func (c *check) crdNeeds(ctx context.Context) (needs []Need) {
 
 // hostNeeds follows a network check to the Service, or the StatefulSet's pod, that its host names.
 func (c *check) hostNeeds(ctx context.Context) []Need {
-	name, _ := host.Dialled(c.r)
+	name, _ := netcheck.Dialled(c.r)
 	dials := name != ""
-	if host.IsLoopback(name) {
+	if netcheck.IsLoopback(name) {
 		return []Need{{Kind: pods.Kind, Namespace: c.home, Pods: 1}}
 	}
-	for _, n := range host.InCluster(cmp.Or(name, c.r.Name), c.home) {
+	for _, n := range netcheck.InCluster(cmp.Or(name, c.r.Name), c.home) {
 		needs, service := c.behind(ctx, services.ref(n.Namespace, n.Service), 1)
 		switch {
 		case service == nil:

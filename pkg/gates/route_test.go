@@ -6,12 +6,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"ready.io/readygate/internal/live"
+	"ready.io/readygate/internal/cluster"
 )
 
 // later is a cluster on whose clock some time has passed since the test's writes.
 type later struct {
-	*live.Cluster
+	*cluster.Cluster
 	by time.Duration
 }
 
@@ -19,7 +19,7 @@ func (l later) ServerTime() time.Time { return l.Cluster.ServerTime().Add(l.by) 
 
 func (w *world) after(d time.Duration) *world {
 	then := *w
-	then.cluster = later{w.cluster.(*live.Cluster), d}
+	then.cluster = later{w.cluster.(*cluster.Cluster), d}
 	return &then
 }
 

@@ -13,7 +13,7 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"ready.io/readygate/internal/host"
+	"ready.io/readygate/internal/netcheck"
 )
 
 const httpsPort = 443
@@ -72,8 +72,8 @@ func (c *check) hostAnswers(ctx context.Context, config admissionv1.WebhookClien
 		return ready(), nil
 	}
 	name, _, _ := net.SplitHostPort(s.front.Address)
-	if !c.forPod || !host.IsLoopback(name) {
-		if result, err := c.handshakes(ctx, s); result.Reason != reasonNoRoute || !host.IsLoopback(name) {
+	if !c.forPod || !netcheck.IsLoopback(name) {
+		if result, err := c.handshakes(ctx, s); result.Reason != reasonNoRoute || !netcheck.IsLoopback(name) {
 			return result, err
 		}
 	}

@@ -22,7 +22,7 @@ import (
 // No request matches these hooks, so the API server never calls them.
 const (
 	unusedRule = "rules: [{operations: [CREATE], apiGroups: [unused.example.com], apiVersions: [v1], resources: [things]}]"
-	hookBasics = "sideEffects: None, admissionReviewVersions: [v1], objectSelector: {matchLabels: {never: set}}"
+	hookBasics = "sideEffects: None, admissionReviewVersions: [v1], objectSelector: {matchExpressions: [{key: a, operator: Exists}, {key: a, operator: DoesNotExist}]}"
 
 	first, second = "192.0.2.1:9443", "192.0.2.2:9443"
 )

@@ -7,9 +7,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"ready.io/readygate/internal/gateargs"
-	"ready.io/readygate/internal/gated"
-	"ready.io/readygate/internal/names"
+	"ready.io/readygate/internal/format/gateargs"
+	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -61,7 +61,7 @@ func newVolume(pod *corev1.PodSpec) corev1.Volume {
 	return corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{DownwardAPI: &corev1.DownwardAPIVolumeSource{
 		Items: []corev1.DownwardAPIVolumeFile{{
 			Path:     gateargs.VerdictFile,
-			FieldRef: &corev1.ObjectFieldSelector{APIVersion: "v1", FieldPath: gated.VerdictField},
+			FieldRef: &corev1.ObjectFieldSelector{APIVersion: "v1", FieldPath: podstate.VerdictField},
 		}},
 	}}}
 }

@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
-	"ready.io/readygate/internal/gated"
+	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -22,7 +22,7 @@ func (p *patch) ensureGate(spec requires.Spec, o Options) error {
 	}
 	args := gateArgs(spec, p.spec.RestartPolicy, o.DefaultTimeout)
 
-	at := slices.IndexFunc(p.spec.InitContainers, func(c corev1.Container) bool { return gated.IsGate(&c, p.spec.Volumes) })
+	at := slices.IndexFunc(p.spec.InitContainers, func(c corev1.Container) bool { return podstate.IsGate(&c, p.spec.Volumes) })
 	if at < 0 {
 		gate := newGate(p.spec, p.ensureVolume(), args, o)
 		insertAt(p, initContainersPath, &p.spec.InitContainers, position(p.spec.InitContainers, args.Checks), gate)
@@ -78,7 +78,7 @@ func (p *patch) refreshGate(path string, gate *corev1.Container, args []string, 
 
 func (p *patch) ensureVolume() (name string) {
 	for i := range p.spec.Volumes {
-		if gated.IsVerdictVolume(&p.spec.Volumes[i]) {
+		if podstate.IsVerdictVolume(&p.spec.Volumes[i]) {
 			return p.spec.Volumes[i].Name
 		}
 	}
@@ -93,13 +93,13 @@ func (p *patch) removeGate() {
 	p.removeGatesFrom(0)
 	mounted := mountedVolumes(p.spec)
 	removeIf(p, volumesPath, &p.spec.Volumes, func(_ int, v *corev1.Volume) bool {
-		return gated.IsVerdictVolume(v) && !mounted[v.Name]
+		return podstate.IsVerdictVolume(v) && !mounted[v.Name]
 	})
 }
 
 func (p *patch) removeGatesFrom(first int) {
 	removeIf(p, initContainersPath, &p.spec.InitContainers, func(i int, c *corev1.Container) bool {
-		if i < first || !gated.IsGate(c, p.spec.Volumes) {
+		if i < first || !podstate.IsGate(c, p.spec.Volumes) {
 			return false
 		}
 		// The API server writes this for each container, and refuses one whose container is gone.

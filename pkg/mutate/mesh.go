@@ -9,7 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"ready.io/readygate/internal/host"
+	"ready.io/readygate/internal/netcheck"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -81,7 +81,7 @@ func meshWarnings(pod *corev1.PodTemplateSpec, before []corev1.Container, checks
 			pod.Annotations[m.cniAnnotation] != "" || slices.ContainsFunc(before, named(m.setup))
 		proxied := !ordinary && !hasSetting(pod, m.optOut) && (slices.ContainsFunc(before, named(m.proxy)) || hasSetting(pod, m.optIn))
 		for _, r := range checks {
-			_, port := host.Dialled(r)
+			_, port := netcheck.Dialled(r)
 			switch {
 			case isLoopback(r), r.Kind == requires.DNS && !m.redirectsDNS, listsPort(pod.Annotations[m.excludedPorts], port):
 			case ordinary && redirected:

@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
-	"ready.io/readygate/internal/gated"
-	"ready.io/readygate/internal/names"
+	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/pkg/mutate"
 )
 
@@ -64,7 +64,7 @@ func TestAPodThatMountsWhatItRequires(t *testing.T) {
 			}
 			pod, warnings := admit(t, pod)
 			assert.Equal(t, c.scheduling, len(pod.Spec.SchedulingGates) == 1, "scheduling gate")
-			assert.Equal(t, c.init, gated.Container(&pod.Spec) != nil, "init container")
+			assert.Equal(t, c.init, podstate.Container(&pod.Spec) != nil, "init container")
 			assertWarning(t, c.warning, warnings)
 		})
 	}

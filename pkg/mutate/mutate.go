@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
-	"ready.io/readygate/internal/names"
+	"ready.io/readygate/internal/format/names"
 )
 
 // The chart's admission policy refuses the controller's writes to a pod with more.

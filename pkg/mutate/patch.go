@@ -8,7 +8,7 @@ import (
 	"gomodules.xyz/jsonpatch/v2"
 	corev1 "k8s.io/api/core/v1"
 
-	"ready.io/readygate/internal/names"
+	"ready.io/readygate/internal/format/names"
 )
 
 const (

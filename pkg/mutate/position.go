@@ -7,8 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"ready.io/readygate/internal/gated"
-	"ready.io/readygate/internal/host"
+	"ready.io/readygate/internal/netcheck"
+	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -45,7 +45,7 @@ func position(inits []corev1.Container, checks []requires.Requirement) int {
 
 // beforeGate returns the init containers that start ahead of the gate, whether or not it is there yet.
 func beforeGate(pod *corev1.PodSpec, checks []requires.Requirement) []corev1.Container {
-	others := slices.DeleteFunc(slices.Clone(pod.InitContainers), func(c corev1.Container) bool { return gated.IsGate(&c, pod.Volumes) })
+	others := slices.DeleteFunc(slices.Clone(pod.InitContainers), func(c corev1.Container) bool { return podstate.IsGate(&c, pod.Volumes) })
 	return others[:position(others, checks)]
 }
 
@@ -80,6 +80,6 @@ func isRestoreWait(c corev1.Container) bool {
 }
 
 func isLoopback(r requires.Requirement) bool {
-	name, _ := host.Dialled(r)
-	return host.IsLoopback(name)
+	name, _ := netcheck.Dialled(r)
+	return netcheck.IsLoopback(name)
 }

@@ -11,8 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"ready.io/readygate/internal/gated"
-	"ready.io/readygate/internal/names"
+	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/pkg/mutate"
 )
 
@@ -99,7 +99,7 @@ func TestTwiceEqualsOnceAndOthersAreUntouched(t *testing.T) {
 			require.Equal(t, slices.Compact(slices.Clone(all)), all, "seed %d", seed)
 
 			wanted := pod.Annotations[names.Requires] != ""
-			held := gated.Container(&patched.Spec) != nil ||
+			held := podstate.Container(&patched.Spec) != nil ||
 				slices.Contains(patched.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: names.SchedulingGate})
 			require.Equal(t, wanted, held, "seed %d", seed)
 			require.Equal(t, wanted, patched.Labels[names.GatedLabel] == "true", "seed %d", seed)
@@ -111,7 +111,7 @@ func TestTwiceEqualsOnceAndOthersAreUntouched(t *testing.T) {
 
 // requireGateFits checks what holds for the gate in any pod, whatever came before.
 func requireGateFits(t *testing.T, pod *corev1.Pod, seed uint64) {
-	gate, app, requirements := gated.Container(&pod.Spec), pod.Spec.Containers[0], pod.Annotations[names.Requires]
+	gate, app, requirements := podstate.Container(&pod.Spec), pod.Spec.Containers[0], pod.Annotations[names.Requires]
 	if strings.HasPrefix(requirements, "secret:db") && len(app.VolumeMounts) > 0 && pod.Spec.NodeName == "" {
 		require.Contains(t, pod.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: names.SchedulingGate}, "seed %d", seed)
 	}

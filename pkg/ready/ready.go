@@ -11,8 +11,8 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"ready.io/readygate/internal/verdict"
-	"ready.io/readygate/internal/wait"
+	"ready.io/readygate/internal/cli/wait"
+	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
 )

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"ready.io/readygate/internal/names"
+	"ready.io/readygate/internal/format/names"
 )
 
 // otherKinds maps words that people try to what does the job.

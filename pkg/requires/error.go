@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"ready.io/readygate/internal/plain"
+	"ready.io/readygate/internal/sanitize"
 )
 
 // Error says what is wrong with an annotation or argument, and where. Its text
@@ -39,7 +39,7 @@ const (
 )
 
 func errorAt(at position, err error) *Error {
-	return &Error{Line: at.line, Column: at.column, Message: plain.Clip(plain.Line(err.Error()), maxMessage)}
+	return &Error{Line: at.line, Column: at.column, Message: sanitize.Clip(sanitize.Line(err.Error()), maxMessage)}
 }
 
 // echo quotes the user's text in a message. It hides what may be a password even where the URL's scheme is missing.
@@ -47,7 +47,7 @@ func echo(s string) string {
 	if colon, at := strings.IndexByte(s, ':'), strings.LastIndexByte(s, '@'); 0 <= colon && colon < at {
 		s = s[:colon] + ":xxxxx" + s[at:]
 	}
-	return `"` + plain.Clip(plain.Line(s), maxEcho) + `"`
+	return `"` + sanitize.Clip(sanitize.Line(s), maxEcho) + `"`
 }
 
 // splitsPassword reports whether the word at the given position has a comma or

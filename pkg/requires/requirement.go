@@ -5,7 +5,7 @@ package requires
 import (
 	"strings"
 
-	"ready.io/readygate/internal/plain"
+	"ready.io/readygate/internal/sanitize"
 )
 
 // Permission is the value of one can= option.
@@ -101,7 +101,7 @@ func (r Requirement) spell() string {
 
 // Redacted is String with any password in a URL hidden.
 func (r Requirement) Redacted() string {
-	return plain.Redact(r.spell())
+	return sanitize.Redact(r.spell())
 }
 
 // InPod reports whether the waiter checks r itself, over its own network.

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"ready.io/readygate/internal/names"
-	"ready.io/readygate/internal/plain"
+	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/internal/sanitize"
 )
 
 // Spec is all that a pod's annotations ask for.
@@ -73,7 +73,7 @@ func FromAnnotations(annotations map[string]string, validate ...func(Requirement
 
 func inAnnotation(key string, err error) *Error {
 	e := errorAt(position{}, err)
-	e.Annotation = plain.Clip(plain.Line(key), maxEcho)
+	e.Annotation = sanitize.Clip(sanitize.Line(key), maxEcho)
 	return e
 }
 

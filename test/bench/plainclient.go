@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/record"
 
-	"ready.io/readygate/internal/names"
+	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/test/fixture"
 )
 

@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"ready.io/readygate/internal/names"
+	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/test/fixture"
 )
 

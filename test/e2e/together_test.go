@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
-	"ready.io/readygate/internal/names"
+	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/test/fixture"
 )
 

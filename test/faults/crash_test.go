@@ -15,7 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"ready.io/readygate/internal/names"
+	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/test/cluster"
 	"ready.io/readygate/test/fixture"
 )

@@ -15,8 +15,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"ready.io/readygate/internal/names"
-	"ready.io/readygate/internal/verdict"
+	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/pkg/requires"
 	"ready.io/readygate/test/fixture"
 )

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"ready.io/readygate/internal/names"
+	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/test/fixture"
 	"ready.io/readygate/test/images"
 )

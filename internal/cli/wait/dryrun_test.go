@@ -1,0 +1,235 @@
+package wait
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"encoding/pem"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+	admissionv1 "k8s.io/api/admission/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/pkg/requires"
+)
+
+const settings = "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: $NS}}"
+
+const widgetCRD = `
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: widgets.$NS.example.com}
+spec:
+  group: $NS.example.com
+  scope: Namespaced
+  names: {plural: widgets, kind: Widget}
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
+`
+
+const widget = "{apiVersion: $NS.example.com/v1, kind: Widget, metadata: {generateName: w-}}"
+
+// judgeServer is a validating webhook for the namespace's ConfigMaps.
+type judgeServer struct {
+	down atomic.Bool
+	deny atomic.Value // an admissionv1.Operation
+}
+
+func (f fixture) judge(deny admissionv1.Operation, down bool) *judgeServer {
+	j := &judgeServer{}
+	j.deny.Store(deny)
+	j.down.Store(down)
+	site := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var review admissionv1.AdmissionReview
+		if err := json.NewDecoder(r.Body).Decode(&review); err != nil || j.down.Load() {
+			w.WriteHeader(http.StatusInternalServerError)
+			return
+		}
+		review.Response = &admissionv1.AdmissionResponse{
+			UID:     review.Request.UID,
+			Allowed: review.Request.Operation != j.deny.Load(),
+			Result:  &metav1.Status{Message: "no " + string(review.Request.Operation)},
+		}
+		assert.NoError(f.t, json.NewEncoder(w).Encode(review))
+	}))
+	site.Config.ErrorLog = log.New(io.Discard, "", 0)
+	site.StartTLS()
+	f.t.Cleanup(site.Close)
+
+	bundle := base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: site.Certificate().Raw}))
+	f.create(fmt.Sprintf(`
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: $NS}
+webhooks:
+- name: judge.example.com
+  clientConfig: {url: %q, caBundle: %s}
+  namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: $NS}}
+  rules: [{operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [configmaps]}]
+  sideEffects: None
+  admissionReviewVersions: [v1]`, site.URL, bundle))
+	return j
+}
+
+// inForce returns a wait that began after the API server took up the webhook, and is held by text.
+func (f fixture) inForce(manifest, text string) running {
+	require.Eventually(f.t, func() bool {
+		check, err := newDryRun(f.cfg, "-", f.namespace, strings.NewReader(f.expand(manifest)))
+		return err == nil && strings.Contains(check.Check(f.t.Context(), nil).Message, "judge.example.com")
+	}, patience, tick)
+	r := f.start("dryrun:-", manifest)
+	r.heldBy(text)
+	return r
+}
+
+func TestDryRunWaitsForAWebhookToAnswerAndAllow(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	j := f.judge(admissionv1.Create, true)
+	r := f.inForce(settings, "[WebhookCallFailed]")
+	j.down.Store(false)
+	r.heldBy("no CREATE [Denied]")
+	j.deny.Store(admissionv1.Delete)
+	r.passes()
+
+	left, err := server.Clientset.CoreV1().ConfigMaps(f.namespace).List(t.Context(), metav1.ListOptions{})
+	require.NoError(t, err)
+	assert.Empty(t, left.Items, "a dry run creates nothing")
+	f.start("webhook:$NS", "").passes() // a URL is dialled directly
+}
+
+func TestDryRunOfAnExistingObjectPassesCreateAndUpdateAdmission(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	existing := f.create(settings)
+	j := f.judge(admissionv1.Create, false)
+	r := f.inForce(settings+"\n", "no CREATE [Denied]")
+	j.deny.Store(admissionv1.Update)
+	r.heldBy("no UPDATE [Denied]")
+	j.deny.Store(admissionv1.Delete)
+	r.passes()
+
+	f.start("dryrun:-", strings.Replace(settings, "kind:", "data: {a: b}, kind:", 1)).passes()
+	stored, err := server.Clientset.CoreV1().ConfigMaps(f.namespace).Get(t.Context(), "settings", metav1.GetOptions{})
+	require.NoError(t, err)
+	assert.Equal(t, existing.GetResourceVersion(), stored.ResourceVersion, "a dry run changes nothing")
+}
+
+func TestDryRunWaitsForAnObjectBeingDeleted(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	dying := f.create(strings.Replace(settings, "name:", "finalizers: [example.com/keep], name:", 1))
+	require.NoError(t, server.Client.Delete(t.Context(), dying))
+	r := f.start("dryrun:-", settings)
+	r.heldBy("[Terminating]")
+	require.NoError(t, server.Client.Patch(t.Context(), dying, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`))))
+	r.passes()
+}
+
+func TestDryRunWaitsForItsKindAndNamespace(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	r := f.start("dryrun:-", widget+"\n---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: $NS-late}}")
+	assert.Contains(t, r.heldBy("[KindNotServed]").Message, "2 of 2 objects")
+	f.create(widgetCRD)
+	r.heldBy("[NamespaceNotFound]")
+	f.create("{apiVersion: v1, kind: Namespace, metadata: {name: $NS-late}}")
+	r.passes()
+}
+
+func TestDryRunDoesNotPassWhatIsInvalidOrForbidden(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	invalid := f.start("dryrun:-", "{apiVersion: v1, kind: Pod, metadata: {generateName: p-}, spec: {}}").heldBy("[Invalid]")
+	assert.Contains(t, invalid.Message, `Pod "p-*" is invalid`, "the generated name would make every try a change")
+	f.start("dryrun:-", strings.Replace(settings, "kind:", "dta: {}, kind:", 1)).heldBy(`unknown field "dta" [Invalid]`)
+	f.cfg = server.As("stranger")
+	assert.Equal(t, "Forbidden", f.start("dryrun:-", settings).heldBy(`cannot create resource "configmaps"`).Reason)
+}
+
+func TestDryRunFailsWhenOnlyTheFileWouldCreateWhatItNeeds(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	for prerequisite, dependant := range map[string]string{
+		widgetCRD: widget,
+		"{apiVersion: v1, kind: Namespace, metadata: {name: $NS-own}}": "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: $NS-own}}",
+	} {
+		file := prerequisite + "\n---\n" + dependant
+		r := f.start("dryrun:-", file)
+		assert.Equal(t, verdict.Failed, r.heldBy("[NeedsObjectInFile]").State)
+		require.ErrorIs(t, <-r.done, ErrFailed)
+		f.create(prerequisite)
+		f.start("dryrun:-", file).passes()
+	}
+}
+
+func TestManifestsAsPeopleSaveThem(t *testing.T) {
+	t.Parallel()
+	const (
+		a, b  = `{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"a"}}`, `{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"b"}}`
+		clean = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n---\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: b\n"
+	)
+	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
+	require.NoError(t, err)
+	for name, text := range map[string]string{
+		"clean":           clean,
+		"Windows":         "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
+		"UTF-16":          wide,
+		"empty documents": "---\n# nothing\n---\n" + clean + "---\n",
+		"JSON stream":     "\ufeff" + a + "\n" + b,
+		"JSON documents":  a + "\n---\n" + b,
+		"List":            `{"apiVersion":"v1","kind":"List","items":[` + a + "," + b + "]}",
+		"typed List":      "apiVersion: v1\nkind: ConfigMapList\nitems: [{metadata: {name: a}}, {metadata: {name: b}}]",
+	} {
+		objects, err := readManifest("-", strings.NewReader(text))
+		require.NoError(t, err, name)
+		assert.Equal(t, "[ConfigMap a ConfigMap b]", fmt.Sprint(objects), name)
+	}
+
+	for text, cause := range map[string]string{
+		"":                              "holds no object",
+		"just words":                    "document 1: not a Kubernetes object",
+		clean + "---\nkind: Pod":        "document 3: an object needs a kind and an apiVersion",
+		"apiVersion: v1\nkind: Pod":     "no metadata.name",
+		strings.Repeat("#", 16<<20+100): "larger than 16 MiB",
+	} {
+		_, err := readManifest("-", strings.NewReader(text))
+		assert.ErrorContains(t, err, cause)
+	}
+}
+
+func FuzzParseManifest(f *testing.F) {
+	for _, seed := range []string{settings, widgetCRD, "apiVersion: v1\nkind: List\nitems: [null, {kind: List}]", "a: &a [*a]"} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, text []byte) {
+		objects, err := parseManifest(text)
+		assert.Equal(t, err != nil, len(objects) == 0)
+		for _, o := range objects {
+			assert.NotEmpty(t, o.Kind)
+			assert.True(t, json.Valid(o.body))
+		}
+	})
+}
+
+func TestAFileThatNeverEndsDoesNotOutlastTheWait(t *testing.T) {
+	t.Parallel()
+	endless, writer := io.Pipe()
+	defer writer.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), tick)
+	defer cancel()
+	_, err := Until(ctx, server.Config, []requires.Requirement{{Kind: requires.DryRun, Name: "-"}}, Options{Stdin: endless})
+	require.ErrorIs(t, err, context.DeadlineExceeded)
+}

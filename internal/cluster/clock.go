@@ -1,0 +1,34 @@
+package cluster
+
+import (
+	"net/http"
+	"sync/atomic"
+	"time"
+)
+
+// dated is the Date of a response, and when it came by our own clock.
+type dated struct{ date, received time.Time }
+
+// datedTransport notes the date of the latest response.
+type datedTransport struct {
+	http.RoundTripper
+	latest *atomic.Pointer[dated]
+}
+
+func (t datedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := t.RoundTripper.RoundTrip(request)
+	if err == nil {
+		if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
+			t.latest.Store(&dated{date, time.Now()})
+		}
+	}
+	return response, err
+}
+
+// ServerTime is the API server's time, up to a second behind. Before the first response it is our own.
+func (c *Cluster) ServerTime() time.Time {
+	if latest := c.latest.Load(); latest != nil {
+		return latest.date.Add(time.Since(latest.received))
+	}
+	return time.Now()
+}

@@ -1,0 +1,123 @@
+// Package cluster is the [gates.Cluster] of a real API server.
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/client-go/rest"
+
+	"ready.io/readygate/pkg/gates"
+)
+
+const requestTimeout = 15 * time.Second
+
+// Dialer opens a connection to a webhook's endpoint.
+type Dialer func(ctx context.Context, to gates.Endpoint) (net.Conn, error)
+
+// Cluster reads from the API server on every call. Of what it reads it keeps
+// only the names of CRDs.
+type Cluster struct {
+	client *rest.RESTClient
+	dial   Dialer
+	latest atomic.Pointer[dated]
+
+	discovery     shared[[]groupVersion]
+	groupVersions sharedByKey[schema.GroupVersion, []string]
+	lists         sharedByKey[schema.GroupVersionResource, [][]byte]
+	crds          shared[[]gates.CRDName]
+	crdNames      crdMemo
+}
+
+var _ gates.Cluster = (*Cluster)(nil)
+
+// New makes no request. With a nil Dialer, handshakes use plain TCP.
+func New(cfg *rest.Config, dial Dialer) (*Cluster, error) {
+	statusOnly := runtime.NewScheme()
+	metav1.AddToGroupVersion(statusOnly, schema.GroupVersion{Version: "v1"})
+
+	cfg = rest.CopyConfig(cfg)
+	cfg.NegotiatedSerializer = serializer.NewCodecFactory(statusOnly).WithoutConversion()
+	cfg.ContentType, cfg.AcceptContentTypes = runtime.ContentTypeJSON, runtime.ContentTypeJSON
+	// A deprecation warning would be repeated at every poll.
+	cfg.WarningHandlerWithContext = rest.NoWarnings{}
+	if cfg.UserAgent == "" {
+		cfg.UserAgent = rest.DefaultKubernetesUserAgent()
+	}
+	c := &Cluster{dial: dial}
+	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return datedTransport{next, &c.latest} })
+	var err error
+	if c.client, err = rest.UnversionedRESTClientFor(cfg); err != nil {
+		return nil, fmt.Errorf("configuring the API client: %w", err)
+	}
+	return c, nil
+}
+
+// Review creates a SubjectAccessReview.
+func (c *Cluster) Review(ctx context.Context, spec authorizationv1.SubjectAccessReviewSpec) (bool, error) {
+	body, err := json.Marshal(authorizationv1.SubjectAccessReview{
+		TypeMeta: metav1.TypeMeta{APIVersion: authorizationv1.SchemeGroupVersion.String(), Kind: "SubjectAccessReview"},
+		Spec:     spec,
+	})
+	if err != nil {
+		return false, err
+	}
+	request := c.client.Post().AbsPath(apiPath(authorizationv1.SchemeGroupVersion)).Resource("subjectaccessreviews").
+		SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body)
+	var review authorizationv1.SubjectAccessReview
+	if err := fetch(ctx, request, &review); err != nil {
+		return false, err
+	}
+	return review.Status.Allowed, nil
+}
+
+// DryRunCreate sends an object through admission, and stores nothing.
+func (c *Cluster) DryRunCreate(ctx context.Context, o gates.Objects, object []byte) error {
+	request := c.client.Post().AbsPath(apiPath(o.Resource.GroupVersion())).NamespaceIfScoped(o.Namespace, o.Namespace != "").
+		Resource(o.Resource.Resource).Param("dryRun", metav1.DryRunAll).SetHeader("Content-Type", runtime.ContentTypeJSON)
+	// The API server may spend half a minute on a hook before it says which one did not answer.
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout+30*time.Second)
+	defer cancel()
+	return request.Body(object).MaxRetries(0).Do(ctx).Error()
+}
+
+func apiPath(gv schema.GroupVersion) string {
+	if gv.Group == "" {
+		return "/api/" + gv.Version
+	}
+	return "/apis/" + gv.String()
+}
+
+func fetch(ctx context.Context, request *rest.Request, into any) error {
+	return stream(ctx, request, func(body io.Reader) error {
+		data, err := io.ReadAll(body)
+		if err != nil {
+			return err
+		}
+		return kjson.Unmarshal(data, into)
+	})
+}
+
+// stream avoids Request.Do, which logs bodies at high verbosity, Secrets' too.
+func stream(ctx context.Context, request *rest.Request, read func(io.Reader) error) error {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	body, err := request.Stream(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = body.Close() }()
+	return read(body)
+}

@@ -1,0 +1,138 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/client-go/rest"
+
+	"ready.io/readygate/pkg/gates"
+)
+
+const (
+	acceptJSON         = "application/json"
+	acceptMetadata     = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1," + acceptJSON
+	acceptMetadataList = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1," + acceptJSON
+
+	pageSize = "500"
+)
+
+// Get reads one object. For a [metav1.PartialObjectMetadata] it asks the
+// server for nothing more.
+func (c *Cluster) Get(ctx context.Context, o gates.Objects, into any) error {
+	request := c.request(o).Name(o.Name)
+	if _, ok := into.(*metav1.PartialObjectMetadata); ok {
+		request.SetHeader("Accept", acceptMetadata)
+	}
+	return fetch(ctx, request, into)
+}
+
+// SharesList says whether concurrent callers of List share one request. They do for a list of the whole cluster
+// (webhook configurations, ClusterRoleBindings), since one change in it sends every requirement of a kind to read it.
+func SharesList(o gates.Objects) bool { return o == gates.Objects{Resource: o.Resource} }
+
+// List holds one item in memory at a time, unless the list is shared.
+func (c *Cluster) List(ctx context.Context, o gates.Objects, each func(item []byte) error) error {
+	if !SharesList(o) {
+		return c.list(ctx, o, acceptJSON, pageSize, each)
+	}
+	items, err := c.lists.do(ctx, o.Resource, func(ctx context.Context) (items [][]byte, err error) {
+		err = c.list(ctx, o, acceptJSON, pageSize, func(item []byte) error {
+			items = append(items, item)
+			return nil
+		})
+		return items, err
+	})
+	for i := 0; err == nil && i < len(items); i++ {
+		err = each(items[i])
+	}
+	return err
+}
+
+func (c *Cluster) list(ctx context.Context, o gates.Objects, accept, limit string, each func(item []byte) error) error {
+	for next := ""; ; {
+		request := c.request(o).SetHeader("Accept", accept).Param("limit", limit)
+		for name, value := range map[string]string{"labelSelector": o.Selector, "fieldSelector": fieldSelector(o), "continue": next} {
+			if value != "" {
+				request.Param(name, value)
+			}
+		}
+		err := stream(ctx, request, func(body io.Reader) (err error) {
+			next, err = readPage(body, each)
+			return err
+		})
+		if err != nil || next == "" {
+			return err
+		}
+	}
+}
+
+func (c *Cluster) request(o gates.Objects) *rest.Request {
+	return c.client.Get().AbsPath(apiPath(o.Resource.GroupVersion())).
+		NamespaceIfScoped(o.Namespace, o.Namespace != "").Resource(o.Resource.Resource)
+}
+
+func fieldSelector(o gates.Objects) string {
+	set := fields.Set{}
+	if o.Name != "" {
+		set["metadata.name"] = o.Name
+	}
+	if o.Node != "" {
+		set["spec.nodeName"] = o.Node
+	}
+	return fields.SelectorFromSet(set).String()
+}
+
+// readPage returns the token of the next page, which may precede or follow the items.
+func readPage(body io.Reader, each func(item []byte) error) (string, error) {
+	decoder := json.NewDecoder(body)
+	if token, err := decoder.Token(); err != nil || token != json.Delim('{') {
+		return "", errors.Join(errors.New("the answer is not a list"), err)
+	}
+	var meta metav1.ListMeta
+	for decoder.More() {
+		field, err := decoder.Token()
+		if err != nil {
+			return "", err
+		}
+		switch field {
+		case "items":
+			err = readItems(decoder, each)
+		case "metadata":
+			err = decoder.Decode(&meta)
+		default:
+			err = decoder.Decode(new(json.RawMessage))
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	// Without its closing brace the list was cut short.
+	if _, err := decoder.Token(); err != nil {
+		return "", err
+	}
+	// Reading to the end lets an HTTP/1 connection be used again.
+	_, err := io.Copy(io.Discard, body)
+	return meta.Continue, err
+}
+
+func readItems(decoder *json.Decoder, each func(item []byte) error) error {
+	if opening, err := decoder.Token(); err != nil || opening == nil {
+		return err
+	}
+	for decoder.More() {
+		var item json.RawMessage
+		if err := decoder.Decode(&item); err != nil {
+			return err
+		}
+		if err := each(item); err != nil {
+			return err
+		}
+	}
+	_, err := decoder.Token()
+	return err
+}

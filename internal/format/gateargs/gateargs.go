@@ -1,0 +1,124 @@
+// Package gateargs defines the init container's arguments. They are a stored
+// format: a pod keeps the ones it was created with across upgrades.
+package gateargs
+
+import (
+	"errors"
+	"strings"
+	"time"
+
+	"ready.io/readygate/internal/sanitize"
+	"ready.io/readygate/pkg/requires"
+)
+
+const (
+	// Dir is where the downward-API volume is mounted.
+	Dir = "/readygate"
+	// VerdictFile is the volume's item that holds the verdict.
+	VerdictFile = "verdict"
+)
+
+const (
+	timeoutFlag        = "--timeout="
+	startOnTimeoutFlag = "--on-timeout=start"
+	keepWaitingFlag    = "--keep-waiting"
+	stableForFlag      = "--stable-for="
+	checkFlag          = "--check="
+)
+
+// Args tells the gate how to wait.
+type Args struct {
+	// Timeout runs from the gate's start; zero is for ever.
+	Timeout        time.Duration
+	StartOnTimeout bool
+	// KeepWaiting is for restartPolicy Always, where giving up would only add back-off.
+	KeepWaiting bool
+	// StableFor is how long Checks must hold without a break.
+	StableFor time.Duration
+	// Checks are the in-pod requirements.
+	Checks []requires.Requirement
+
+	unread []string // by Decode
+}
+
+// Encode returns the arguments for a pod spec. Every "$" is doubled, so that the
+// kubelet's $(VAR) expansion hands the gate exactly what the user wrote.
+func (a Args) Encode() []string {
+	var args []string
+	if a.Timeout > 0 {
+		args = append(args, timeoutFlag+a.Timeout.String())
+	}
+	if a.StartOnTimeout {
+		args = append(args, startOnTimeoutFlag)
+	}
+	if a.KeepWaiting {
+		args = append(args, keepWaitingFlag)
+	}
+	if a.StableFor > 0 {
+		args = append(args, stableForFlag+a.StableFor.String())
+	}
+	for _, check := range a.Checks {
+		args = append(args, checkFlag+strings.ReplaceAll(check.String(), "$", "$$"))
+	}
+	return args
+}
+
+// Decode reads arguments as Encode wrote them into a pod spec. Another release may have
+// written them, so beside an error it still returns all that it could read.
+func Decode(specArgs []string) (a Args, err error) {
+	for _, arg := range specArgs {
+		arg = strings.ReplaceAll(arg, "$$", "$")
+		if problem := a.set(arg); problem != nil {
+			a.unread, err = append(a.unread, arg), errors.Join(err, inArgument(arg, problem))
+		}
+	}
+	return a, err
+}
+
+// Parse reads arguments as the process receives them, without the program's name.
+// An unknown one is an error: ignoring it could skip a check.
+func Parse(argv []string) (Args, error) {
+	var a Args
+	for _, arg := range argv {
+		if err := a.set(arg); err != nil {
+			return Args{}, inArgument(arg, err)
+		}
+	}
+	return a, nil
+}
+
+func inArgument(arg string, err error) error {
+	name, _, _ := strings.Cut(arg, "=")
+	return errors.New("argument " + sanitize.Clip(sanitize.Line(name), 40) + ": " + err.Error())
+}
+
+func (a *Args) set(arg string) (err error) {
+	_, value, _ := strings.Cut(arg, "=")
+	switch {
+	case arg == startOnTimeoutFlag:
+		a.StartOnTimeout = true
+	case arg == keepWaitingFlag:
+		a.KeepWaiting = true
+	case strings.HasPrefix(arg, timeoutFlag):
+		a.Timeout, err = requires.ParseDuration(value)
+	case strings.HasPrefix(arg, stableForFlag):
+		a.StableFor, err = requires.ParseDuration(value)
+	case strings.HasPrefix(arg, checkFlag):
+		err = a.addCheck(value)
+	default:
+		err = errors.New("not known to this version; use the same version of the gate and the injector")
+	}
+	return err
+}
+
+func (a *Args) addCheck(text string) error {
+	checks, err := requires.ParseWholeURLs(text)
+	if err != nil {
+		return err
+	}
+	if len(checks) != 1 || !checks[0].InPod() {
+		return errors.New("want one tcp:, dns:, http: or https: requirement")
+	}
+	a.Checks = append(a.Checks, checks[0])
+	return nil
+}

@@ -1,0 +1,84 @@
+// Package admission serves the two webhooks: one gates pods, the other tells
+// the author of a workload what its pods would meet.
+package admission
+
+import (
+	"context"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"ready.io/readygate/internal/sanitize"
+	"ready.io/readygate/pkg/gates"
+	"ready.io/readygate/pkg/mutate"
+)
+
+// The paths that the webhook configurations name.
+const (
+	PodsPath      = "/mutate-pods"
+	WorkloadsPath = "/validate-workloads"
+)
+
+const (
+	maxDenial  = 4096
+	maxWarning = 512
+)
+
+// Options configure both webhooks.
+type Options struct {
+	Mutate mutate.Options
+	// ExcludedNamespaces are those whose pods never reach the pod webhook.
+	ExcludedNamespaces []string
+	// Cluster, if set, is read for what a workload's requirements lead to.
+	Cluster gates.Cluster
+	// Registerer takes the latency histogram; nil keeps none.
+	Registerer prometheus.Registerer
+}
+
+// Register adds both webhooks to s.
+func Register(s webhook.Server, o Options) {
+	seconds := prometheus.NewHistogramVec(prometheus.HistogramOpts{
+		Name:    "readygate_admission_seconds",
+		Help:    "Time taken to decide an admission request.",
+		Buckets: []float64{.0001, .00025, .0005, .001, .0025, .005, .01, .025, .1, .5, 2.5},
+	}, []string{"webhook", "outcome"})
+	if o.Registerer != nil {
+		o.Registerer.MustRegister(seconds)
+	}
+	serve := func(path, name string, review func(context.Context, admission.Request, Options) admission.Response) {
+		s.Register(path, &admission.Webhook{Handler: admission.HandlerFunc(func(ctx context.Context, request admission.Request) admission.Response {
+			start := time.Now()
+			response := review(ctx, request, o)
+			seconds.WithLabelValues(name, outcome(response)).Observe(time.Since(start).Seconds())
+			return response
+		})})
+	}
+	serve(PodsPath, "pods", reviewPod)
+	serve(WorkloadsPath, "workloads", reviewWorkload)
+}
+
+func outcome(response admission.Response) string {
+	switch {
+	case !response.Allowed:
+		return "denied"
+	case len(response.Patches) > 0:
+		return "patched"
+	default:
+		return "allowed"
+	}
+}
+
+func deny(message string) admission.Response {
+	return admission.Denied(sanitize.Clip(sanitize.Line(message), maxDenial))
+}
+
+// allow cleans its warnings, as the API server drops one with a control character in it.
+func allow(warnings ...string) admission.Response {
+	response := admission.Allowed("")
+	for _, warning := range warnings {
+		response.Warnings = append(response.Warnings, sanitize.Clip(sanitize.Line(warning), maxWarning))
+	}
+	return response
+}

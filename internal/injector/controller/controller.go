@@ -1,0 +1,144 @@
+// Package controller decides when gated pods may start, and says on each pod what it is waiting for.
+package controller
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes/scheme"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/record"
+
+	"ready.io/readygate/internal/cluster"
+	"ready.io/readygate/internal/engine"
+	"ready.io/readygate/internal/engine/fairqueue"
+	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/pkg/gates"
+)
+
+const (
+	workers = 16
+	// eventsRemembered is for counting repeats on one Event. The default would keep 10 MiB for ever after a burst.
+	eventsRemembered = 256
+)
+
+// Options configure Run.
+type Options struct {
+	Policy gates.Policy
+	// DefaultTimeout applies to pods that a scheduling gate holds. An init container carries its own.
+	DefaultTimeout     time.Duration
+	ExcludedNamespaces []string
+	Log                logr.Logger
+	Metrics            *Metrics
+}
+
+type controller struct {
+	Options
+	core      coreclient.CoreV1Interface
+	metadata  metadata.Interface
+	cluster   gates.Cluster
+	deadlocks deadlocks
+	engine    *engine.Engine
+	events    record.EventRecorder
+	pending   cache.Store
+	queue     *fairqueue.Queue[string]
+
+	mu      sync.Mutex
+	waiters map[string]*waiter // each is used only by the worker that has its key
+}
+
+// Run serves one term of leadership, until ctx ends. All that a later term needs is on the pods.
+func Run(ctx context.Context, cfg *rest.Config, o Options) error {
+	ctx, cancel := context.WithCancel(logr.NewContext(ctx, o.Log))
+	defer cancel()
+	c, err := newController(ctx, cfg, o)
+	if err != nil {
+		return fmt.Errorf("starting the controller: %w", err)
+	}
+
+	broadcaster := record.NewBroadcaster(record.WithContext(ctx), record.WithCorrelatorOptions(record.CorrelatorOptions{LRUCacheSize: eventsRemembered}))
+	broadcaster.StartRecordingToSink(&coreclient.EventSinkImpl{Interface: c.core.Events("")})
+	c.events = broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "readygate"})
+
+	var informer cache.Controller
+	c.pending, informer = c.watchPendingPods()
+	var all sync.WaitGroup
+	all.Go(func() { informer.RunWithContext(ctx) })
+	all.Go(func() { c.sweep(ctx, informer.HasSynced) })
+	all.Go(func() { c.searchDeadlocks(ctx) })
+	for range workers {
+		all.Go(func() { c.work(ctx) })
+	}
+	all.Wait()
+	for key := range c.waiters {
+		c.forget(key)
+	}
+	return nil
+}
+
+func newController(ctx context.Context, cfg *rest.Config, o Options) (*controller, error) {
+	// The workers and the engine bound the load. A client-side limit would put releases behind everything else.
+	cfg = rest.CopyConfig(cfg)
+	cfg.QPS, cfg.RateLimiter = -1, nil
+	c := &controller{Options: o, queue: fairqueue.New[string](priorities), waiters: map[string]*waiter{}}
+
+	c.deadlocks.found = map[string]map[string]string{}
+
+	var err error
+	if c.cluster, err = cluster.New(cfg, nil); err != nil {
+		return nil, err
+	}
+	if c.engine, err = engine.New(ctx, cfg, c.cluster); err != nil {
+		return nil, err
+	}
+	if c.metadata, err = metadata.NewForConfig(cfg); err != nil {
+		return nil, err
+	}
+	cfg = rest.CopyConfig(cfg)
+	cfg.ContentType = runtime.ContentTypeProtobuf
+	c.core, err = coreclient.NewForConfig(cfg)
+	return c, err
+}
+
+// watchPendingPods needs no write to let go of a pod: one whose gate has passed soon stops being Pending.
+func (c *controller) watchPendingPods() (cache.Store, cache.Controller) {
+	look := func(object any) {
+		if name, err := cache.DeletionHandlingObjectToName(object); err == nil {
+			c.queue.Add(name.Namespace, urgent, name.String())
+		}
+	}
+	return cache.NewInformerWithOptions(cache.InformerOptions{
+		ListerWatcher: cache.NewFilteredListWatchFromClient(c.core.RESTClient(), "pods", metav1.NamespaceAll,
+			func(o *metav1.ListOptions) {
+				o.LabelSelector, o.FieldSelector = names.GatedLabel, "status.phase=Pending"
+			}),
+		ObjectType: &corev1.Pod{},
+		Transform: func(object any) (any, error) {
+			if p, ok := object.(*corev1.Pod); ok {
+				return trim(p), nil
+			}
+			return object, nil
+		},
+		Handler: cache.ResourceEventHandlerFuncs{AddFunc: look, UpdateFunc: func(_, p any) { look(p) }, DeleteFunc: look},
+	})
+}
+
+func (c *controller) work(ctx context.Context) {
+	for {
+		key, priority, ok := c.queue.Get(ctx)
+		if !ok {
+			return
+		}
+		c.reconcile(ctx, key, priority)
+		c.queue.Done(key)
+	}
+}

@@ -1,0 +1,199 @@
+package controller
+
+import (
+	"context"
+	"encoding/json"
+	"log"
+	"strings"
+	"testing"
+	"time"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/pkg/mutate"
+	"ready.io/readygate/test/apiserver"
+)
+
+const (
+	patience = time.Minute
+	tick     = 20 * time.Millisecond
+)
+
+var (
+	server  *apiserver.Server
+	metrics = NewMetrics(prometheus.NewRegistry())
+	resign  func()
+)
+
+func TestMain(m *testing.M) {
+	apiserver.Main(&server, func() int {
+		lead()
+		defer func() { resign() }() // a test may have begun another term
+		return m.Run()
+	})
+}
+
+// lead starts a term. Tests that end one must not be parallel.
+func lead() {
+	ctx, cancel := context.WithCancel(context.Background())
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		if err := Run(ctx, server.Config, Options{Log: logr.Discard(), Metrics: metrics}); err != nil {
+			log.Fatal(err)
+		}
+	}()
+	resign = func() { cancel(); <-done }
+}
+
+// subject is a pod under test. With no kubelet or scheduler, the test plays their parts.
+type subject struct {
+	t               *testing.T
+	namespace, name string
+}
+
+type shape func(*corev1.Pod)
+
+func annotated(key, value string) shape { return func(p *corev1.Pod) { p.Annotations[key] = value } }
+func onNode(p *corev1.Pod)              { p.Spec.NodeName = "node" }
+func scheduling(p *corev1.Pod)          { p.Annotations[names.Mode] = "scheduling" }
+func runsOnce(p *corev1.Pod)            { p.Spec.RestartPolicy = corev1.RestartPolicyNever }
+
+func ownedBy(kind, name string) shape {
+	return func(p *corev1.Pod) {
+		apiVersion := map[string]string{"Job": "batch/v1", "ReplicaSet": "apps/v1"}[kind]
+		p.OwnerReferences = []metav1.OwnerReference{{APIVersion: apiVersion, Kind: kind, Name: name, UID: "owner", Controller: new(true)}}
+	}
+}
+
+func plainPod(namespace, requirements string) *corev1.Pod {
+	return &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: "app-", Annotations: map[string]string{names.Requires: requirements}},
+		Spec:       corev1.PodSpec{RestartPolicy: corev1.RestartPolicyAlways, Containers: []corev1.Container{{Name: "app", Image: "app"}}},
+	}
+}
+
+func injected(t *testing.T, namespace, requirements string, shapes ...shape) *corev1.Pod {
+	p := plainPod(namespace, requirements)
+	for _, s := range shapes {
+		s(p)
+	}
+	raw := must(json.Marshal(p))
+	ops, _, err := mutate.Patch(raw, mutate.Options{Image: "gate"})
+	require.NoError(t, err)
+	p = &corev1.Pod{}
+	require.NoError(t, json.Unmarshal(must(must(jsonpatch.DecodePatch(must(json.Marshal(ops)))).Apply(raw)), p))
+	return p
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func create(t *testing.T, p *corev1.Pod) subject {
+	require.NoError(t, server.Client.Create(t.Context(), p))
+	return subject{t, p.Namespace, p.Name}
+}
+
+func newSubject(t *testing.T, requirements string, shapes ...shape) subject {
+	return create(t, injected(t, server.Namespace(t), requirements, shapes...))
+}
+
+func (s subject) get() *corev1.Pod {
+	return must(server.Clientset.CoreV1().Pods(s.namespace).Get(context.Background(), s.name, metav1.GetOptions{}))
+}
+
+func (s subject) until(what string, reached func(*pod) bool) *pod {
+	s.t.Helper()
+	var p *pod
+	require.EventuallyWithT(s.t, func(c *assert.CollectT) {
+		p = trim(s.get())
+		assert.True(c, reached(p), "%s\nverdict: %s\ncondition: %v", what, p.Annotations[names.Verdict], p.condition)
+	}, patience, tick)
+	return p
+}
+
+func (s subject) untilReason(reason string) *pod {
+	s.t.Helper()
+	return s.until("reason "+reason, func(p *pod) bool { return p.condition.reason == reason })
+}
+
+func (s subject) untilEvent(kind, reason, text string) {
+	s.t.Helper()
+	require.EventuallyWithT(s.t, func(c *assert.CollectT) {
+		var seen []string
+		for _, e := range must(server.Clientset.CoreV1().Events(s.namespace).List(context.Background(), metav1.ListOptions{})).Items {
+			if e.InvolvedObject.Name == s.name && e.Type == kind && e.Reason == reason {
+				seen = append(seen, e.Message)
+			}
+		}
+		assert.Contains(c, strings.Join(seen, "\n"), text)
+	}, patience, tick)
+}
+
+func (s subject) patch(body any, subresource ...string) {
+	_, err := server.Clientset.CoreV1().Pods(s.namespace).Patch(s.t.Context(), s.name, types.StrategicMergePatchType,
+		must(json.Marshal(body)), metav1.PatchOptions{}, subresource...)
+	require.NoError(s.t, err)
+}
+
+func (s subject) annotate(key, value string) {
+	s.patch(podPatch{Metadata: metadataPatch{UID: s.get().UID, Annotations: map[string]string{key: value}}})
+}
+
+func (s subject) bind() {
+	require.NoError(s.t, server.Clientset.CoreV1().Pods(s.namespace).Bind(s.t.Context(), &corev1.Binding{
+		ObjectMeta: metav1.ObjectMeta{Name: s.name}, Target: corev1.ObjectReference{Kind: "Node", Name: "node"},
+	}, metav1.CreateOptions{}))
+}
+
+func (s subject) report(phase corev1.PodPhase, gate corev1.ContainerState) {
+	s.patch(struct {
+		Status corev1.PodStatus `json:"status"`
+	}{corev1.PodStatus{Phase: phase, InitContainerStatuses: []corev1.ContainerStatus{{Name: names.Container, State: gate}}}}, "status")
+}
+
+func running() corev1.ContainerState {
+	return corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.Now()}}
+}
+
+func exited(code int32, message string) corev1.ContainerState {
+	return corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: code, Message: message}}
+}
+
+func (s subject) configMap(name string) client.Object {
+	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: name}}
+}
+
+func (s subject) provide(name string) {
+	require.NoError(s.t, server.Client.Create(s.t.Context(), s.configMap(name)))
+}
+
+func (s subject) withdraw(name string) {
+	require.NoError(s.t, server.Client.Delete(s.t.Context(), s.configMap(name)))
+}
+
+func verdictOf(p *pod) verdict.Verdict { return verdict.Parse(p.Annotations[names.Verdict]) }
+
+func blockedBy(requirements ...string) func(*pod) bool {
+	return func(p *pod) bool {
+		var blockers []string
+		for _, item := range verdict.Blockers(verdictOf(p).Items) {
+			blockers = append(blockers, item.Requirement)
+		}
+		return verdictOf(p).State == verdict.Waiting && assert.ObjectsAreEqual(requirements, blockers)
+	}
+}

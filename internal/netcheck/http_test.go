@@ -1,0 +1,156 @@
+package netcheck
+
+import (
+	"bufio"
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/iotest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func site(w http.ResponseWriter, r *http.Request) {
+	switch r.URL.Path {
+	case "/code":
+		code, _ := strconv.Atoi(r.URL.RawQuery)
+		w.WriteHeader(code)
+	case "/to":
+		http.Redirect(w, r, r.URL.RawQuery, http.StatusFound)
+	case "/loop":
+		http.Redirect(w, r, "/loop", http.StatusFound)
+	case "/private":
+		if _, password, _ := r.BasicAuth(); password != "hunter2" {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+	case "/endless":
+		for r.Context().Err() == nil {
+			_, _ = io.WriteString(w, strings.Repeat("x", 4096))
+		}
+	case "/stall":
+		_ = http.NewResponseController(w).Flush()
+		<-r.Context().Done()
+	case "/big-header":
+		w.Header().Set("Big", strings.Repeat("x", 2*maxHeader))
+	default:
+		_, _ = io.WriteString(w, `{"ok": true}`)
+	}
+}
+
+func TestHTTP(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(site))
+	defer server.Close()
+	for path, reason := range map[string]string{
+		"":                           "",
+		"/code?204":                  "",
+		"/code?103":                  "",
+		"/code?503":                  "UnexpectedStatus",
+		"/code?304":                  "UnexpectedStatus",
+		"/code?401 status=200,401":   "",
+		"/ status=204":               "UnexpectedStatus",
+		`/ contains='"ok": true'`:    "",
+		"/ contains=false":           "TextNotFound",
+		"/to?/ contains=true":        "",
+		"/to?/code?500":              "UnexpectedStatus",
+		"/loop":                      "TooManyRedirects",
+		"/loop status=302":           "",
+		"/to?http://127.0.0.2/login": "RedirectRefused",
+		"/to?ftp://127.0.0.1/":       "RedirectRefused",
+		"/endless":                   "",
+		"/endless contains=y":        "TextNotFound",
+		"/big-header":                "BadResponse",
+		"/private":                   "UnexpectedStatus",
+	} {
+		expect(t, prober{timeout: patient}, server.URL+path, reason)
+	}
+
+	address := server.Listener.Addr().String()
+	expect(t, prober{timeout: patient}, "https://"+address, "NotTLS")
+	item := expect(t, prober{timeout: patient}, "http://u:hunter2@"+address+"/to?"+server.URL+"/private", "")
+	assert.NotContains(t, item.Requirement, "hunter2")
+}
+
+func TestServersThatMisbehave(t *testing.T) {
+	t.Parallel()
+	answer := func(text string) string {
+		return serve(t, func(conn net.Conn) {
+			_, _ = http.ReadRequest(bufio.NewReader(conn))
+			_, _ = io.WriteString(conn, text)
+		}).Addr().String()
+	}
+	p := prober{timeout: patient}
+	expect(t, p, "http://"+answer(""), "ConnectionClosed")
+	expect(t, p, "http://"+answer("SSH-2.0-x\r\n"), "BadResponse")
+	expect(t, p, "http://"+answer("HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nab")+" contains=abc", "ConnectionClosed")
+	item := expect(t, p, "http://"+answer("HTTP/1.1 500 \x1b[2J\r\n\r\n"), "UnexpectedStatus")
+	assert.Equal(t, "answers 500 Internal Server Error, not 2xx", item.Message)
+
+	stalling := httptest.NewServer(http.HandlerFunc(site))
+	defer stalling.Close()
+	mute := serve(t, stayMute).Addr().String()
+	for _, text := range []string{"http://" + mute, "https://" + mute, stalling.URL + "/stall contains=x"} {
+		expect(t, prober{timeout: hasty}, text, "ResponseTimedOut")
+	}
+}
+
+func TestTextIsFoundAcrossReads(t *testing.T) {
+	for offset := 4080; offset < 4110; offset++ {
+		body := strings.Repeat("n", offset) + "needle"
+		assert.Nil(t, checkBody("web", strings.NewReader(body), "needle"))
+		assert.Nil(t, checkBody("web", iotest.OneByteReader(strings.NewReader(body)), "needle"))
+		assert.NotNil(t, checkBody("web", strings.NewReader(body), "needles"))
+	}
+}
+
+// serveTLS returns the URL of a site with a self-signed certificate for name, and a prober that trusts it.
+func serveTLS(t *testing.T, name string, lifetime time.Duration, clientAuth tls.ClientAuthType) (string, prober) {
+	public, private, err := ed25519.GenerateKey(nil)
+	require.NoError(t, err)
+	template := &x509.Certificate{DNSNames: []string{name}, NotBefore: time.Now().Add(-24 * time.Hour), NotAfter: time.Now().Add(lifetime)}
+	der, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
+	require.NoError(t, err)
+	certificate, err := x509.ParseCertificate(der)
+	require.NoError(t, err)
+
+	server := httptest.NewUnstartedServer(http.HandlerFunc(site))
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	// With TLS 1.2 a refused client hears of it during the handshake, and cannot lose the alert to a reset.
+	server.TLS = &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: private}}, ClientAuth: clientAuth}
+	if clientAuth != tls.NoClientCert {
+		server.TLS.MaxVersion = tls.VersionTLS12
+	}
+	server.StartTLS()
+	t.Cleanup(server.Close)
+
+	p := prober{timeout: patient, roots: x509.NewCertPool(), resolver: serveDNS(t, new(atomic.Int32))}
+	p.roots.AddCert(certificate)
+	return strings.Replace(server.URL, "127.0.0.1", "web.test", 1), p
+}
+
+func TestHTTPS(t *testing.T) {
+	url, p := serveTLS(t, "web.test", time.Hour, tls.NoClientCert)
+	expect(t, p, url+" contains=true", "")
+	expect(t, p, url+"/to?"+strings.Replace(url, "https", "http", 1), "RedirectRefused")
+	p.roots = x509.NewCertPool()
+	expect(t, p, url, "CertificateUntrusted")
+	expect(t, p, url+" insecure=true", "")
+
+	url, p = serveTLS(t, "other.test", time.Hour, tls.NoClientCert)
+	expect(t, p, url, "CertificateNameMismatch")
+	url, p = serveTLS(t, "web.test", -time.Hour, tls.NoClientCert)
+	expect(t, p, url, "CertificateExpired")
+	url, p = serveTLS(t, "web.test", time.Hour, tls.RequireAnyClientCert)
+	expect(t, p, url, "HandshakeFailed")
+}

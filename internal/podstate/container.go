@@ -1,0 +1,55 @@
+// Package podstate recognises the gate in a pod.
+//
+// A name is not enough: a user's own container may be called readygate, and
+// the gate is then readygate-2. Nor is the image, which other webhooks rewrite
+// to a mirror. The gate is the init container that reads the verdict.
+package podstate
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"ready.io/readygate/internal/format/gateargs"
+	"ready.io/readygate/internal/format/names"
+)
+
+// VerdictField is the downward-API path of the verdict annotation.
+const VerdictField = "metadata.annotations['" + names.Verdict + "']"
+
+// Container returns the pod's gate, or nil if it has none. It reads the init
+// containers' names and mounts, and the pod's volumes.
+func Container(spec *corev1.PodSpec) *corev1.Container {
+	for i := range spec.InitContainers {
+		if IsGate(&spec.InitContainers[i], spec.Volumes) {
+			return &spec.InitContainers[i]
+		}
+	}
+	return nil
+}
+
+// IsGate reports whether an init container of a pod with these volumes is a gate.
+func IsGate(c *corev1.Container, volumes []corev1.Volume) bool {
+	if !strings.HasPrefix(c.Name, names.Container) {
+		return false
+	}
+	for _, mount := range c.VolumeMounts {
+		if mount.MountPath == gateargs.Dir {
+			return slices.ContainsFunc(volumes, func(v corev1.Volume) bool {
+				return v.Name == mount.Name && IsVerdictVolume(&v)
+			})
+		}
+	}
+	return false
+}
+
+// IsVerdictVolume reports whether v is the volume that carries the verdict to the gate.
+func IsVerdictVolume(v *corev1.Volume) bool {
+	if !strings.HasPrefix(v.Name, names.Container) || v.DownwardAPI == nil {
+		return false
+	}
+	return slices.ContainsFunc(v.DownwardAPI.Items, func(item corev1.DownwardAPIVolumeFile) bool {
+		return item.Path == gateargs.VerdictFile && item.FieldRef != nil && item.FieldRef.FieldPath == VerdictField
+	})
+}
