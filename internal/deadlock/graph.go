@@ -81,17 +81,17 @@ func newGraph(nodes []Node, needs needsOf, uncertain bool) *graph {
 // imposedWaits are those that a node has without asking: for its turn with an installer, or in a queue.
 func (g *graph) imposedWaits(waiter int) (waits []wait) {
 	node := &g.nodes[waiter]
-	for _, awaited := range []bool{true, false} {
+	for _, awaited := range []awaited{always, ifAsked} {
 		if node.Stage == nil {
 			break
 		}
 		key := goalKey{after: *node.Stage}
 		key.after.awaited = awaited
 		w := wait{why: "it is installed after that", goal: g.goalFor(key, g.staged, func(n *Node) bool {
-			return n.Stage.awaited == awaited && n.Stage.precedes(node.Stage)
+			return n.Stage.holdsUp(node.Stage) == awaited
 		})}
-		if w.needed = w.goal.total; !awaited {
-			w.onlyIf = "Helm is given --wait or --atomic, or Argo CD installs it"
+		if w.needed = w.goal.total; awaited == ifAsked {
+			w.onlyIf = "they are one release, and the installer waits for that (Argo CD, or Helm with --wait or --atomic)"
 		}
 		waits = append(waits, w)
 	}
@@ -130,6 +130,9 @@ func (g *graph) waitFor(waiter int, r requires.Requirement, need gates.Need) wai
 	available := w.goal.total
 	if available == 0 || need.UnlessOwn && w.goal.includes(waiter) {
 		return w
+	}
+	if r.InPod() && slices.ContainsFunc(w.goal.providers, func(i int) bool { return g.nodes[i].listensEarly }) {
+		w.onlyIf = "no native sidecar serves that port"
 	}
 	// A pod never counts for its own selector. A workload alone under one is left in: each of its pods waits for another.
 	if r.Selector != "" && need.Kind == "Pod" && node.Replicas == 1 && w.goal.includes(waiter) && (node.Kind == "Pod" || available > 1) {

@@ -12,8 +12,7 @@ import (
 type Stage struct {
 	release       string // empty if the object does not say
 	phase, weight int
-	// awaited is unset for what Helm waits for only if it is told to.
-	awaited bool
+	awaited       awaited
 }
 
 const (
@@ -23,8 +22,17 @@ const (
 	inTests
 )
 
-// StageOf reads an object's annotations and labels.
-func StageOf(annotations, labels map[string]string) *Stage {
+// awaited says whether the installer waits for an object's pods before it goes on.
+type awaited int
+
+const (
+	never awaited = iota
+	ifAsked
+	always
+)
+
+// StageOf reads an object's kind, annotations and labels.
+func StageOf(kind string, annotations, labels map[string]string) *Stage {
 	s := &Stage{release: cmp.Or(labels["app.kubernetes.io/instance"], labels["release"])}
 	hooks := strings.FieldsFunc(annotations["helm.sh/hook"]+","+annotations["argocd.argoproj.io/hook"], func(r rune) bool { return r == ',' || r == ' ' })
 	is := func(names ...string) bool {
@@ -43,14 +51,29 @@ func StageOf(annotations, labels map[string]string) *Stage {
 	}
 	wave, hasWave := annotations["argocd.argoproj.io/sync-wave"]
 	s.weight, _ = strconv.Atoi(strings.TrimSpace(cmp.Or(wave, weight)))
-	s.awaited = s.phase != inRelease || hasWave
+	runsOnce, serves := kind == "Job" || kind == "Pod", kind == "Deployment" || kind == "StatefulSet" || kind == "DaemonSet"
+	switch {
+	case hasWave && (runsOnce || serves), s.IsHook() && runsOnce:
+		s.awaited = always
+	case !s.IsHook() && (runsOnce || serves):
+		s.awaited = ifAsked
+	}
 	return s
 }
 
 // IsHook reports whether the object is created apart from its release.
 func (s *Stage) IsHook() bool { return s.phase != inRelease }
 
-func (s *Stage) precedes(other *Stage) bool {
-	sameRelease := s.release == other.release || s.release == "" || other.release == ""
-	return sameRelease && other.phase != inTests && cmp.Or(s.phase-other.phase, s.weight-other.weight) < 0
+// holdsUp says whether the other is created only once this one's pods have run. Objects of which only one names
+// its release may be installed apart.
+func (s *Stage) holdsUp(other *Stage) awaited {
+	switch {
+	case other.phase == inTests || cmp.Or(s.phase-other.phase, s.weight-other.weight) >= 0:
+		return never
+	case s.release == other.release:
+		return s.awaited
+	case s.release == "" || other.release == "":
+		return min(s.awaited, ifAsked)
+	}
+	return never
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -112,11 +113,13 @@ func TestNoChangeFallsBetweenAReadAndItsWatch(t *testing.T) {
 	ns := server.Namespace(t)
 	for i := range 20 {
 		name := fmt.Sprint("map-", i)
+		var first sync.Once
 		racing := query{name, func(ctx context.Context, c gates.Cluster) gates.Result {
 			result := exists(ns, name).Check(ctx, c)
-			if result.State != gates.Ready {
+			// Only the first: a later check may be cut short by the end of the test.
+			first.Do(func() {
 				assert.NoError(t, server.Client.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: ns, Name: name}}))
-			}
+			})
 			return result
 		}}
 		follow(t, e, ns, racing).until(holds)

@@ -75,7 +75,7 @@ func (c *checks) startRound() {
 }
 
 func (c *checks) record(a answer) {
-	c.items[a.index] = a.item
+	c.items[a.index], c.hold = a.item, c.hold && a.item.State == verdict.Ready
 	if c.pending--; c.pending > 0 {
 		return
 	}

@@ -75,7 +75,7 @@ func (c *check) otherHooks(ctx context.Context, config admissionv1.WebhookClient
 	for _, resource := range []Resource{mutatingWebhooks, validatingWebhooks} {
 		_ = c.eachConfiguration(ctx, resource, mention, func(other *configuration) {
 			for _, h := range other.Hooks {
-				if serverAddress(h.ClientConfig) == serverAddress(config) && !hasHook(named, h.Name) {
+				if h.sharesServer(hook{ClientConfig: config}) && !hasHook(named, h.Name) {
 					others = append(others, h)
 				}
 			}
@@ -94,7 +94,7 @@ func (c *check) tryHook(ctx context.Context, runner dryRunner, h hook, named, ot
 			return trial{}, whileTrying(permission{verb: "create", resource: s.objects.Resource.GroupResource(), namespace: s.objects.Namespace}, err)
 		}
 		// Validation comes after the mutating hooks and before the validating ones, and storage after both.
-		passed := err == nil || apierrors.IsAlreadyExists(err) || h.in.resource == mutatingWebhooks && apierrors.IsInvalid(err)
+		passed := err == nil || apierrors.IsAlreadyExists(err) || h.in.resource == mutatingWebhooks && apierrors.IsInvalid(err) && !hookDenied.MatchString(err.Error())
 		if passed && s.matches {
 			if !c.lasted(string(h.in.UID)+" "+h.in.ResourceVersion, c.age(lastWrite(h.in, nil)), loadDelay) {
 				return trial{blocker: waiting(reasonRoutePending, "%s has only just changed", h.in.ref()).

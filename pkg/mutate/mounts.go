@@ -32,6 +32,15 @@ func blocksGate(requirements []requires.Requirement, namespace string, pod *core
 	})
 }
 
+// awaitsOwnClaim is true of a pod that may have to be scheduled before its claim is bound.
+func awaitsOwnClaim(requirements []requires.Requirement, pod *corev1.PodSpec) bool {
+	return slices.ContainsFunc(pod.Volumes, func(v corev1.Volume) bool {
+		return v.PersistentVolumeClaim != nil && slices.ContainsFunc(requirements, func(r requires.Requirement) bool {
+			return r.Kind == requires.Object && !r.Exists && r.Name == v.PersistentVolumeClaim.ClaimName
+		})
+	})
+}
+
 func (s *sources) addVolumes(pod *corev1.PodSpec) {
 	mounted := mountedVolumes(pod)
 	for _, v := range pod.Volumes {

@@ -65,14 +65,15 @@ func DecideTemplate(namespace string, template *corev1.PodTemplateSpec) (Plan, e
 		if initWritten {
 			plan.ModeChanged = names.Mode + ": the init container does not run on Windows, so this pod waits in scheduling mode"
 		}
-	case pod.NodeName != "":
+	case pod.NodeName != "", !spec.Scheduling && awaitsOwnClaim(spec.Requirements, pod):
 		plan.InitContainer = true
 		if spec.Scheduling {
 			plan.ModeChanged = names.Mode + ": a pod with spec.nodeName is never scheduled, so this one waits in init mode"
 		}
 		if blocking >= 0 {
 			plan.Warnings = append(plan.Warnings, fmt.Sprintf("the pod uses a Secret or ConfigMap that %s may provide: until it exists the gate cannot start, so "+
-				"it cannot end the wait at its time-out, and the kubelet may then take two minutes to retry; use a nodeSelector in place of spec.nodeName", spec.Requirements[blocking].Redacted()))
+				"it cannot end the wait at its time-out, and the kubelet may then take two minutes to retry; to be held before scheduling it must neither "+
+				"set spec.nodeName nor wait for its own volume claim", spec.Requirements[blocking].Redacted()))
 		}
 	default:
 		// What starts ahead of the gate can still be made to wait for the cluster's side.

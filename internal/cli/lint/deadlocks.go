@@ -31,7 +31,7 @@ func (l *linter) addObject(o *object, version string) {
 		manifest.JSON, _ = json.Marshal(content)
 	}
 	l.cluster.Add(manifest)
-	o.stage = deadlock.StageOf(metadata.child("annotations").strings(), manifest.Labels)
+	o.stage = deadlock.StageOf(o.kind, metadata.child("annotations").strings(), manifest.Labels)
 	for _, namespace := range []string{o.namespace, ""} { // it may be cluster-scoped
 		l.nodes = append(l.nodes, deadlock.Node{Kind: o.kind, Namespace: namespace, Name: o.name, Object: true, Replicas: 1, Stage: o.stage})
 		l.origins = append(l.origins, origin{})

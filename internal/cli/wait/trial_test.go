@@ -179,3 +179,19 @@ func TestTheRouteDelayEndsThoughOtherEndpointsChurn(t *testing.T) {
 	require.NoError(t, err)
 	assert.GreaterOrEqual(t, time.Since(began), delay)
 }
+
+func TestAStubThatAnotherServerTurnsAwayProvesNothing(t *testing.T) {
+	t.Parallel()
+	f, earlier, named := newFixture(t), newHookServer(t), newHookServer(t)
+	earlier.serve(func(w http.ResponseWriter, r *http.Request) {
+		var review admissionv1.AdmissionReview
+		_ = json.NewDecoder(r.Body).Decode(&review)
+		review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Result: &metav1.Status{Code: 422, Reason: metav1.StatusReasonInvalid, Message: "no spec"}}
+		_ = json.NewEncoder(w).Encode(review)
+	})
+	rules := creating("", "v1", "configmaps") + ownNamespace
+	f.hook("Mutating", fmt.Sprintf("url: %q, caBundle: %s", earlier.url, earlier.bundle), rules+fmt.Sprintf(
+		"}\n- {name: late.$NS.example.com, clientConfig: {url: 'https://127.0.0.1:1', caBundle: %s}, sideEffects: None, admissionReviewVersions: [v1], %s", named.bundle, rules))
+	f.start("webhook:tried.$NS.example.com", "").passes()
+	f.start("webhook:late.$NS.example.com", "").heldBy("[ConnectionRefused]")
+}

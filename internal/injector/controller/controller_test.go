@@ -73,6 +73,16 @@ func TestSchedulingModeWaitsToBeTheLastGate(t *testing.T) {
 	assert.Equal(t, reasonReady, s.until("lifted", func(p *pod) bool { return !p.held }).condition.reason)
 }
 
+func TestAGateThatMustBeLastIsNotWaitedFor(t *testing.T) {
+	t.Parallel()
+	theirs := []corev1.PodSchedulingGate{{Name: "ApplicationAwareQuotaGate"}}
+	s := newSubject(t, "configmap:a", scheduling, func(p *corev1.Pod) { p.Spec.SchedulingGates = theirs })
+	s.until("held", blockedBy("configmap:a"))
+	s.provide("a")
+	s.until("lifted", func(p *pod) bool { return !p.held })
+	assert.Equal(t, theirs, s.get().Spec.SchedulingGates)
+}
+
 func TestSameNodeIsCheckedAfterTheSchedulingGateIsLifted(t *testing.T) {
 	t.Parallel()
 	s := newSubject(t, "configmap:a, daemonset:agent node=same", scheduling)

@@ -19,6 +19,8 @@ import (
 const (
 	exitUsage    = 2
 	exitTimedOut = 124
+	// lastGate is the Application Aware Quota's, which also waits for all others to go.
+	lastGate = "ApplicationAwareQuotaGate"
 )
 
 // pod is the little that the controller keeps of a pod. It is never changed once made.
@@ -69,7 +71,7 @@ func trim(p *corev1.Pod) *pod {
 		started:        slices.ContainsFunc(p.Status.ContainerStatuses, hasRun),
 	}
 	for _, other := range p.Spec.SchedulingGates {
-		if other.Name != names.SchedulingGate {
+		if other.Name != names.SchedulingGate && other.Name != lastGate {
 			t.otherGates = append(t.otherGates, other.Name)
 		}
 	}
@@ -131,10 +133,13 @@ func (p *pod) key() string { return p.Namespace + "/" + p.Name }
 func (p *pod) ended() bool { return p.phase == corev1.PodFailed || p.phase == corev1.PodSucceeded }
 
 // expendable says whether failing the pod ends the matter. Any other owner would only make a new one.
-// A pod that always restarts is failed only if it chose scheduling mode: an init container would wait on.
+// A pod that did not choose scheduling mode ends as its init container would have ended it.
 func (p *pod) expendable(n needs) bool {
 	owner := metav1.GetControllerOfNoCopy(p)
-	return (owner == nil || owner.Kind == "Job") && (n.spec.Scheduling || !p.restartsAlways)
+	if !n.spec.Scheduling {
+		return !p.restartsAlways
+	}
+	return owner == nil || owner.Kind == "Job"
 }
 
 // queued is true while removing our scheduling gate would not let the pod be scheduled.

@@ -109,7 +109,7 @@ func (c *controller) explainStandstill(w *waiter, g *goal) {
 		g.condition = unmet(g.condition.reason, "Deadlock: "+loop+". "+g.condition.message)
 		c.sayOnce(w, gates.Note{Warning: true, Reason: "Deadlock", Message: loop + ". Remove one of these requirements, or release one of the pods."})
 	}
-	if g.lift && w.liftRefusal != "" {
+	if g.lift && w.liftRefusal != "" && g.condition.reason != reasonTimedOut {
 		g.condition = unmet(reasonRefused, "The pod may be scheduled, but readygate is refused the removal of its scheduling gate, and keeps trying: "+w.liftRefusal)
 	}
 }
@@ -134,7 +134,7 @@ func (c *controller) apply(ctx context.Context, w *waiter, next *write, now time
 	}
 	if next.lift {
 		after, err := c.send(ctx, before, liftPatch(w.pod))
-		if isRefusal(err) {
+		if isRefusal(err) && w.liftRefusal == "" { // the first words only, or each new wording would be written
 			w.liftRefusal = err.Error()
 		}
 		if err != nil {

@@ -22,7 +22,14 @@ func TestTimeoutsWhileUnscheduled(t *testing.T) {
 		"a bare pod fails":            {runsOnce, verdict.Failed, corev1.PodFailed},
 		"a Job's pod fails":           {ownedBy("Job", "batch"), verdict.Failed, corev1.PodFailed},
 		"a ReplicaSet's pod waits on": {ownedBy("ReplicaSet", "web"), verdict.Waiting, corev1.PodPending},
-		"on-timeout: start":           {annotated(names.OnTimeout, "start"), verdict.Ready, corev1.PodPending},
+		"an operator's pod that was moved here fails": {func(p *corev1.Pod) {
+			delete(p.Annotations, names.Mode)
+			runsOnce(p)
+			ownedBy("ReplicaSet", "workflow")(p)
+			p.Spec.Volumes = []corev1.Volume{{Name: "a", VolumeSource: corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: "a"}}}}}
+			p.Spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "a", MountPath: "/a"}}
+		}, verdict.Failed, corev1.PodFailed},
+		"on-timeout: start": {annotated(names.OnTimeout, "start"), verdict.Ready, corev1.PodPending},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
