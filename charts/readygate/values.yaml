@@ -19,6 +19,9 @@ allowSecrets: false
 # Let any pod ask about objects in any namespace, whatever its own account may read. For single-tenant and CI clusters.
 allowCrossNamespace: false
 
+# This chart as `helm upgrade` takes it, with any flags, for the commands in hints. Empty means the one that `make push` puts in `image.registry`.
+chart: ""
+
 image:
   # Registry of both images, with any path prefix. The default exists only in the built-in cluster.
   registry: local.test
@@ -170,7 +173,7 @@ podLabels: {}
 # +values=string
 podAnnotations: {}
 
-# More environment variables for the injector, such as `GOMEMLIMIT`.
+# More environment variables for the injector. `GOMEMLIMIT` is set to the memory limit unless it is among them.
 # +items=object
 extraEnv: []
 

@@ -86,7 +86,7 @@ func (a *app) heldPodNames(ctx context.Context) (names []string) {
 	if err != nil {
 		return nil
 	}
-	pods, _ := c.heldPods(ctx, c.namespace)
+	pods, _ := c.pods.Waiting(ctx, c.namespace)
 	for _, pod := range pods {
 		names = append(names, pod.Name)
 	}

@@ -1,27 +1,23 @@
 package cli
 
 import (
-	"context"
-	"fmt"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"ready.io/readygate/internal/cli/wait"
+	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/internal/version"
 )
-
-const pageSize = 500
 
 // connection is the cluster and namespace that the flags and kubeconfig select.
 type connection struct {
 	cfg       *rest.Config
 	client    kubernetes.Interface
+	pods      cluster.Pods
 	namespace string
 }
 
@@ -37,11 +33,14 @@ func (a *app) connect() (connection, error) {
 	}
 	cfg = wait.Unthrottled(cfg)
 	cfg.UserAgent = "kubectl-ready/" + version.Version
-	client, err := kubernetes.NewForConfig(cfg)
+	c := connection{cfg: cfg, namespace: namespace}
+	if c.client, err = kubernetes.NewForConfig(cfg); err == nil {
+		c.pods, err = cluster.NewPods(cfg)
+	}
 	if err != nil {
 		return connection{}, configError(err)
 	}
-	return connection{cfg: cfg, client: client, namespace: namespace}, nil
+	return c, nil
 }
 
 func configError(err error) error {
@@ -58,23 +57,6 @@ func (c connection) scope(allNamespaces bool) string {
 	return c.namespace
 }
 
-// eachPod pages through a list, so that a large cluster need not fit in memory.
-func (c connection) eachPod(ctx context.Context, namespace string, o metav1.ListOptions, each func(*corev1.Pod)) error {
-	o.Limit = pageSize
-	for {
-		page, err := c.client.CoreV1().Pods(namespace).List(ctx, o)
-		if err != nil {
-			return err
-		}
-		for _, pod := range page.Items {
-			each(&pod)
-		}
-		if o.Continue = page.Continue; o.Continue == "" {
-			return nil
-		}
-	}
-}
-
 // podName accepts kubectl's pod/NAME, so that "kubectl get pods -o name" can be piped in.
 func podName(arg string) (string, error) {
 	kind, name, qualified := strings.Cut(arg, "/")
@@ -85,19 +67,4 @@ func podName(arg string) (string, error) {
 		return name, nil
 	}
 	return "", usagef("%q is not a pod's name; write NAME or pod/NAME, and the namespace after -n", arg)
-}
-
-func scopeText(namespace string) string {
-	if namespace == metav1.NamespaceAll {
-		return "any namespace"
-	}
-	return "namespace " + namespace
-}
-
-// inNamespace adds where a pod was looked for, which the API server leaves out.
-func (c connection) inNamespace(err error) error {
-	if apierrors.IsNotFound(err) {
-		return fmt.Errorf("%w in namespace %s", err, c.namespace)
-	}
-	return err
 }

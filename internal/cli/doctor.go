@@ -3,21 +3,16 @@ package cli
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"ready.io/readygate/internal/cli/doctor"
 	"ready.io/readygate/internal/cli/wait"
 )
 
-const (
-	doctorPeriod = 500 * time.Millisecond
-	// examinationLimit bounds one look at the installation; an admission call alone may take 30 s.
-	examinationLimit = time.Minute
-	ungatedShown     = 20
-)
+const ungatedShown = 20
 
 func (a *app) doctorCommand() *cobra.Command {
 	var keepWaiting bool
@@ -43,29 +38,10 @@ It changes nothing: the pod with which it tries injection is a dry run, in the n
 	return command
 }
 
-type health string
-
-const (
-	healthOK      health = "ok"
-	healthWarning health = "warning" // could not be looked at, or does not stop gating
-	healthProblem health = "problem"
-)
-
-type check struct {
-	Name    string `json:"name"`
-	Status  health `json:"status"`
-	Message string `json:"message"`
-	Hint    string `json:"hint,omitempty"`
-}
-
-func healthy(checks []check) bool {
-	return !slices.ContainsFunc(checks, func(c check) bool { return c.Status == healthProblem })
-}
-
 type doctorDocument struct {
-	Working     bool     `json:"working"`
-	Checks      []check  `json:"checks"`
-	UngatedPods []string `json:"ungatedPods"` // as NAMESPACE/NAME
+	Working     bool           `json:"working"`
+	Checks      []doctor.Check `json:"checks"`
+	UngatedPods []string       `json:"ungatedPods"` // as NAMESPACE/NAME
 }
 
 func (a *app) doctor(ctx context.Context, keepWaiting bool, timeout time.Duration) error {
@@ -76,19 +52,22 @@ func (a *app) doctor(ctx context.Context, keepWaiting bool, timeout time.Duratio
 	if err := wait.Reach(ctx, c.cfg); err != nil {
 		return err
 	}
-	var checks []check
+	d := doctor.Doctor{Config: c.cfg, Client: c.client, Pods: c.pods, Namespace: c.namespace}
+	var checks []doctor.Check
 	if keepWaiting && timeout > 0 {
-		checks = a.awaitInstallation(ctx, c, timeout)
+		ctx, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
+		checks = d.AwaitInstallation(ctx, func(found doctor.Check) { printLine(a.ErrOut, "waiting  %s: %s", found.Name, found.Message) })
 	} else {
-		checks = c.examine(ctx)
+		checks = d.Installation(ctx)
 	}
-	working := healthy(checks)
-	pods, ungated := c.checkUngated(ctx, metav1.NamespaceAll)
+	working := doctor.Healthy(checks)
+	pods, ungated := d.PodsIn(ctx, metav1.NamespaceAll)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 
-	document := doctorDocument{Working: working, Checks: append(checks, pods), UngatedPods: ungated}
+	document := doctorDocument{Working: working, Checks: append(checks, pods...), UngatedPods: ungated}
 	if a.format == formatJSON {
 		if err := a.printJSON(document); err != nil {
 			return err
@@ -99,40 +78,10 @@ func (a *app) doctor(ctx context.Context, keepWaiting bool, timeout time.Duratio
 	switch {
 	case !working && keepWaiting:
 		return &exitError{code: exitTimedOut, message: "timed out after " + shortDuration(timeout) + "; readygate is not working"}
-	case !healthy(document.Checks):
+	case !doctor.Healthy(document.Checks):
 		return errFindings
 	}
 	return nil
-}
-
-// awaitInstallation returns the last examination that ran to its end, if one did.
-func (a *app) awaitInstallation(ctx context.Context, c connection, timeout time.Duration) []check {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	var last []check
-	for ctx.Err() == nil {
-		checks := c.examine(ctx)
-		if healthy(checks) || ctx.Err() != nil && last == nil {
-			return checks
-		}
-		if ctx.Err() != nil {
-			break
-		}
-		for _, found := range checks {
-			if found.Status == healthProblem && !slices.Contains(last, found) {
-				printLine(a.ErrOut, "waiting  %s: %s", found.Name, found.Message)
-			}
-		}
-		last = checks
-		select {
-		case <-time.After(doctorPeriod):
-		case <-ctx.Done():
-		}
-	}
-	if last == nil {
-		return []check{{Name: "installation", Status: healthProblem, Message: "there was no time to look"}}
-	}
-	return last
 }
 
 func (a *app) printChecks(document doctorDocument) {

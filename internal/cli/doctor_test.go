@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
+	"ready.io/readygate/internal/cli/doctor"
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/injector/admission"
 )
@@ -34,7 +35,7 @@ func TestDoctor(t *testing.T) {
 	configuration := &admissionv1.MutatingWebhookConfiguration{
 		ObjectMeta: metav1.ObjectMeta{Name: "readygate"},
 		Webhooks: []admissionv1.MutatingWebhook{{
-			Name:                    podHook,
+			Name:                    "pods.ready.io",
 			ClientConfig:            admissionv1.WebhookClientConfig{URL: new(injector.URL + "/mutate-pods")},
 			NamespaceSelector:       &metav1.LabelSelector{MatchLabels: map[string]string{"kubernetes.io/metadata.name": s.namespace}},
 			SideEffects:             new(admissionv1.SideEffectClassNone),
@@ -68,14 +69,13 @@ func TestDoctor(t *testing.T) {
 func TestDoctorWantsALiveLease(t *testing.T) {
 	t.Parallel()
 	s := newShell(t)
-	c := connection{cfg: server.Config, client: server.Clientset}
-	look := func() check {
-		return c.checkLeader(t.Context(), &admissionv1.ServiceReference{Namespace: s.namespace, Name: "readygate"})
+	look := func() doctor.Check {
+		return doctor.Doctor{Config: server.Config}.CheckLeader(t.Context(), &admissionv1.ServiceReference{Namespace: s.namespace, Name: "readygate"})
 	}
 	problem := func(text string) {
 		t.Helper()
 		found := look()
-		assert.Equal(t, healthProblem, found.Status)
+		assert.Equal(t, doctor.Problem, found.Status)
 		assert.Contains(t, found.Message, text)
 	}
 	problem("there is no Lease")
@@ -92,5 +92,5 @@ func TestDoctorWantsALiveLease(t *testing.T) {
 
 	lease.Spec.RenewTime = new(metav1.NowMicro())
 	require.NoError(t, server.Client.Update(t.Context(), lease))
-	assert.Equal(t, check{Name: "controller", Status: healthOK, Message: "replica-1 is the leader"}, look())
+	assert.Equal(t, doctor.Check{Name: "controller", Status: doctor.OK, Message: "replica-1 is the leader"}, look())
 }

@@ -4,9 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -14,7 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"ready.io/readygate/internal/format/names"
-	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/injector/controller"
+	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/pkg/mutate"
 )
 
@@ -62,12 +66,43 @@ func (s shell) createForThisTest(object client.Object) {
 	})
 }
 
-// judge writes what the controller would.
-func (s shell) judge(pod *corev1.Pod, state verdict.State, reason string, items ...verdict.Item) *corev1.Pod {
-	pod.Annotations[names.Verdict] = verdict.Verdict{State: state, Items: items}.String()
-	pod.Status.Conditions = append(pod.Status.Conditions, corev1.PodCondition{Type: names.Condition, Status: corev1.ConditionFalse, Reason: reason})
-	require.NoError(s.t, server.Client.Status().Update(s.t.Context(), pod))
-	return pod
+// control runs the real controller until the test ends or stop is called. Such a test must not be parallel.
+func control(t *testing.T) (stop func()) {
+	ctx, cancel := context.WithCancel(t.Context())
+	done := make(chan error)
+	go func() {
+		done <- controller.Run(ctx, server.Config, controller.Options{Metrics: controller.NewMetrics(prometheus.NewRegistry())})
+	}()
+	stop = sync.OnceFunc(func() { cancel(); assert.NoError(t, <-done) })
+	t.Cleanup(stop)
+	return stop
+}
+
+// scheduled is pod, on a node. With no kubelet, the test plays its part with report.
+func (s shell) scheduled(name string, annotations ...string) *corev1.Pod {
+	pod := s.barePod(name, annotations...)
+	pod.Spec.NodeName = "node"
+	return s.inject(pod)
+}
+
+func (s shell) report(pod *corev1.Pod, phase corev1.PodPhase, gate corev1.ContainerState) {
+	changed := pod.DeepCopy()
+	changed.Status.Phase, changed.Status.InitContainerStatuses = phase, []corev1.ContainerStatus{{Name: names.Container, State: gate}}
+	require.NoError(s.t, server.Client.Status().Patch(s.t.Context(), changed, client.MergeFrom(pod)))
+}
+
+func exited(code int32, message string) corev1.ContainerState {
+	return corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: code, Message: message, FinishedAt: metav1.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)}}
+}
+
+// judged waits until the controller has given the pod's condition this reason.
+func (s shell) judged(pod *corev1.Pod, reason string) (c podstate.Condition) {
+	s.t.Helper()
+	require.EventuallyWithT(s.t, func(t *assert.CollectT) {
+		c = podstate.Of(s.reread(pod)).Condition
+		assert.Equal(t, reason, c.Reason, c.Message)
+	}, patience, tick)
+	return c
 }
 
 func (s shell) reread(pod *corev1.Pod) *corev1.Pod {
@@ -77,19 +112,17 @@ func (s shell) reread(pod *corev1.Pod) *corev1.Pod {
 }
 
 func (s shell) mixedPods() {
-	ok := verdict.Item{State: verdict.Ready, Requirement: "rbac:default"}
-	s.judge(s.pod("trainer", names.Requires, "rbac:default,crd:poddefaults,configmap:a", names.Mode, "scheduling"), verdict.Waiting, "Waiting", ok,
-		verdict.Item{State: verdict.Waiting, Requirement: "crd:poddefaults", Reason: "NotFound", Message: "no CRD has this name", Hint: "Install it."},
-		verdict.Item{State: verdict.Waiting, Requirement: "configmap:a", Reason: "NotFound", Message: "it does not exist"})
-	s.judge(s.pod("dialler", names.Requires, "rbac:default,tcp:db:5432"), verdict.Ready, "InPodChecks", ok,
-		verdict.Item{State: verdict.Waiting, Requirement: "tcp:db:5432", Reason: verdict.ReasonInPodCheck, Message: "checked inside the pod"})
+	stop := control(s.t)
+	s.configMap("there")
+	s.judged(s.pod("trainer", names.Requires, "configmap:there,crd:poddefaults,configmap:a", names.Mode, "scheduling"), "Waiting")
+	s.judged(s.scheduled("dialler", names.Requires, "configmap:there,tcp:db:5432"), "InPodChecks")
+	s.judged(s.scheduled("starting", names.Requires, "configmap:there"), "Ready")
+	stop()
 	s.pod("unjudged", names.Requires, "configmap:a")
-	s.judge(s.pod("starting", names.Requires, "rbac:default"), verdict.Ready, "Ready", ok)
 	s.createForThisTest(s.barePod("plain"))
 }
 
 func TestStatus(t *testing.T) {
-	t.Parallel()
 	s := newShell(t)
 	s.run("status").golden("status-empty")
 	assert.JSONEq(t, `{"pods":[],"deadlocks":[]}`, s.run("status", "-ojson").exits(exitOK).out)
@@ -108,12 +141,42 @@ func TestStatusTellsWhyAPodGaveUp(t *testing.T) {
 	t.Parallel()
 	s := newShell(t)
 	pod := s.pod("late", names.Requires, "configmap:a", names.Timeout, "5s")
-	pod.Status.Phase = corev1.PodFailed
-	pod.Status.InitContainerStatuses = []corev1.ContainerStatus{{Name: names.Container, State: corev1.ContainerState{
-		Terminated: &corev1.ContainerStateTerminated{ExitCode: 124, Message: "timed out\nwaiting  configmap:a"},
-	}}}
-	require.NoError(t, server.Client.Status().Update(t.Context(), pod))
+	s.report(pod, corev1.PodFailed, exited(124, "timed out\nwaiting  configmap:a"))
 	s.run("status", "late").golden("status-gave-up")
+}
+
+func TestStatusAgreesWithTheController(t *testing.T) {
+	s := newShell(t)
+	control(t)
+	there := s.configMap("there")
+	status := func(pod *corev1.Pod) string { return s.run("status", pod.Name).exits(exitOK).out }
+
+	pod := s.pod("nodeless", names.Requires, "configmap:there")
+	s.judged(pod, "WaitingForNode")
+	assert.Contains(t, status(pod), "Waiting for a node")
+	assert.NotContains(t, status(pod), "injector")
+
+	pod = s.scheduled("unpullable", names.Requires, "configmap:there")
+	s.judged(pod, "Ready")
+	s.report(pod, corev1.PodPending, corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "ImagePullBackOff", Message: "no such host"}})
+	assert.Equal(t, corev1.ConditionFalse, s.judged(pod, "GateNotRunning").Status)
+	assert.Regexp(t, "(?s)has been waiting .*: GateNotRunning.*gate:1: no such host", status(pod))
+	assert.Regexp(t, "problem +gates: .*/unpullable: ImagePullBackOff", s.run("doctor").exits(exitFailed).out)
+	s.report(pod, corev1.PodRunning, exited(0, ""))
+	s.judged(pod, "Ready")
+	assert.NotContains(t, s.run("doctor").out, "gates:")
+	require.NoError(t, server.Client.Delete(t.Context(), there))
+	assert.Regexp(t, "As of 2026-01-02T03:04:05Z.*\nok +configmap:there", status(pod))
+
+	pod = s.pod("impatient", names.Requires, "configmap:a", names.Mode, "scheduling", names.Timeout, "1", names.OnTimeout, "start")
+	s.judged(pod, "TimedOut")
+	assert.Regexp(t, "(?s): TimedOut.*waiting  configmap:a.*started anyway", status(pod))
+
+	pod = s.scheduled("refused", names.Requires, "tcp:db:5432", names.Timeout, "1", names.OnTimeout, "start")
+	s.judged(pod, "InPodChecks")
+	s.report(pod, corev1.PodRunning, exited(0, "Timed out\nwaiting  tcp:db:5432: nothing listens [ConnectionRefused]"))
+	assert.Contains(t, s.judged(pod, "TimedOut").Message, "tcp:db:5432: nothing listens [ConnectionRefused]")
+	assert.Regexp(t, `(?s)is not waiting: TimedOut.*\nwaiting  tcp:db:5432: nothing listens \[ConnectionRefused\]\n`, status(pod))
 }
 
 func TestStatusNamesDeadlocks(t *testing.T) {
@@ -144,12 +207,10 @@ func TestNoControlCharacterReachesTheTerminal(t *testing.T) {
 	pod := s.pod("hostile", names.Requires, "configmap:a")
 	pod.Annotations[names.Verdict] = "waiting\nwaiting  configmap:a" + hostile + ": marker" + hostile + " [Reason]\n         hint" + hostile
 	pod.Status.Conditions = []corev1.PodCondition{{Type: names.Condition, Status: corev1.ConditionFalse, Reason: "marker" + hostile, Message: hostile}}
-	pod.Status.InitContainerStatuses = []corev1.ContainerStatus{{Name: names.Container, State: corev1.ContainerState{
-		Waiting: &corev1.ContainerStateWaiting{Reason: hostile, Message: hostile},
-	}}}
 	require.NoError(t, server.Client.Status().Update(t.Context(), pod))
+	s.report(s.pod("stuck", names.Requires, "configmap:a"), corev1.PodPending, corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: hostile, Message: "marker" + hostile}})
 
-	for _, args := range []string{"status", "status hostile", "status -ojson", "wait object:pods/hostile condition=" + names.Condition + " --timeout=0"} {
+	for _, args := range []string{"status", "status hostile", "status stuck", "doctor", "status -ojson", "wait object:pods/hostile condition=" + names.Condition + " --timeout=0"} {
 		r := s.run(strings.Fields(args)...)
 		assert.Contains(t, r.out+r.err, "marker", args)
 		assert.NotRegexp(t, "[\x1b\u009b\a\u202e\x7f]", r.out+r.err, args)
@@ -171,8 +232,8 @@ func TestRelease(t *testing.T) {
 	released := s.reread(queued)
 	assert.Equal(t, "ready", released.Annotations[names.Verdict])
 	assert.Equal(t, theirs, released.Spec.SchedulingGates)
-	assert.Equal(t, corev1.ConditionTrue, conditionOf(released).Status)
-	assert.Equal(t, "Released", conditionOf(released).Reason)
+	assert.Equal(t, corev1.ConditionTrue, podstate.Of(released).Condition.Status)
+	assert.Equal(t, "Released", podstate.Of(released).Condition.Reason)
 	assert.Len(t, released.Status.Conditions, len(queued.Status.Conditions)+1, "other conditions stay")
 	assert.Equal(t, bystander.ResourceVersion, s.reread(bystander).ResourceVersion)
 
@@ -180,7 +241,6 @@ func TestRelease(t *testing.T) {
 }
 
 func TestReleaseAllNeedsOnlyToPatchPods(t *testing.T) {
-	t.Parallel()
 	s := newShell(t)
 	s.mixedPods()
 	assert.Contains(t, s.as(rule("list", "pods")).run("release", "--all").exits(exitFailed).err, `cannot patch resource "pods"`)
@@ -192,16 +252,15 @@ func TestReleaseAllNeedsOnlyToPatchPods(t *testing.T) {
 }
 
 func TestARunningPodIsHeldOnlyWhileItsGateRunsAgain(t *testing.T) {
-	t.Parallel()
 	s := newShell(t)
+	control(t)
 	for name, gate := range map[string]corev1.ContainerState{
 		"rebooted": {Running: &corev1.ContainerStateRunning{}},
 		"serving":  {Terminated: &corev1.ContainerStateTerminated{}},
 	} {
-		pod := s.pod(name, names.Requires, "tcp:db:5432")
-		pod.Status.Phase = corev1.PodRunning
-		pod.Status.InitContainerStatuses = []corev1.ContainerStatus{{Name: names.Container, State: gate}}
-		s.judge(pod, verdict.Ready, "InPodChecks", verdict.Item{State: verdict.Ready, Requirement: "tcp:db:5432"})
+		pod := s.scheduled(name, names.Requires, "tcp:db:5432")
+		s.judged(pod, "InPodChecks")
+		s.report(pod, corev1.PodRunning, gate)
 	}
 	assert.Equal(t, "pod "+s.namespace+"/rebooted released\n", s.run("release", "--all").exits(exitOK).out)
 }

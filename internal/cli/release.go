@@ -2,18 +2,15 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
+	"ready.io/readygate/internal/cli/doctor"
 	"ready.io/readygate/internal/cli/wait"
-	"ready.io/readygate/internal/format/names"
-	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/podstate"
 )
 
@@ -73,7 +70,7 @@ func (a *app) release(ctx context.Context, args []string, allNamespaces bool) er
 	group.SetLimit(parallelReleases)
 	for i, pod := range pods {
 		group.Go(func() error {
-			outcomes[i] = c.releasePod(ctx, pod)
+			outcomes[i] = a.releasePod(ctx, c, podstate.Of(pod))
 			return nil
 		})
 	}
@@ -81,7 +78,7 @@ func (a *app) release(ctx context.Context, args []string, allNamespaces bool) er
 	results = append(results, outcomes...)
 
 	if len(results) == 0 && a.format == formatText {
-		printLine(a.ErrOut, "No pod is waiting in %s.", scopeText(c.scope(allNamespaces)))
+		printLine(a.ErrOut, "No pod is waiting in %s.", doctor.ScopeText(c.scope(allNamespaces)))
 	}
 	return a.printReleases(ctx, results)
 }
@@ -90,7 +87,7 @@ func (a *app) release(ctx context.Context, args []string, allNamespaces bool) er
 func (c connection) podsToRelease(ctx context.Context, args []string, namespace string) ([]*corev1.Pod, []releaseResult, error) {
 	unread := []releaseResult{}
 	if len(args) == 0 {
-		pods, err := c.heldPods(ctx, namespace)
+		pods, err := c.pods.Waiting(ctx, namespace)
 		return pods, unread, err
 	}
 	var pods []*corev1.Pod
@@ -138,59 +135,18 @@ func (a *app) printReleases(ctx context.Context, results []releaseResult) error 
 	return failure
 }
 
-// podPatch is a strategic merge patch. The UID keeps it off a later pod of the same name.
-type podPatch struct {
-	Metadata struct {
-		UID         types.UID         `json:"uid"`
-		Annotations map[string]string `json:"annotations,omitempty"`
-	} `json:"metadata"`
-	Spec struct {
-		SchedulingGates []gateRemoval `json:"schedulingGates"`
-	} `json:"spec,omitzero"`
-	Status struct {
-		Conditions []corev1.PodCondition `json:"conditions"`
-	} `json:"status,omitzero"`
-}
-
-type gateRemoval struct {
-	Directive string `json:"$patch"`
-	Name      string `json:"name"`
-}
-
-func (c connection) releasePod(ctx context.Context, pod *corev1.Pod) releaseResult {
-	result := releaseResult{Namespace: pod.Namespace, Name: pod.Name, Outcome: outcomeNotWaiting}
-	if !podstate.IsHeld(pod) {
+func (a *app) releasePod(ctx context.Context, c connection, p *podstate.Pod) releaseResult {
+	result := releaseResult{Namespace: p.Namespace, Name: p.Name, Outcome: outcomeNotWaiting}
+	if !p.Waiting() {
 		return result
 	}
-	var free podPatch
-	free.Metadata.Annotations = map[string]string{names.Verdict: string(verdict.Ready)}
-	if podstate.HasSchedulingGate(pod) {
-		free.Spec.SchedulingGates = []gateRemoval{{Directive: "delete", Name: names.SchedulingGate}}
-	}
-	if err := c.patchPod(ctx, pod, free); apierrors.IsNotFound(err) {
-		return result
-	} else if err != nil {
+	if err := c.pods.Release(ctx, p); err == nil {
+		result.Outcome = outcomeReleased
+	} else if !apierrors.IsNotFound(err) {
 		result.Outcome, result.Error = outcomeError, err.Error()
-		return result
 	}
-
-	var record podPatch
-	record.Status.Conditions = []corev1.PodCondition{{
-		Type: names.Condition, Status: corev1.ConditionTrue, LastTransitionTime: metav1.Now(),
-		Reason: "Released", Message: "Released by hand, with kubectl ready release.",
-	}}
-	// The pod is free either way, and few users may write pods/status.
-	_ = c.patchPod(ctx, pod, record, "status")
-	result.Outcome = outcomeReleased
+	if result.Outcome == outcomeReleased && p.Gate != nil && p.Gate.Fault != "" {
+		printLine(a.ErrOut, "warning: pod %s starts only once its gate can run: %s", p.Key(), p.Gate.Fault)
+	}
 	return result
-}
-
-func (c connection) patchPod(ctx context.Context, pod *corev1.Pod, patch podPatch, subresource ...string) error {
-	patch.Metadata.UID = pod.UID
-	body, err := json.Marshal(patch)
-	if err != nil {
-		return err
-	}
-	_, err = c.client.CoreV1().Pods(pod.Namespace).Patch(ctx, pod.Name, types.StrategicMergePatchType, body, metav1.PatchOptions{}, subresource...)
-	return err
 }

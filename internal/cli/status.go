@@ -1,15 +1,21 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
 
+	"ready.io/readygate/internal/cli/doctor"
+	"ready.io/readygate/internal/cluster"
+	"ready.io/readygate/internal/deadlock"
+	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/podstate"
 )
 
@@ -31,8 +37,15 @@ func (a *app) statusCommand() *cobra.Command {
 }
 
 type statusDocument struct {
-	Pods      []story `json:"pods"`
-	Deadlocks []loop  `json:"deadlocks"`
+	Pods      []podStatus `json:"pods"`
+	Deadlocks []loop      `json:"deadlocks"`
+}
+
+// loop is a group of pods none of which can start before another of them has.
+type loop struct {
+	Pods          []string `json:"pods"` // as NAMESPACE/NAME
+	Description   string   `json:"description"`
+	EndsOnTimeout bool     `json:"endsOnTimeout"`
 }
 
 func (a *app) status(ctx context.Context, args []string, allNamespaces bool) error {
@@ -47,33 +60,37 @@ func (a *app) status(ctx context.Context, args []string, allNamespaces bool) err
 	if len(args) > 0 {
 		pods, err = c.namedPod(ctx, args[0])
 	} else {
-		pods, err = c.heldPods(ctx, c.scope(allNamespaces))
+		pods, err = c.pods.Waiting(ctx, c.scope(allNamespaces))
 	}
 	if err != nil {
 		return err
 	}
 
-	document := statusDocument{Pods: []story{}}
-	var held []*corev1.Pod
-	for _, pod := range pods {
-		document.Pods = append(document.Pods, storyOf(pod))
-		if podstate.IsHeld(pod) {
-			held = append(held, pod)
-		}
+	live, err := cluster.New(c.cfg, nil)
+	if err != nil {
+		return err
 	}
-	if document.Deadlocks, err = c.deadlocks(ctx, held); ctx.Err() != nil {
+	cycles, unread := deadlock.Involving(ctx, live, pods)
+	if ctx.Err() != nil {
 		return ctx.Err()
-	} else if err != nil {
-		printLine(a.ErrOut, "warning: a deadlock may have been missed: %v", err)
+	} else if unread != nil {
+		printLine(a.ErrOut, "warning: a deadlock may have been missed: %v", unread)
+	}
+	document := statusDocument{Pods: []podStatus{}, Deadlocks: []loop{}}
+	for _, pod := range pods {
+		document.Pods = append(document.Pods, statusOf(podstate.Of(pod), time.Now()))
+	}
+	for _, cycle := range cycles {
+		document.Deadlocks = append(document.Deadlocks, loop{cycle.Pods, cycle.String(), cycle.EndsOnTimeout})
 	}
 
 	switch {
 	case a.format == formatJSON:
 		err = a.printJSON(document)
 	case len(args) > 0:
-		a.printStory(document.Pods[0])
+		a.printPod(document.Pods[0])
 	case len(pods) == 0:
-		printLine(a.ErrOut, "No pod is waiting in %s.", scopeText(c.scope(allNamespaces)))
+		printLine(a.ErrOut, "No pod is waiting in %s.", doctor.ScopeText(c.scope(allNamespaces)))
 	default:
 		err = printTable(a.Out, statusTable(document.Pods, allNamespaces))
 	}
@@ -92,17 +109,17 @@ func (c connection) namedPod(ctx context.Context, arg string) ([]*corev1.Pod, er
 		return nil, err
 	}
 	pod, err := c.client.CoreV1().Pods(c.namespace).Get(ctx, name, metav1.GetOptions{})
-	if err != nil {
-		return nil, c.inNamespace(err)
+	if apierrors.IsNotFound(err) {
+		err = fmt.Errorf("%w in namespace %s", err, c.namespace) // which the API server leaves out
 	}
-	return []*corev1.Pod{pod}, nil
+	return []*corev1.Pod{pod}, err
 }
 
-func statusTable(stories []story, allNamespaces bool) [][]string {
+func statusTable(pods []podStatus, allNamespaces bool) [][]string {
 	rows := [][]string{{"NAMESPACE", "POD", "MODE", "STATE", "AGE", "WAITING FOR"}}
-	for _, s := range stories {
-		waitingFor := "-"
-		if blockers := s.blockers(); len(blockers) > 0 {
+	for _, s := range pods {
+		waitingFor := cmp.Or(map[string]string{podstate.ReasonWaitingForNode: "a node", podstate.ReasonGateNotRunning: "the gate to run"}[s.State], "-")
+		if blockers := verdict.Blockers(s.Requirements); len(blockers) > 0 {
 			waitingFor = blockers[0].Requirement
 			if reason := blockers[0].Reason; reason != "" && reason != s.State {
 				waitingFor += " [" + reason + "]"
@@ -123,7 +140,7 @@ func statusTable(stories []story, allNamespaces bool) [][]string {
 
 func age(since metav1.Time) string { return duration.HumanDuration(max(0, time.Since(since.Time))) }
 
-func (a *app) printStory(s story) {
+func (a *app) printPod(s podStatus) {
 	switch {
 	case s.Waiting:
 		printLine(a.Out, "Pod %s/%s has been waiting for %s, in %s mode: %s", s.Namespace, s.Name, age(s.Since), s.Mode, s.State)
@@ -131,7 +148,11 @@ func (a *app) printStory(s story) {
 		printLine(a.Out, "Pod %s/%s is not waiting: %s", s.Namespace, s.Name, s.State)
 	}
 	if len(s.Requirements) > 0 {
-		fmt.Fprint(a.Out, "\n", itemLines(s.Requirements))
+		fmt.Fprintln(a.Out)
+		if !s.AsOf.IsZero() {
+			printLine(a.Out, "As of %s, %s ago; nothing has been checked since:", s.AsOf.UTC().Format(time.RFC3339), age(s.AsOf))
+		}
+		fmt.Fprint(a.Out, itemLines(s.Requirements))
 	}
 	if len(s.Remarks) > 0 {
 		fmt.Fprintln(a.Out)

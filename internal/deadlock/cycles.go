@@ -82,10 +82,10 @@ func cycles(nodes []Node, needs needsOf) (found []Cycle) {
 
 // startWhatCan plays the start-up through. The waits still unmet afterwards can never be met.
 func (g *graph) startWhatCan() {
-	provides := make([][]*goal, len(g.nodes))
-	for _, goal := range g.goals {
-		for _, i := range goal.providers {
-			provides[i] = append(provides[i], goal)
+	provides := make([][]*pool, len(g.nodes))
+	for _, pool := range g.pools {
+		for _, i := range pool.providers {
+			provides[i] = append(provides[i], pool)
 		}
 	}
 	started := make([]bool, len(g.nodes))
@@ -96,8 +96,8 @@ func (g *graph) startWhatCan() {
 				continue
 			}
 			started[i], progress = true, true
-			for _, goal := range provides[i] {
-				goal.started += g.nodes[i].Replicas
+			for _, pool := range provides[i] {
+				pool.started += g.nodes[i].Replicas
 			}
 		}
 	}
@@ -106,21 +106,21 @@ func (g *graph) startWhatCan() {
 	}
 }
 
-// successors leads from a node to its unmet goals, and from a goal to its providers.
+// successors leads from a node to its unmet pools, and from a pool to its providers.
 func (g *graph) successors(vertex int) []int {
 	if vertex >= len(g.nodes) {
-		return g.goals[vertex-len(g.nodes)].providers
+		return g.pools[vertex-len(g.nodes)].providers
 	}
-	var goals []int
+	var pools []int
 	for _, w := range g.waits[vertex] {
-		goals = append(goals, w.goal.vertex)
+		pools = append(pools, w.pool.vertex)
 	}
-	return goals
+	return pools
 }
 
 // groups returns the nodes of each strongly connected component that has a loop, by Tarjan's algorithm.
 func (g *graph) groups() (groups [][]int) {
-	size := len(g.nodes) + len(g.goals)
+	size := len(g.nodes) + len(g.pools)
 	lowest := make([]int, size) // the lowest stack height reachable: 0 before a visit, above size after it
 	var stack []int
 	var visit func(vertex int)
@@ -160,12 +160,12 @@ func (g *graph) shortestLoop(members []int) []Step {
 	// A loop is told from a requirement, which is what its author can change.
 	first := members[max(0, slices.IndexFunc(members, func(i int) bool { return len(g.nodes[i].Requires) > 0 }))]
 	reachedBy := map[int]Step{first: {}}
-	expanded := map[*goal]bool{}
+	expanded := map[*pool]bool{}
 	for queue := []int{first}; len(queue) > 0; queue = queue[1:] {
 		current := queue[0]
 		for _, w := range g.waits[current] {
 			step := Step{Node: g.nodes[current], Index: current, Why: w.why, onlyIf: w.onlyIf}
-			if w.goal.includes(first) && (current != first || !w.othersOnly) {
+			if w.pool.includes(first) && (current != first || !w.othersOnly) {
 				steps := []Step{step}
 				for at := current; at != first; at = reachedBy[at].Index {
 					steps = append(steps, reachedBy[at])
@@ -173,11 +173,11 @@ func (g *graph) shortestLoop(members []int) []Step {
 				slices.Reverse(steps)
 				return steps
 			}
-			if expanded[w.goal] {
+			if expanded[w.pool] {
 				continue
 			}
-			expanded[w.goal] = true
-			for _, next := range w.goal.providers {
+			expanded[w.pool] = true
+			for _, next := range w.pool.providers {
 				_, seen := reachedBy[next]
 				if _, member := slices.BinarySearch(members, next); member && !seen {
 					reachedBy[next], queue = step, append(queue, next)

@@ -13,16 +13,16 @@ import (
 
 const claimKind = "PersistentVolumeClaim"
 
-// goal is a set of nodes that waits draw on. Waiters share it, so the
+// pool is a set of nodes that waits draw on. Waiters share it, so the
 // graph grows with the pods rather than with their pairs.
-type goal struct {
+type pool struct {
 	vertex    int
 	providers []int // in ascending order
 	total     int   // replicas of all providers
 	started   int   // replicas of the providers known to be able to start
 }
 
-func (g *goal) includes(node int) bool {
+func (g *pool) includes(node int) bool {
 	_, found := slices.BinarySearch(g.providers, node)
 	return found
 }
@@ -30,16 +30,16 @@ func (g *goal) includes(node int) bool {
 // wait is one thing that keeps one node from starting.
 type wait struct {
 	why        string // a requirement, or the order that something else imposes
-	goal       *goal
+	pool       *pool
 	needed     int    // replicas
 	othersOnly bool   // the waiter is among the providers but does not count
 	onlyIf     string // set unless the wait is certain
 }
 
-func (w wait) unmet() bool { return w.goal.started < w.needed }
+func (w wait) unmet() bool { return w.pool.started < w.needed }
 
-// goalKey has one of its parts set.
-type goalKey struct {
+// poolKey has one of its parts set.
+type poolKey struct {
 	need  gates.Need // without its count
 	host  string     // with need
 	pod   *Node
@@ -50,14 +50,14 @@ type goalKey struct {
 type graph struct {
 	nodes       []Node
 	waits       [][]wait // by node
-	goals       []*goal
-	byKey       map[goalKey]*goal
+	pools       []*pool
+	byKey       map[poolKey]*pool
 	byNamespace map[string][]int
 	staged      []int // the nodes with pods that an installer creates
 }
 
 func newGraph(nodes []Node, needs needsOf, uncertain bool) *graph {
-	g := &graph{nodes: nodes, waits: make([][]wait, len(nodes)), byKey: map[goalKey]*goal{}, byNamespace: map[string][]int{}}
+	g := &graph{nodes: nodes, waits: make([][]wait, len(nodes)), byKey: map[poolKey]*pool{}, byNamespace: map[string][]int{}}
 	for i := range nodes {
 		g.byNamespace[nodes[i].Namespace] = append(g.byNamespace[nodes[i].Namespace], i)
 		if nodes[i].Stage != nil && !nodes[i].Object {
@@ -85,19 +85,19 @@ func (g *graph) imposedWaits(waiter int) (waits []wait) {
 		if node.Stage == nil {
 			break
 		}
-		key := goalKey{after: *node.Stage}
+		key := poolKey{after: *node.Stage}
 		key.after.awaited = awaited
-		w := wait{why: "it is installed after that", goal: g.goalFor(key, g.staged, func(n *Node) bool {
+		w := wait{why: "it is installed after that", pool: g.poolFor(key, g.staged, func(n *Node) bool {
 			return n.Stage.holdsUp(node.Stage) == awaited
 		})}
-		if w.needed = w.goal.total; awaited == ifAsked {
+		if w.needed = w.pool.total; awaited == ifAsked {
 			w.onlyIf = "they are one release, and the installer waits for that (Argo CD, or Helm with --wait or --atomic)"
 		}
 		waits = append(waits, w)
 	}
 	if queue := node.queue(); node.Queued && queue != "" {
-		holders := g.goalFor(goalKey{queue: node.Namespace + "/" + queue}, g.byNamespace[node.Namespace], func(n *Node) bool { return !n.Queued && n.queue() == queue })
-		waits = append(waits, wait{why: "it is behind that in queue " + queue, goal: holders, needed: min(holders.total, 1),
+		holders := g.poolFor(poolKey{queue: node.Namespace + "/" + queue}, g.byNamespace[node.Namespace], func(n *Node) bool { return !n.Queued && n.queue() == queue })
+		waits = append(waits, wait{why: "it is behind that in queue " + queue, pool: holders, needed: min(holders.total, 1),
 			onlyIf: "the queue's quota does not cover both, for a pod keeps its quota while it waits"})
 	}
 	return waits
@@ -106,7 +106,7 @@ func (g *graph) imposedWaits(waiter int) (waits []wait) {
 func (g *graph) waitFor(waiter int, r requires.Requirement, need gates.Need) wait {
 	node := &g.nodes[waiter]
 	itself := func(onlyIf string) wait {
-		return wait{goal: g.goalFor(goalKey{pod: node}, []int{waiter}, func(*Node) bool { return true }), needed: min(node.Replicas, 1), onlyIf: onlyIf}
+		return wait{pool: g.poolFor(poolKey{pod: node}, []int{waiter}, func(*Node) bool { return true }), needed: min(node.Replicas, 1), onlyIf: onlyIf}
 	}
 	switch own := need.Name == "" && need.Selector == ""; {
 	case own && node.listensEarly:
@@ -119,28 +119,28 @@ func (g *graph) waitFor(waiter int, r requires.Requirement, need gates.Need) wai
 		return itself("the claim is bound only for a pod that is being scheduled (WaitForFirstConsumer)")
 	}
 
-	key := goalKey{need: gates.Need{Kind: need.Kind, Namespace: need.Namespace, Name: need.Name, Selector: need.Selector}}
+	key := poolKey{need: gates.Need{Kind: need.Kind, Namespace: need.Namespace, Name: need.Name, Selector: need.Selector}}
 	if need.Pods != 0 {
 		key.need.Pods = gates.AllPods
 	}
 	if need.SameNode {
 		key.host = node.Host
 	}
-	w := wait{goal: g.goalFor(key, g.byNamespace[need.Namespace], meets(key.need, key.host))}
-	available := w.goal.total
-	if available == 0 || need.UnlessOwn && w.goal.includes(waiter) {
+	w := wait{pool: g.poolFor(key, g.byNamespace[need.Namespace], meets(key.need, key.host))}
+	available := w.pool.total
+	if available == 0 || need.UnlessOwn && w.pool.includes(waiter) {
 		return w
 	}
-	if r.InPod() && slices.ContainsFunc(w.goal.providers, func(i int) bool { return g.nodes[i].listensEarly }) {
+	if r.InPod() && slices.ContainsFunc(w.pool.providers, func(i int) bool { return g.nodes[i].listensEarly }) {
 		w.onlyIf = "no native sidecar serves that port"
 	}
 	// A pod never counts for its own selector. A workload alone under one is left in: each of its pods waits for another.
-	if r.Selector != "" && need.Kind == "Pod" && node.Replicas == 1 && w.goal.includes(waiter) && (node.Kind == "Pod" || available > 1) {
+	if r.Selector != "" && need.Kind == "Pod" && node.Replicas == 1 && w.pool.includes(waiter) && (node.Kind == "Pod" || available > 1) {
 		w.othersOnly = true
 		available--
 	}
 	switch {
-	case need.Pods == 0, need.Name != "" && g.nodes[w.goal.providers[0]].Kind == need.Kind:
+	case need.Pods == 0, need.Name != "" && g.nodes[w.pool.providers[0]].Kind == need.Kind:
 		// Several manifests of one object are alternatives, as in overlays.
 		w.needed = 1
 	case need.Pods == gates.AllPods:
@@ -151,12 +151,12 @@ func (g *graph) waitFor(waiter int, r requires.Requirement, need gates.Need) wai
 	return w
 }
 
-func (g *graph) goalFor(key goalKey, candidates []int, provides func(*Node) bool) *goal {
+func (g *graph) poolFor(key poolKey, candidates []int, provides func(*Node) bool) *pool {
 	if known, ok := g.byKey[key]; ok {
 		return known
 	}
-	created := &goal{vertex: len(g.nodes) + len(g.goals)}
-	g.byKey[key], g.goals = created, append(g.goals, created)
+	created := &pool{vertex: len(g.nodes) + len(g.pools)}
+	g.byKey[key], g.pools = created, append(g.pools, created)
 	for _, i := range candidates {
 		if n := &g.nodes[i]; n.Replicas > 0 && provides(n) {
 			created.providers = append(created.providers, i)

@@ -13,7 +13,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/pkg/requires"
@@ -69,16 +68,17 @@ func (n *Node) queue() string { return cmp.Or(n.JobLabels[queueLabel], n.Labels[
 func FromPod(pod *corev1.Pod) Node {
 	// A pod whose annotations no longer parse waits for a person, not for a pod.
 	var spec requires.Spec
-	if podstate.IsHeld(pod) {
-		spec, _ = podstate.Args(pod).Spec(pod.Annotations)
+	p := podstate.Of(pod)
+	if p.Waiting() && !p.Verdict().ByHand() {
+		spec, _ = p.Spec()
 	}
-	items := verdict.Parse(pod.Annotations[names.Verdict]).Items
+	items := p.Verdict().Items
 	spec.Requirements = slices.DeleteFunc(spec.Requirements, func(r requires.Requirement) bool {
 		return slices.Contains(items, verdict.Item{State: verdict.Ready, Requirement: r.Redacted()})
 	})
 	n := FromTemplate("Pod", pod.Namespace, pod.Name, pod.Labels, spec, &pod.Spec)
 	n.Host, n.Replicas, n.alone = pod.Spec.NodeName, 0, false // nothing more will be injected
-	if pod.DeletionTimestamp == nil && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed {
+	if p.DeletionTimestamp == nil && !p.Ended() {
 		n.Replicas = 1
 	}
 	if owner := metav1.GetControllerOf(pod); owner != nil {

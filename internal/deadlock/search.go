@@ -102,3 +102,14 @@ func each[T any](ctx context.Context, cluster gates.Cluster, resource schema.Gro
 		return err
 	})
 }
+
+// Involving returns the cycles that these pods are part of, wherever they lead, and the first failure to read.
+func Involving(ctx context.Context, cluster gates.Cluster, pods []*corev1.Pod) ([]Cycle, error) {
+	var seeds []Node
+	among := map[string]bool{}
+	for _, pod := range pods {
+		seeds, among[pod.Namespace+"/"+pod.Name] = append(seeds, FromPod(pod)), true
+	}
+	found, unread := Live(ctx, cluster, seeds, func(string) bool { return true })
+	return slices.DeleteFunc(found, func(c Cycle) bool { return !slices.ContainsFunc(c.Pods, func(pod string) bool { return among[pod] }) }), unread
+}

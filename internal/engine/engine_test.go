@@ -67,9 +67,12 @@ type follower struct {
 	notified flag
 }
 
+// requirement is the one that a follower's queries are the parts of.
+const requirement = "set"
+
 func follow(t *testing.T, e *Engine, tenant string, queries ...Query) follower {
 	f := follower{t: t, notified: make(flag, 1)}
-	f.Subscription = e.Subscribe(Demand{Tenant: tenant, Queries: queries, Notify: f.notified.raise})
+	f.Subscription = e.Subscribe(Demand{Tenant: tenant, Queries: Queries{requirement: queries}, Notify: f.notified.raise})
 	t.Cleanup(f.Close)
 	return f
 }
@@ -80,17 +83,17 @@ func (f follower) until(reached func(Status) bool) Status {
 	for {
 		select {
 		case <-f.notified:
-			if s := f.Status(); reached(s) {
+			if s := f.Sync(); reached(s) {
 				return s
 			}
 		case <-timeout:
-			require.FailNow(f.t, "not reached", "%+v", f.Status())
+			require.FailNow(f.t, "not reached", "%+v", f.Sync())
 		}
 	}
 }
 
 func holds(s Status) bool   { return s.Holds }
-func blocked(s Status) bool { return s.Complete && s.Results[0].State == gates.Waiting }
+func blocked(s Status) bool { return s.Complete && s.Results[requirement].State == gates.Waiting }
 
 func createConfigMap(t *testing.T, namespace, name string, labels map[string]string) *corev1.ConfigMap {
 	cm := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: labels}}
@@ -202,8 +205,18 @@ func TestWhatMayNotBeWatchedIsPolled(t *testing.T) {
 		ObjectMeta: meta, RoleRef: rbacv1.RoleRef{Kind: "Role", Name: "getter"}, Subjects: []rbacv1.Subject{{Kind: "User", Name: "getter"}},
 	}))
 	f := follow(t, newEngine(t, server.As("getter"), nil), ns, exists(ns, "late"))
-	f.until(func(s Status) bool { return s.Results[0].Message == `configmaps "late" not found` })
+	f.until(func(s Status) bool { return s.Results[requirement].Message == `configmaps "late" not found` })
 	createConfigMap(t, ns, "late", nil)
+	f.until(holds)
+}
+
+func TestARequirementHoldsWhenAllItsQueriesDo(t *testing.T) {
+	t.Parallel()
+	ns := server.Namespace(t)
+	f := follow(t, newEngine(t, server.Config, nil), ns, exists(ns, "a"), exists(ns, "b"))
+	createConfigMap(t, ns, "a", nil)
+	f.until(func(s Status) bool { return s.Results[requirement].Message == `configmaps "b" not found` })
+	createConfigMap(t, ns, "b", nil)
 	f.until(holds)
 }
 
@@ -216,7 +229,7 @@ func TestAPanicBlocksOnlyItsOwnQuery(t *testing.T) {
 		}
 		return gates.Result{State: gates.Ready}
 	}})
-	assert.Equal(t, "InternalError", f.until(blocked).Results[0].Reason)
+	assert.Equal(t, "InternalError", f.until(blocked).Results[requirement].Reason)
 	mended.Store(true)
 	f.until(holds)
 }

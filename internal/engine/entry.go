@@ -20,7 +20,7 @@ type entry struct {
 
 	asked   flag // a subscriber needs a newer evaluation
 	changed flag // something that the check read has changed
-	hinted  flag // something has changed that its probes may depend on
+	hinted  flag // something has changed that its calls may depend on
 
 	// Guarded by Engine.mu.
 	subscribers map[*Subscription]struct{}
@@ -68,7 +68,7 @@ func (n *entry) ask(s *Subscription, floor time.Time) {
 func (n *entry) run(ctx context.Context) {
 	var previous *recorder
 	defer func() { previous.forget() }()
-	idle := idler{entry: n}
+	idle := poller{entry: n}
 	for broke := false; ; {
 		rec, started := n.begin()
 		if rec == nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -31,7 +32,7 @@ type recorder struct {
 
 	mu        sync.Mutex
 	interests []*interest
-	probes    []probe
+	calls     []unwatchedCall
 	requests  int
 	facts     facts
 }
@@ -82,6 +83,22 @@ func (r *recorder) Resolve(ctx context.Context, name string) (gates.Resource, er
 	return resource, err
 }
 
+// ResolveAll is recorded as Resolve is, so that a poll notices when another group begins to serve the name.
+func (r *recorder) ResolveAll(ctx context.Context, name string) ([]gates.Resource, error) {
+	cluster, ok := r.entry.engine.cluster.(gates.MultiResolver)
+	if !ok {
+		resource, err := r.Resolve(ctx, name)
+		return []gates.Resource{resource}, err
+	}
+	all, err := record(ctx, r, discoveryRequests,
+		func(ctx context.Context) ([]gates.Resource, error) { return cluster.ResolveAll(ctx, name) },
+		func(found []gates.Resource) outcome { return outcome{passed, fmt.Sprint(found)} })
+	if err != nil {
+		r.mayDependOn(scope{resource: crds})
+	}
+	return all, err
+}
+
 func (r *recorder) Discover(ctx context.Context, gv schema.GroupVersion) ([]string, error) {
 	return record(ctx, r, 1,
 		func(ctx context.Context) (names []string, err error) {
@@ -112,9 +129,9 @@ func (r *recorder) Review(ctx context.Context, spec authorizationv1.SubjectAcces
 		},
 		func(allowed bool) outcome {
 			if allowed {
-				return outcome{bearing: passed}
+				return outcome{effect: passed}
 			}
-			return outcome{bearing: refused}
+			return outcome{effect: refused}
 		})
 }
 
@@ -125,7 +142,7 @@ func (r *recorder) Handshake(ctx context.Context, to gates.Endpoint, serverName 
 				return r.entry.engine.cluster.Handshake(ctx, to, serverName, ca)
 			})
 		},
-		func(struct{}) outcome { return outcome{bearing: passed} })
+		func(struct{}) outcome { return outcome{effect: passed} })
 	return err
 }
 
@@ -145,7 +162,7 @@ func (r *recorder) DryRunCreate(ctx context.Context, o gates.Objects, object []b
 			if refusal != nil && strings.Contains(refusal.Error(), "failed calling webhook") {
 				return outcome{unclear, failure(refusal).detail}
 			}
-			return outcome{bearing: passed}
+			return outcome{effect: passed}
 		})
 	return refusal
 }
@@ -164,7 +181,7 @@ func record[T any](ctx context.Context, r *recorder, requests int, call func(con
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.requests += requests
-	r.probes = append(r.probes, probe{requests, func(ctx context.Context) outcome { return outcomeOf(call(ctx)) }, outcomeOf(answer, err)})
+	r.calls = append(r.calls, unwatchedCall{requests, func(ctx context.Context) outcome { return outcomeOf(call(ctx)) }, outcomeOf(answer, err)})
 	return answer, err
 }
 

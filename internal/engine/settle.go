@@ -35,8 +35,8 @@ func sameAnswer(a, b observation) bool {
 
 // Status is what a subscriber may conclude now.
 type Status struct {
-	// Results has one element per query, with an empty State until it is known.
-	Results []gates.Result
+	// Results has each requirement's, by its canonical spelling, with an empty State until it is known.
+	Results map[string]gates.Result
 	// Complete means that every result is known.
 	Complete bool
 	// Holds means that all were ready at one time, after the subscriber came, and for as long as it demanded.
@@ -45,15 +45,16 @@ type Status struct {
 	Stabilising bool
 }
 
-// settlement is a status and what must happen before it can improve.
+// settlement is a status, short of its Results, and what must happen before it can improve.
 type settlement struct {
 	Status
-	stale []int     // queries that need an evaluation begun at floor or later
-	floor time.Time // may lie ahead
+	results []gates.Result // of each query
+	stale   []int          // queries that need an evaluation begun at floor or later
+	floor   time.Time      // may lie ahead
 }
 
 func settle(seen []observation, arrived time.Time, stableFor time.Duration) settlement {
-	s := settlement{Status: Status{Results: make([]gates.Result, len(seen)), Complete: true}, floor: arrived}
+	s := settlement{Status: Status{Complete: true}, results: make([]gates.Result, len(seen)), floor: arrived}
 	allReady := true
 	for i, o := range seen {
 		allReady = allReady && o.result.State == gates.Ready
@@ -61,9 +62,9 @@ func settle(seen []observation, arrived time.Time, stableFor time.Duration) sett
 			// A failure ends a pod, so it needs evidence as fresh as a release does.
 			s.stale = append(s.stale, i)
 		} else {
-			s.Results[i] = o.result
+			s.results[i] = o.result
 		}
-		s.Complete = s.Complete && s.Results[i].State != ""
+		s.Complete = s.Complete && s.results[i].State != ""
 	}
 	if !allReady {
 		return s

@@ -72,7 +72,7 @@ func TestWhatBreaksARunOfReadyAnswers(t *testing.T) {
 }
 
 func TestAPollPaysForOneRefusalOnly(t *testing.T) {
-	probes := []probe{
+	calls := []unwatchedCall{
 		{requests: 2, outcome: outcome{passed, "resolved"}},
 		{requests: 1, outcome: outcome{unclear, "discovery"}},
 		{requests: 1, outcome: outcome{refused, "get"}},
@@ -80,11 +80,11 @@ func TestAPollPaysForOneRefusalOnly(t *testing.T) {
 		{outcome: outcome{refused, "dial"}},
 	}
 	var picked []string
-	for _, p := range worthRepeating(probes, false) {
+	for _, p := range worthRepeating(calls, false) {
 		picked = append(picked, p.outcome.detail)
 	}
 	assert.Equal(t, []string{"discovery", "get", "dial"}, picked)
-	assert.Len(t, worthRepeating(probes, true), len(probes))
+	assert.Len(t, worthRepeating(calls, true), len(calls))
 }
 
 func TestErrorsThatDifferOnlyInAPortAreTheSameOutcome(t *testing.T) {

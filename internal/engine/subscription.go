@@ -21,18 +21,19 @@ var crowded = gates.Result{
 type Demand struct {
 	// Tenant names whose share of the engine the work comes from.
 	Tenant    string
-	Queries   []Query
+	Queries   Queries
 	StableFor time.Duration
-	// Notify is called when Status may have changed. It must neither block nor call the engine.
+	// Notify is called when it is time to Sync again. It must neither block nor call the engine.
 	Notify func()
 }
 
 // Subscription keeps a demand's queries evaluated until it is closed.
 type Subscription struct {
-	engine    *Engine
-	tenant    string
-	stableFor time.Duration
-	notify    func()
+	engine       *Engine
+	tenant       string
+	stableFor    time.Duration
+	notify       func()
+	requirements []string // of each query
 
 	// Guarded by Engine.mu.
 	outside []Query // until the tenant has room for them
@@ -44,7 +45,8 @@ type Subscription struct {
 
 // Subscribe starts evaluating the demand, and notifies once straight away: others may have asked the same already.
 func (e *Engine) Subscribe(d Demand) *Subscription {
-	s := &Subscription{engine: e, tenant: d.Tenant, stableFor: d.StableFor, notify: d.Notify, outside: d.Queries}
+	s := &Subscription{engine: e, tenant: d.Tenant, stableFor: d.StableFor, notify: d.Notify}
+	s.outside, s.requirements = d.Queries.flatten()
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	s.enter()
@@ -63,8 +65,8 @@ func (s *Subscription) enter() {
 	s.outside = nil
 }
 
-// Status says where the demand stands, and asks for any evaluation that is needed to confirm it.
-func (s *Subscription) Status() Status {
+// Sync asks for any evaluation that is needed to confirm the demand, and says where it stands until then.
+func (s *Subscription) Sync() Status {
 	s.engine.mu.Lock()
 	defer s.engine.mu.Unlock()
 	if s.closed {
@@ -74,7 +76,7 @@ func (s *Subscription) Status() Status {
 	if s.arrived.IsZero() {
 		if s.enter(); s.arrived.IsZero() {
 			s.alarm = time.AfterFunc(crowdedRetry, s.notify)
-			return Status{Results: slices.Repeat([]gates.Result{crowded}, len(s.outside)), Complete: true}
+			return Status{Results: byRequirement(s.requirements, slices.Repeat([]gates.Result{crowded}, len(s.outside))), Complete: true}
 		}
 	}
 	seen := make([]observation, len(s.entries))
@@ -82,6 +84,7 @@ func (s *Subscription) Status() Status {
 		seen[i] = n.observed
 	}
 	settled := settle(seen, s.arrived, s.stableFor)
+	settled.Results = byRequirement(s.requirements, settled.results)
 	if wait := time.Until(settled.floor); wait > 0 {
 		s.alarm = time.AfterFunc(wait, s.notify)
 		return settled.Status

@@ -20,7 +20,7 @@ func dials(key, address string) query {
 	}}
 }
 
-func TestOneTenantsHangingProbesDelayNoOther(t *testing.T) {
+func TestOneTenantsHangingHandshakesDelayNoOther(t *testing.T) {
 	t.Parallel()
 	hanging := make(chan struct{}, 500)
 	e := newEngine(t, server.Config, func(_ context.Context, to gates.Endpoint) (net.Conn, error) {
@@ -109,7 +109,7 @@ func TestATenantWithTooManyQueriesIsToldAndGetsItsTurn(t *testing.T) {
 	crowd := follow(t, e, "greedy", queries...)
 
 	late := follow(t, e, "greedy", ready("one more"))
-	require.Equal(t, "TooManyRequirements", late.until(blocked).Results[0].Reason)
+	require.Equal(t, "TooManyRequirements", late.until(blocked).Results[requirement].Reason)
 	follow(t, e, "greedy", ready(1)).until(holds)
 	follow(t, e, "modest", ready("one more")).until(holds)
 	crowd.Close()

@@ -13,11 +13,8 @@ import (
 )
 
 const (
-	exitStart    = 0
-	exitFailed   = 1
-	exitUsage    = 2
-	exitTimedOut = 124
-	exitSignal   = 128 // plus the signal's number, as in a shell
+	exitStart  = 0
+	exitSignal = 128 // plus the signal's number, as in a shell
 )
 
 const usage = `The readygate init container. The injector adds it to a pod and writes its arguments.
@@ -25,7 +22,7 @@ const usage = `The readygate init container. The injector adds it to a pod and w
   --timeout=DURATION     give up after this long, with exit code 124
   --on-timeout=start     exit 0 at the time-out instead
   --keep-waiting         report a time-out or failure, but wait on
-  --check=REQUIREMENT    a tcp:, dns:, http: or https: check (repeatable)
+  --check=REQUIREMENT    a network check, such as tcp:db:5432 (repeatable)
   --stable-for=DURATION  how long the checks must hold without a break
   --version
 
@@ -54,7 +51,7 @@ func Main(argv []string, out io.Writer, stop <-chan os.Signal) int {
 			return exitStart
 		}
 		log.conclude("Cannot wait: "+err.Error(), nil)
-		return exitUsage
+		return gateargs.ExitUsage
 	}
-	return (&waiter{args: args, file: file, log: log}).wait(stop)
+	return (&gate{args: args, file: file, log: log}).wait(stop)
 }

@@ -22,7 +22,7 @@ const (
 	verdictLag = 1500 * time.Millisecond
 )
 
-type waiter struct {
+type gate struct {
 	args gateargs.Args
 	file string
 	log  *reporter
@@ -33,35 +33,35 @@ type waiter struct {
 	checks     checks
 }
 
-func (w *waiter) wait(stop <-chan os.Signal) int {
-	w.log.say(introduction(w.args))
-	defer w.checks.stop()
+func (g *gate) wait(stop <-chan os.Signal) int {
+	g.log.say(introduction(g.args))
+	defer g.checks.stop()
 	// A node has few inotify instances per user, so a pod that is already free takes none.
-	if w.read(); w.verdict.State == verdict.Ready {
-		if code, done := w.decide(); done {
+	if g.read(); g.verdict.State == verdict.Ready {
+		if code, done := g.decide(); done {
 			return code
 		}
 	}
 
 	poll := time.NewTicker(slowPoll)
 	defer poll.Stop()
-	changed, err := watch(filepath.Dir(w.file))
+	changed, err := watch(filepath.Dir(g.file))
 	if err != nil {
 		poll.Reset(fastPoll)
-		w.log.say("Polling for the verdict, because its folder cannot be watched: " + sanitize.Line(err.Error()))
+		g.log.say("Polling for the verdict, because its folder cannot be watched: " + sanitize.Line(err.Error()))
 	}
 	began, silence := time.Now(), time.After(patience)
 
-	for timedOut := w.args.Timeout == 0; ; {
-		w.read()
-		if code, done := w.decide(); done {
+	for timedOut := g.args.Timeout == 0; ; {
+		g.read()
+		if code, done := g.decide(); done {
 			return code
 		}
 		var deadline <-chan time.Time
-		if left := w.timeLeft(time.Since(began)); !timedOut && left > 0 {
+		if left := g.timeLeft(time.Since(began)); !timedOut && left > 0 {
 			deadline = time.After(left)
 		} else if !timedOut {
-			if code, done := w.timeOut(); done {
+			if code, done := g.timeOut(); done {
 				return code
 			}
 			timedOut = true
@@ -71,15 +71,15 @@ func (w *waiter) wait(stop <-chan os.Signal) int {
 		case <-poll.C:
 		case <-deadline:
 		case <-silence:
-			if !w.hasVerdict {
-				w.log.say(noVerdictAdvice)
+			if !g.hasVerdict {
+				g.log.say(noVerdictAdvice)
 			}
-		case answer := <-w.checks.answers:
-			w.checks.record(answer)
-		case <-w.checks.nextRound:
-			w.checks.startRound()
+		case answer := <-g.checks.answers:
+			g.checks.record(answer)
+		case <-g.checks.nextRound:
+			g.checks.startRound()
 		case signal := <-stop:
-			w.log.conclude("Stopped by a signal ("+signal.String()+") while waiting.", w.blockers())
+			g.log.conclude("Stopped by a signal ("+signal.String()+") while waiting.", g.blockers())
 			number, _ := signal.(syscall.Signal)
 			return exitSignal + int(number)
 		}
@@ -87,104 +87,104 @@ func (w *waiter) wait(stop <-chan os.Signal) int {
 }
 
 // timeLeft takes off the time that the pod was held before scheduling, but not before its own checks have had their say.
-func (w *waiter) timeLeft(elapsed time.Duration) time.Duration {
-	if w.clusterHolds() && !w.checks.blocked {
-		return w.args.Timeout - elapsed
+func (g *gate) timeLeft(elapsed time.Duration) time.Duration {
+	if g.clusterHolds() && !g.checks.blocked {
+		return g.args.Timeout - elapsed
 	}
-	return w.args.Timeout - elapsed - w.verdict.Waited
+	return g.args.Timeout - elapsed - g.verdict.Waited
 }
 
 // clusterHolds is also true while the injector counts out stable-for, so that the gate can count along.
-func (w *waiter) clusterHolds() bool {
-	return w.verdict.State == verdict.Ready || w.verdict.State == verdict.Waiting && len(w.verdict.Items) > 0 && len(verdict.Blockers(w.clusterItems())) == 0
+func (g *gate) clusterHolds() bool {
+	return g.verdict.State == verdict.Ready || g.verdict.State == verdict.Waiting && len(g.verdict.Items) > 0 && len(verdict.Blockers(g.clusterItems())) == 0
 }
 
-func (w *waiter) clusterItems() []verdict.Item {
-	return slices.DeleteFunc(slices.Clone(w.verdict.Items), func(item verdict.Item) bool { return item.Reason == verdict.ReasonInPodCheck })
+func (g *gate) clusterItems() []verdict.Item {
+	return slices.DeleteFunc(slices.Clone(g.verdict.Items), func(item verdict.Item) bool { return item.Reason == verdict.ReasonInPodCheck })
 }
 
-func (w *waiter) read() {
+func (g *gate) read() {
 	var err error
-	w.verdict, w.hasVerdict, err = readVerdict(w.file)
-	if err != nil && err.Error() != w.readError {
-		w.readError = err.Error()
-		w.log.say("Cannot read the verdict: " + sanitize.Line(w.readError))
+	g.verdict, g.hasVerdict, err = readVerdict(g.file)
+	if err != nil && err.Error() != g.readError {
+		g.readError = err.Error()
+		g.log.say("Cannot read the verdict: " + sanitize.Line(g.readError))
 	}
 }
 
 // decide reports what has changed, and whether the wait is over.
-func (w *waiter) decide() (code int, done bool) {
-	if !w.clusterHolds() {
-		w.checks.stop()
+func (g *gate) decide() (code int, done bool) {
+	if !g.clusterHolds() {
+		g.checks.stop()
 	}
-	switch state := w.verdict.State; {
-	case w.verdict.ByHand():
-		w.log.say(releasedByHand)
+	switch state := g.verdict.State; {
+	case g.verdict.ByHand():
+		g.log.say(releasedByHand)
 		return exitStart, true
-	case w.clusterHolds():
-		return exitStart, w.allHold()
-	case state == verdict.Failed && !w.args.KeepWaiting:
-		w.log.conclude("A requirement has failed.", verdict.Blockers(w.verdict.Items))
-		return exitFailed, true
+	case g.clusterHolds():
+		return exitStart, g.allHold()
+	case state == verdict.Failed && !g.args.KeepWaiting:
+		g.log.conclude("A requirement has failed.", verdict.Blockers(g.verdict.Items))
+		return gateargs.ExitFailed, true
 	case state == verdict.Failed:
-		w.log.update("A requirement has failed. Waiting on, because the pod's restartPolicy is Always.", w.verdict.Items)
-	case w.hasVerdict:
-		w.log.update("Waiting:", w.verdict.Items)
+		g.log.update("A requirement has failed. Waiting on, because the pod's restartPolicy is Always.", g.verdict.Items)
+	case g.hasVerdict:
+		g.log.update("Waiting:", g.verdict.Items)
 	}
 	return 0, false
 }
 
-func (w *waiter) allHold() bool {
-	if len(w.args.Checks) > 0 && !w.checks.running() {
-		w.log.say("The cluster's side is ready; checking from inside the pod.")
-		w.checks.start(w.args.Checks, w.args.StableFor)
-		if len(w.clusterItems()) > 0 {
-			w.checks.afterWaiting = verdictLag
+func (g *gate) allHold() bool {
+	if len(g.args.Checks) > 0 && !g.checks.running() {
+		g.log.say("The cluster's side is ready; checking from inside the pod.")
+		g.checks.start(g.args.Checks, g.args.StableFor)
+		if len(g.clusterItems()) > 0 {
+			g.checks.afterWaiting = verdictLag
 		}
 	}
-	switch hold := len(w.args.Checks) == 0 || w.checks.hold; {
-	case hold && w.verdict.State != verdict.Ready:
-		w.log.update("Everything holds; waiting for the injector to confirm that it stays so.", w.items())
+	switch hold := len(g.args.Checks) == 0 || g.checks.hold; {
+	case hold && g.verdict.State != verdict.Ready:
+		g.log.update("Everything holds; waiting for the injector to confirm that it stays so.", g.items())
 	case hold:
-		w.log.update("Ready; starting the pod.", w.items())
+		g.log.update("Ready; starting the pod.", g.items())
 		return true
-	case w.checks.pending > 0: // half a round is not worth a log entry
-	case w.checks.stabilising():
-		w.log.update("Everything holds; it must stay so for "+w.checks.stableFor.String()+".", w.items())
+	case g.checks.pending > 0: // half a round is not worth a log entry
+	case g.checks.stabilising():
+		g.log.update("Everything holds; it must stay so for "+g.checks.stableFor.String()+".", g.items())
 	default:
-		w.log.update("Waiting:", w.items())
+		g.log.update("Waiting:", g.items())
 	}
 	return false
 }
 
-func (w *waiter) timeOut() (code int, done bool) {
-	headline := "Timed out after " + w.args.Timeout.String()
+func (g *gate) timeOut() (code int, done bool) {
+	headline := "Timed out after " + g.args.Timeout.String()
 	switch {
-	case w.args.StartOnTimeout:
-		w.log.conclude(headline+"; starting the pod anyway, as ready.io/on-timeout asks.", w.blockers())
+	case g.args.StartOnTimeout:
+		g.log.conclude(headline+"; starting the pod anyway, as ready.io/on-timeout asks.", g.blockers())
 		return exitStart, true
-	case w.args.KeepWaiting:
-		w.log.report(headline+". Waiting on, because the pod's restartPolicy is Always.", w.blockers())
+	case g.args.KeepWaiting:
+		g.log.report(headline+". Waiting on, because the pod's restartPolicy is Always.", g.blockers())
 		return 0, false
 	}
-	w.log.conclude(headline+".", w.blockers())
-	return exitTimedOut, true
+	g.log.conclude(headline+".", g.blockers())
+	return gateargs.ExitTimedOut, true
 }
 
 // items puts the gate's own results in place of the controller's placeholders for them.
-func (w *waiter) items() []verdict.Item {
-	if !w.checks.running() {
-		return w.verdict.Items
+func (g *gate) items() []verdict.Item {
+	if !g.checks.running() {
+		return g.verdict.Items
 	}
-	return append(w.clusterItems(), w.checks.items...)
+	return append(g.clusterItems(), g.checks.items...)
 }
 
 // blockers never leaves a wait unexplained.
-func (w *waiter) blockers() []verdict.Item {
-	if !w.hasVerdict {
+func (g *gate) blockers() []verdict.Item {
+	if !g.hasVerdict {
 		return []verdict.Item{noVerdict}
 	}
-	if blockers := verdict.Blockers(w.items()); len(blockers) > 0 || len(w.items()) == 0 {
+	if blockers := verdict.Blockers(g.items()); len(blockers) > 0 || len(g.items()) == 0 {
 		return blockers
 	}
 	return []verdict.Item{notStableYet}

@@ -26,6 +26,7 @@ type options struct {
 	logLevel   slog.Level
 
 	name, namespace, release string
+	chart                    string
 	tlsMode, tlsSecret       string
 
 	bindAddress                      string
@@ -47,6 +48,7 @@ func (o *options) flags() *flag.FlagSet {
 	f.StringVar(&o.name, "name", "readygate", "name of the Service, the Lease and both webhook configurations")
 	f.StringVar(&o.namespace, "namespace", "readygate-system", "namespace of the Service, the Lease and the Secret")
 	f.StringVar(&o.release, "release", "readygate", "Helm release, named in hints")
+	f.StringVar(&o.chart, "chart", "", "chart reference and any --version, as helm upgrade takes them, named in hints")
 	f.StringVar(&o.tlsMode, "tls-mode", tlsSelfManaged, tlsSelfManaged+" or "+tlsCertManager)
 	f.StringVar(&o.tlsSecret, "tls-secret", "readygate-tls", "Secret with the CA or, for cert-manager, the serving certificate")
 

@@ -67,7 +67,6 @@ func run(ctx context.Context, cfg *rest.Config, o options, log logr.Logger) erro
 			return serveHTTP(serving, net.JoinHostPort("127.0.0.1", strconv.Itoa(o.pprofPort)), pprofHandler())
 		})
 	}
-	go returnMemory(ctx)
 	group.Go(func() error { return certificates.Run(ctx) })
 	group.Go(func() error {
 		return election.run(ctx, func(term context.Context) error { return controller.Run(term, cfg, controllerOptions) })
@@ -108,7 +107,7 @@ func (o *options) controller(log logr.Logger, metrics prometheus.Registerer) con
 			AllowCrossNamespace: o.allowCrossNamespace,
 			AllowSecrets:        o.allowSecrets,
 			RouteDelay:          o.routeDelay,
-			Grant:               gates.Grant{AggregationLabel: aggregationLabel, Release: o.release, Namespace: o.namespace},
+			Grant:               gates.Grant{AggregationLabel: aggregationLabel, Chart: o.chart, Release: o.release, Namespace: o.namespace},
 		},
 		DefaultTimeout:     o.defaultTimeout,
 		ExcludedNamespaces: o.excludedNamespaces,

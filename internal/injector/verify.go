@@ -7,17 +7,12 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
-	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/internal/sanitize"
 )
 
@@ -58,14 +53,14 @@ func verify(ctx context.Context, cfg *rest.Config, namespace, image string, prog
 	cfg.NextProtos = []string{"http/1.1"}
 	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return closing{next} })
 	cfg.WarningHandler = rest.NoWarnings{}
-	client, err := coreclient.NewForConfig(cfg)
+	client, err := cluster.NewPods(cfg)
 	if err != nil {
 		return err
 	}
 	last := errors.New("no answer from the API server in time")
 	for streak := 0; streak < verifyStreak; {
 		pause := verifyInterval
-		if err := dryRun(ctx, client.Pods(namespace), namespace, image); err == nil {
+		if err := dryRun(ctx, client, namespace, image); err == nil {
 			streak++
 		} else if ctx.Err() == nil {
 			if err.Error() != last.Error() {
@@ -90,53 +85,15 @@ func (c closing) RoundTrip(r *http.Request) (*http.Response, error) {
 	return c.RoundTripper.RoundTrip(r)
 }
 
-func dryRun(ctx context.Context, pods coreclient.PodInterface, namespace, image string) error {
+func dryRun(ctx context.Context, pods cluster.Pods, namespace, image string) error {
 	ctx, cancel := context.WithTimeout(ctx, verifyAttempt)
 	defer cancel()
-	options := metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}
-	pod := verificationPod(image)
-	admitted, err := pods.Create(ctx, pod, options)
-	if apierrors.IsForbidden(err) {
-		// A LimitRange may refuse any size but its default; a quota or a policy may insist on one.
-		size := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("10m"), corev1.ResourceMemory: resource.MustParse("16Mi")}
-		pod.Spec.Containers[0].Resources = corev1.ResourceRequirements{Requests: size, Limits: size}
-		admitted, err = pods.Create(ctx, pod, options)
-	}
+	err := pods.TryInjection(ctx, namespace, image)
 	switch {
 	case apierrors.IsForbidden(err), apierrors.IsInvalid(err):
 		return fmt.Errorf("%w (if namespace %s admits no such pod, set the chart value verify.namespace to another)", err, namespace)
-	case err != nil:
-		return err
-	case !slices.ContainsFunc(admitted.Spec.InitContainers, func(c corev1.Container) bool { return c.Name == names.Container }):
-		return fmt.Errorf("the pod got no gate: the webhook is not registered yet, or does not select namespace %s (chart value verify.namespace)", namespace)
+	case errors.Is(err, cluster.ErrNoGate):
+		return fmt.Errorf("%w: the webhook is not registered yet, or does not select namespace %s (chart value verify.namespace)", err, namespace)
 	}
-	return nil
-}
-
-// verificationPod meets Pod Security "restricted".
-func verificationPod(image string) *corev1.Pod {
-	return &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{
-			Name:        "readygate-dry-run",
-			Labels:      map[string]string{"app.kubernetes.io/name": "readygate"},
-			Annotations: map[string]string{names.Requires: "rbac:default"},
-		},
-		Spec: corev1.PodSpec{
-			RestartPolicy:                corev1.RestartPolicyNever,
-			AutomountServiceAccountToken: new(false),
-			SecurityContext: &corev1.PodSecurityContext{
-				RunAsNonRoot:   new(true),
-				SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
-			},
-			Containers: []corev1.Container{{
-				Name:  "app",
-				Image: image,
-				SecurityContext: &corev1.SecurityContext{
-					AllowPrivilegeEscalation: new(false),
-					ReadOnlyRootFilesystem:   new(true),
-					Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
-				},
-			}},
-		},
-	}
+	return err
 }

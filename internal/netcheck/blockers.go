@@ -3,13 +3,14 @@ package netcheck
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"io"
 	"net"
 	"os"
 	"runtime"
 	"syscall"
+
+	"ready.io/readygate/internal/format/verdict"
 )
 
 // Messages here are written out, not taken from the errors: those hold ephemeral
@@ -29,21 +30,21 @@ func isClosed(err error) bool {
 	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
 }
 
-func lookUpBlocker(name string, err error) *blocker {
+func lookUpBlocker(name string, err error) *verdict.Result {
 	var dnsErr *net.DNSError
 	if errors.As(err, &dnsErr) && dnsErr.IsNotFound {
-		return &blocker{"NameNotFound", "DNS has no address for " + name,
-			"A Service in another namespace is NAME.NAMESPACE; a headless one has no address until a pod is Ready."}
+		return blocked("NameNotFound", "DNS has no address for "+name,
+			"A Service in another namespace is NAME.NAMESPACE; a headless one has no address until a pod is Ready.")
 	}
 	if isTimeout(err) {
-		return &blocker{"DNSTimedOut", "the DNS server did not answer for " + name,
-			"Check that cluster DNS runs and that NetworkPolicy allows egress to port 53."}
+		return blocked("DNSTimedOut", "the DNS server did not answer for "+name,
+			"Check that cluster DNS runs and that NetworkPolicy allows egress to port 53.")
 	}
-	return &blocker{"DNSFailed", "the DNS server refused or failed the query for " + name,
-		"Check that cluster DNS runs and can reach its upstream servers."}
+	return blocked("DNSFailed", "the DNS server refused or failed the query for "+name,
+		"Check that cluster DNS runs and can reach its upstream servers.")
 }
 
-func dialBlocker(address string, err error) *blocker {
+func dialBlocker(address string, err error) *verdict.Result {
 	var dnsErr *net.DNSError
 	var syscallErr *os.SyscallError
 	switch {
@@ -51,61 +52,49 @@ func dialBlocker(address string, err error) *blocker {
 		host, _, _ := net.SplitHostPort(address)
 		return lookUpBlocker(host, err)
 	case isRefused(err):
-		return &blocker{"ConnectionRefused", address + " refuses connections",
-			"Nothing listens on that port yet, or its Service has no ready endpoint."}
+		return blocked("ConnectionRefused", address+" refuses connections",
+			"Nothing listens on that port yet, or its Service has no ready endpoint.")
 	case isTimeout(err):
-		return &blocker{"ConnectionTimedOut", address + " does not answer",
-			"Packets are being dropped: check the port, NetworkPolicy and firewalls."}
+		return blocked("ConnectionTimedOut", address+" does not answer",
+			"Packets are being dropped: check the port, NetworkPolicy and firewalls.")
 	}
 	message := address + " cannot be reached"
 	if errors.As(err, &syscallErr) {
 		message += ": " + syscallErr.Err.Error()
 	}
-	return &blocker{"Unreachable", message, "Check the address, and that this network has a route to it."}
+	return blocked("Unreachable", message, "Check the address, and that this network has a route to it.")
 }
 
-func handshakeBlocker(address string, err error) *blocker {
-	var (
-		invalid   x509.CertificateInvalidError
-		wrongName x509.HostnameError
-		untrusted *tls.CertificateVerificationError
-		notTLS    tls.RecordHeaderError
-		alert     *net.OpError
-	)
-	switch {
-	case errors.As(err, &invalid) && invalid.Reason == x509.Expired:
-		return &blocker{"CertificateExpired", "the certificate of " + address + " has expired or is not valid yet",
-			"Renew it, or check the clocks."}
-	case errors.As(err, &wrongName):
-		return &blocker{"CertificateNameMismatch", "the certificate of " + address + " is not for " + wrongName.Host,
-			"Use a name that the certificate lists, or add insecure=true."}
-	case errors.As(err, &untrusted):
-		return &blocker{"CertificateUntrusted", "the certificate of " + address + " is not signed by a trusted authority",
-			"For a private CA add insecure=true, which skips verification."}
+func handshakeBlocker(address string, err error) *verdict.Result {
+	var notTLS tls.RecordHeaderError
+	var alert *net.OpError
+	switch fault, isCertificate := DiagnoseCertificate(err); {
+	case isCertificate:
+		return blocked(fault.networkReason, address+" "+fault.Symptom, "Check the certificate and the clocks, or add insecure=true, which skips verification.")
 	case errors.As(err, &notTLS):
-		return &blocker{"NotTLS", address + " does not speak TLS", "Use http://, or check the port."}
+		return blocked("NotTLS", address+" does not speak TLS", "Use http://, or check the port.")
 	case errors.As(err, &alert) && alert.Op == "remote error":
-		return &blocker{"HandshakeFailed", address + " ended the TLS handshake: " + alert.Err.Error(),
-			"The server may have no certificate yet. If it wants a client certificate, use tcp: instead."}
+		return blocked("HandshakeFailed", address+" ended the TLS handshake: "+alert.Err.Error(),
+			"The server may have no certificate yet. If it wants a client certificate, use tcp: instead.")
 	case isTimeout(err) || isClosed(err):
 		return responseBlocker(address, err)
 	}
-	return &blocker{"HandshakeFailed", "the TLS handshake with " + address + " failed", "The server must offer TLS 1.2 or later."}
+	return blocked("HandshakeFailed", "the TLS handshake with "+address+" failed", "The server must offer TLS 1.2 or later.")
 }
 
-func responseBlocker(address string, err error) *blocker {
+func responseBlocker(address string, err error) *verdict.Result {
 	var alert *net.OpError
 	switch {
 	case isTimeout(err):
-		return &blocker{"ResponseTimedOut", address + " accepts connections but does not answer in time",
-			"The server is listening but not serving yet; see its log."}
+		return blocked("ResponseTimedOut", address+" accepts connections but does not answer in time",
+			"The server is listening but not serving yet; see its log.")
 	case isClosed(err):
-		return &blocker{"ConnectionClosed", address + " closes the connection without a whole answer",
-			"The server may still be starting, or expect https://."}
+		return blocked("ConnectionClosed", address+" closes the connection without a whole answer",
+			"The server may still be starting, or expect https://.")
 	case errors.As(err, &alert) && alert.Op == "remote error":
 		// In TLS 1.3 a refusal of the client arrives only with the first read.
 		return handshakeBlocker(address, err)
 	}
-	return &blocker{"BadResponse", address + " does not answer with valid HTTP/1",
-		"Check the port and the scheme; for other protocols use tcp:."}
+	return blocked("BadResponse", address+" does not answer with valid HTTP/1",
+		"Check the port and the scheme; for other protocols use tcp:.")
 }

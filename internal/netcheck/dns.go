@@ -9,6 +9,9 @@ import (
 	"strings"
 
 	"github.com/miekg/dns"
+
+	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/pkg/requires"
 )
 
 // ownAddresses returns the pod's addresses if name is the full name that the kubelet
@@ -31,7 +34,8 @@ func ownAddresses(hosts, name string) (addresses []netip.Addr) {
 	return addresses
 }
 
-func (p prober) dns(ctx context.Context, name string) *blocker {
+func (p checker) dns(ctx context.Context, r requires.Requirement) *verdict.Result {
+	name := r.Name
 	// Without a hosts file, no name can come from it.
 	hosts, _ := os.ReadFile(p.hostsFile)
 	if own := ownAddresses(string(hosts), name); own != nil {
@@ -44,9 +48,9 @@ func (p prober) dns(ctx context.Context, name string) *blocker {
 }
 
 // ownName holds until DNS gives an address of this pod: a predecessor's can linger in caches.
-func (p prober) ownName(ctx context.Context, name string, own []netip.Addr) *blocker {
-	b := &blocker{"NameNotFound", "DNS has no address for this pod's own name, " + name,
-		"A pod that has not started is in DNS only if the headless Service of its subdomain selects it and has publishNotReadyAddresses."}
+func (p checker) ownName(ctx context.Context, name string, own []netip.Addr) *verdict.Result {
+	b := blocked("NameNotFound", "DNS has no address for this pod's own name, "+name,
+		"A pod that has not started is in DNS only if the headless Service of its subdomain selects it and has publishNotReadyAddresses.")
 	var failure error
 	for _, address := range own {
 		switch found, err := p.query(ctx, name, address.Is4()); {
@@ -55,8 +59,8 @@ func (p prober) ownName(ctx context.Context, name string, own []netip.Addr) *blo
 		case slices.Contains(found, address):
 			return nil
 		case len(found) > 0:
-			b = &blocker{"StaleAddress", "DNS has another pod's address for this pod's own name, " + name,
-				"An earlier pod's record may be cached. If this lasts, check that the Service has publishNotReadyAddresses."}
+			b = blocked("StaleAddress", "DNS has another pod's address for this pod's own name, "+name,
+				"An earlier pod's record may be cached. If this lasts, check that the Service has publishNotReadyAddresses.")
 		}
 	}
 	if failure != nil {
@@ -66,7 +70,7 @@ func (p prober) ownName(ctx context.Context, name string, own []netip.Addr) *blo
 }
 
 // query asks the name servers in turn. Package net cannot be told to pass over the hosts file.
-func (p prober) query(ctx context.Context, name string, ipv4 bool) (found []netip.Addr, err error) {
+func (p checker) query(ctx context.Context, name string, ipv4 bool) (found []netip.Addr, err error) {
 	question := new(dns.Msg).SetQuestion(dns.Fqdn(name), dns.TypeAAAA).SetEdns0(dns.DefaultMsgSize, false)
 	if ipv4 {
 		question.Question[0].Qtype = dns.TypeA

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/version"
 	"ready.io/readygate/pkg/requires"
 )
@@ -28,10 +29,10 @@ const (
 
 // http does without http.Client: one connection per request knows no proxy, tells
 // connecting, handshake and answer apart, and keeps HTTP/2 out of the gate's binary.
-func (p prober) http(ctx context.Context, r requires.Requirement) *blocker {
+func (p checker) http(ctx context.Context, r requires.Requirement) *verdict.Result {
 	u, err := url.Parse(r.Address)
 	if err != nil {
-		return &blocker{reason: "NotANetworkCheck", message: "the URL is not valid"}
+		return blocked("NotANetworkCheck", "the URL is not valid", "")
 	}
 	for range maxRedirects + 1 {
 		next, b := p.get(ctx, u, r)
@@ -40,12 +41,12 @@ func (p prober) http(ctx context.Context, r requires.Requirement) *blocker {
 		}
 		u = next
 	}
-	return &blocker{"TooManyRedirects", "still redirected after " + strconv.Itoa(maxRedirects) + " redirects",
-		"Use a URL that answers directly, or accept the redirect with status=."}
+	return blocked("TooManyRedirects", "still redirected after "+strconv.Itoa(maxRedirects)+" redirects",
+		"Use a URL that answers directly, or accept the redirect with status=.")
 }
 
 // get makes one request, and returns either where to go next or the outcome.
-func (p prober) get(ctx context.Context, u *url.URL, r requires.Requirement) (*url.URL, *blocker) {
+func (p checker) get(ctx context.Context, u *url.URL, r requires.Requirement) (*url.URL, *verdict.Result) {
 	address := net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPort(u.Scheme)))
 	conn, b := p.dial(ctx, address)
 	if b != nil {
@@ -114,22 +115,22 @@ func roundTrip(conn net.Conn, u *url.URL) (*http.Response, error) {
 }
 
 // redirect stays on the host: a sign-in page elsewhere says nothing about the service that was named.
-func redirect(from *url.URL, location string, code int) (*url.URL, *blocker) {
+func redirect(from *url.URL, location string, code int) (*url.URL, *verdict.Result) {
 	hint := "Name the final URL, or accept the redirect itself with status=" + strconv.Itoa(code) + "."
 	to, err := from.Parse(location)
 	switch {
 	case err != nil || to.Scheme != "http" && to.Scheme != "https":
-		return nil, &blocker{"RedirectRefused", "redirects to something that is not an HTTP URL", hint}
+		return nil, blocked("RedirectRefused", "redirects to something that is not an HTTP URL", hint)
 	case !strings.EqualFold(to.Hostname(), from.Hostname()):
-		return nil, &blocker{"RedirectRefused", "redirects to another host, " + to.Hostname(), hint}
+		return nil, blocked("RedirectRefused", "redirects to another host, "+to.Hostname(), hint)
 	case from.Scheme == "https" && to.Scheme == "http":
-		return nil, &blocker{"RedirectRefused", "redirects from https to http", hint}
+		return nil, blocked("RedirectRefused", "redirects from https to http", hint)
 	}
 	to.User = from.User
 	return to, nil
 }
 
-func statusBlocker(code int, wanted []int) *blocker {
+func statusBlocker(code int, wanted []int) *verdict.Result {
 	codes := make([]string, len(wanted))
 	for i, c := range wanted {
 		codes[i] = strconv.Itoa(c)
@@ -139,11 +140,11 @@ func statusBlocker(code int, wanted []int) *blocker {
 	if code/100 == 5 {
 		hint = "The server, or a proxy before it, is not ready; see its log."
 	}
-	return &blocker{"UnexpectedStatus", "answers " + got + ", not " + cmp.Or(strings.Join(codes, " or "), "2xx"), hint}
+	return blocked("UnexpectedStatus", "answers "+got+", not "+cmp.Or(strings.Join(codes, " or "), "2xx"), hint)
 }
 
 // checkBody searches through a small window, so that many checks at once need little memory.
-func checkBody(address string, body io.Reader, text string) *blocker {
+func checkBody(address string, body io.Reader, text string) *verdict.Result {
 	if text == "" {
 		return nil
 	}
@@ -156,9 +157,9 @@ func checkBody(address string, body io.Reader, text string) *blocker {
 		case bytes.Contains(filled, []byte(text)):
 			return nil
 		case limited.N == 0:
-			return &blocker{"TextNotFound", "the first 1 MiB of the body does not contain the text", "Use a URL with a shorter answer."}
+			return blocked("TextNotFound", "the first 1 MiB of the body does not contain the text", "Use a URL with a shorter answer.")
 		case errors.Is(err, io.EOF):
-			return &blocker{"TextNotFound", "the body does not contain the text", "The match is exact, in letter case and spacing too."}
+			return blocked("TextNotFound", "the body does not contain the text", "The match is exact, in letter case and spacing too.")
 		case err != nil:
 			return responseBlocker(address, err)
 		}

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
+	"fmt"
 	"io"
 	"log"
 	"net"
@@ -73,13 +74,13 @@ func TestHTTP(t *testing.T) {
 		"/big-header":                "BadResponse",
 		"/private":                   "UnexpectedStatus",
 	} {
-		expect(t, prober{timeout: patient}, server.URL+path, reason)
+		expect(t, checker{timeout: patient}, server.URL+path, reason)
 	}
 
 	address := server.Listener.Addr().String()
-	expect(t, prober{timeout: patient}, "https://"+address, "NotTLS")
-	item := expect(t, prober{timeout: patient}, "http://u:hunter2@"+address+"/to?"+server.URL+"/private", "")
-	assert.NotContains(t, item.Requirement, "hunter2")
+	expect(t, checker{timeout: patient}, "https://"+address, "NotTLS")
+	expect(t, checker{timeout: patient}, "http://u:hunter2@"+address+"/to?"+server.URL+"/private", "")
+	assert.NotContains(t, fmt.Sprint(expect(t, checker{timeout: patient}, "https://u:hunter2@"+address, "NotTLS")), "hunter2")
 }
 
 func TestServersThatMisbehave(t *testing.T) {
@@ -90,7 +91,7 @@ func TestServersThatMisbehave(t *testing.T) {
 			_, _ = io.WriteString(conn, text)
 		}).Addr().String()
 	}
-	p := prober{timeout: patient}
+	p := checker{timeout: patient}
 	expect(t, p, "http://"+answer(""), "ConnectionClosed")
 	expect(t, p, "http://"+answer("SSH-2.0-x\r\n"), "BadResponse")
 	expect(t, p, "http://"+answer("HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nab")+" contains=abc", "ConnectionClosed")
@@ -101,7 +102,7 @@ func TestServersThatMisbehave(t *testing.T) {
 	defer stalling.Close()
 	mute := serve(t, stayMute).Addr().String()
 	for _, text := range []string{"http://" + mute, "https://" + mute, stalling.URL + "/stall contains=x"} {
-		expect(t, prober{timeout: hasty}, text, "ResponseTimedOut")
+		expect(t, checker{timeout: hasty}, text, "ResponseTimedOut")
 	}
 }
 
@@ -114,8 +115,8 @@ func TestTextIsFoundAcrossReads(t *testing.T) {
 	}
 }
 
-// serveTLS returns the URL of a site with a self-signed certificate for name, and a prober that trusts it.
-func serveTLS(t *testing.T, name string, lifetime time.Duration, clientAuth tls.ClientAuthType) (string, prober) {
+// serveTLS returns the URL of a site with a self-signed certificate for name, and a checker that trusts it.
+func serveTLS(t *testing.T, name string, lifetime time.Duration, clientAuth tls.ClientAuthType) (string, checker) {
 	public, private, err := ed25519.GenerateKey(nil)
 	require.NoError(t, err)
 	template := &x509.Certificate{DNSNames: []string{name}, NotBefore: time.Now().Add(-24 * time.Hour), NotAfter: time.Now().Add(lifetime)}
@@ -134,7 +135,7 @@ func serveTLS(t *testing.T, name string, lifetime time.Duration, clientAuth tls.
 	server.StartTLS()
 	t.Cleanup(server.Close)
 
-	p := prober{timeout: patient, roots: x509.NewCertPool(), resolver: serveDNS(t, new(atomic.Int32))}
+	p := checker{timeout: patient, roots: x509.NewCertPool(), resolver: serveDNS(t, new(atomic.Int32))}
 	p.roots.AddCert(certificate)
 	return strings.Replace(server.URL, "127.0.0.1", "web.test", 1), p
 }

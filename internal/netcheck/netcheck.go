@@ -1,4 +1,4 @@
-// Package netcheck checks the tcp, dns, http and https requirements over the caller's own network.
+// Package netcheck checks requirements over the caller's own network.
 package netcheck
 
 import (
@@ -17,13 +17,21 @@ const (
 	maxMessage     = 400
 )
 
-// Check makes one attempt, of at most five seconds. While nothing changes, it
-// returns the same item each time, so that callers can report changes only.
-func Check(ctx context.Context, r requires.Requirement) verdict.Item {
-	return prober{resolver: net.DefaultResolver, timeout: attemptTimeout, hostsFile: "/etc/hosts", nameServers: systemNameServers}.check(ctx, r)
+// schemes has the check of each network kind.
+var schemes = map[requires.Kind]func(checker, context.Context, requires.Requirement) *verdict.Result{
+	requires.TCP:   checker.tcp,
+	requires.DNS:   checker.dns,
+	requires.HTTP:  checker.http,
+	requires.HTTPS: checker.http,
 }
 
-type prober struct {
+// Check makes one attempt, of at most five seconds. While nothing changes, it
+// returns the same result each time, so that callers can report changes only.
+func Check(ctx context.Context, r requires.Requirement) verdict.Result {
+	return checker{resolver: net.DefaultResolver, timeout: attemptTimeout, hostsFile: "/etc/hosts", nameServers: systemNameServers}.check(ctx, r)
+}
+
+type checker struct {
 	resolver *net.Resolver
 	roots    *x509.CertPool // nil means the system's
 	timeout  time.Duration
@@ -33,41 +41,33 @@ type prober struct {
 	nameServers func() []string
 }
 
-// blocker is why an attempt did not pass.
-type blocker struct{ reason, message, hint string }
-
-func (p prober) check(ctx context.Context, r requires.Requirement) verdict.Item {
-	ctx, cancel := context.WithTimeout(ctx, p.timeout)
-	defer cancel()
-
-	item := verdict.Item{State: verdict.Ready, Requirement: r.Redacted()}
-	var b *blocker
-	switch r.Kind {
-	case requires.TCP:
-		b = p.tcp(ctx, r.Address)
-	case requires.DNS:
-		b = p.dns(ctx, r.Name)
-	case requires.HTTP, requires.HTTPS:
-		b = p.http(ctx, r)
-	default:
-		b = &blocker{reason: "NotANetworkCheck", message: "only tcp, dns, http and https are checked over the network"}
-	}
-	if b != nil {
-		item.State, item.Reason, item.Hint = verdict.Waiting, b.reason, b.hint
-		item.Message = sanitize.Clip(sanitize.Line(b.message), maxMessage)
-	}
-	return item
+// blocked is why an attempt did not pass. One that did has no result.
+func blocked(reason, message, hint string) *verdict.Result {
+	return &verdict.Result{State: verdict.Waiting, Reason: reason, Message: sanitize.Clip(sanitize.Line(message), maxMessage), Hint: hint}
 }
 
-func (p prober) tcp(ctx context.Context, address string) *blocker {
-	conn, b := p.dial(ctx, address)
+func (p checker) check(ctx context.Context, r requires.Requirement) verdict.Result {
+	ctx, cancel := context.WithTimeout(ctx, p.timeout)
+	defer cancel()
+	attempt, known := schemes[r.Kind]
+	if !known {
+		return *blocked("NotANetworkCheck", string(r.Kind)+" is not checked over the network", "")
+	}
+	if b := attempt(p, ctx, r); b != nil {
+		return *b
+	}
+	return verdict.Result{State: verdict.Ready}
+}
+
+func (p checker) tcp(ctx context.Context, r requires.Requirement) *verdict.Result {
+	conn, b := p.dial(ctx, r.Address)
 	if b == nil {
 		_ = conn.Close() // it connected, which is all that was asked
 	}
 	return b
 }
 
-func (p prober) dial(ctx context.Context, address string) (net.Conn, *blocker) {
+func (p checker) dial(ctx context.Context, address string) (net.Conn, *verdict.Result) {
 	dialer := net.Dialer{Resolver: p.resolver, KeepAlive: -1}
 	conn, err := dialer.DialContext(ctx, "tcp", address)
 	if err != nil {

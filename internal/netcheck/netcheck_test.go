@@ -25,7 +25,7 @@ const (
 )
 
 // expect makes two attempts, which must agree word for word. An empty reason means ready.
-func expect(t *testing.T, p prober, text, reason string) verdict.Item {
+func expect(t *testing.T, p checker, text, reason string) verdict.Result {
 	t.Helper()
 	parsed, err := requires.Parse(text)
 	require.NoError(t, err)
@@ -104,19 +104,19 @@ func dnsAnswer(query []byte, code byte) []byte {
 }
 
 func TestTCP(t *testing.T) {
-	p := prober{timeout: patient}
+	p := checker{timeout: patient}
 	listener := serve(t, stayMute)
 	expect(t, p, "tcp:"+listener.Addr().String(), "")
 	require.NoError(t, listener.Close())
 	expect(t, p, "tcp:"+listener.Addr().String(), "ConnectionRefused")
 	expect(t, p, "http://"+listener.Addr().String(), "ConnectionRefused")
-	expect(t, prober{}, "tcp:"+listener.Addr().String(), "ConnectionTimedOut")
+	expect(t, checker{}, "tcp:"+listener.Addr().String(), "ConnectionTimedOut")
 }
 
 func TestUnreachable(t *testing.T) {
 	b := dialBlocker("db:1", &net.OpError{Op: "dial", Err: os.NewSyscallError("connect", syscall.EHOSTUNREACH)})
-	assert.Equal(t, "Unreachable", b.reason)
-	assert.Equal(t, "db:1 cannot be reached: no route to host", b.message)
+	assert.Equal(t, "Unreachable", b.Reason)
+	assert.Equal(t, "db:1 cannot be reached: no route to host", b.Message)
 }
 
 func TestDNS(t *testing.T) {
@@ -124,7 +124,7 @@ func TestDNS(t *testing.T) {
 	_, port, err := net.SplitHostPort(serve(t, stayMute).Addr().String())
 	require.NoError(t, err)
 	var outcome atomic.Int32
-	p := prober{resolver: serveDNS(t, &outcome)}
+	p := checker{resolver: serveDNS(t, &outcome)}
 	for _, step := range []struct {
 		code    int32
 		timeout time.Duration

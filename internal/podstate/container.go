@@ -1,8 +1,3 @@
-// Package podstate recognises the gate in a pod.
-//
-// A name is not enough: a user's own container may be called readygate, and
-// the gate is then readygate-2. Nor is the image, which other webhooks rewrite
-// to a mirror. The gate is the init container that reads the verdict.
 package podstate
 
 import (
@@ -18,8 +13,9 @@ import (
 // VerdictField is the downward-API path of the verdict annotation.
 const VerdictField = "metadata.annotations['" + names.Verdict + "']"
 
-// Container returns the pod's gate, or nil if it has none. It reads the init
-// containers' names and mounts, and the pod's volumes.
+// Container returns the pod's gate, or nil if it has none: the init container that reads the verdict.
+// A name is not enough, since a user's own container may be called readygate, and the gate is then
+// readygate-2. Nor is the image, which other webhooks rewrite to a mirror.
 func Container(spec *corev1.PodSpec) *corev1.Container {
 	for i := range spec.InitContainers {
 		if IsGate(&spec.InitContainers[i], spec.Volumes) {

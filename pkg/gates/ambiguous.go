@@ -8,6 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -62,8 +63,8 @@ func (n resolution) disclose(result Result) Result {
 	for i, other := range n.others {
 		names[i] = other.GroupResource().String()
 	}
-	message := fmt.Sprintf("%q is taken as %s, but also names %s; write the group that you mean.", n.typed, n.GroupResource(), firstFew(names, ", "))
-	result.Notes = append(result.Notes, Note{Warning: n.inDoubt(), Reason: reasonAmbiguousResource, Message: message})
+	message := fmt.Sprintf("%q is taken as %s, but also names %s; write the group that you mean.", n.typed, n.GroupResource(), verdict.FirstFew(names, ", "))
+	result.Notes = append(result.Notes, Note{Warning: n.inDoubt(), Reason: "AmbiguousResource", Message: message})
 	if result.State != Ready && n.inDoubt() {
 		result.Hint = message + " " + result.Hint
 	}
@@ -93,14 +94,14 @@ func (c *check) inEveryGroup(ctx context.Context, row kind) (Result, error) {
 			// The object that was found is evidence enough. A missing one is not.
 			unread = append(unread, name)
 		case err != nil:
-			parts = append(parts, c.explain(err).about(name))
+			parts = append(parts, about(name, c.explain(err)))
 		case slices.Contains(contradictions, part.Reason), slices.Contains(refusals, part.Reason):
-			parts = append(parts, part.about(name))
+			parts = append(parts, about(name, part))
 		}
 	}
-	result = named.disclose(allOf(parts...))
+	result = named.disclose(verdict.AllOf(parts...))
 	if len(unread) > 0 {
-		result.Notes[len(result.Notes)-1].Message += " For lack of permission, " + firstFew(unread, ", ") + " was not checked."
+		result.Notes[len(result.Notes)-1].Message += " For lack of permission, " + verdict.FirstFew(unread, ", ") + " was not checked."
 	}
 	return result, nil
 }

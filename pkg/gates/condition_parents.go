@@ -30,7 +30,7 @@ func (c *check) conditionForParents(object *unstructured.Unstructured) (parts []
 		if c.mayQuote {
 			name = quote(p.kind + " " + p.namespace + "/" + p.name)
 		}
-		return c.conditionIn(entry, object).about("for " + name)
+		return about("for "+name, c.conditionIn(entry, object))
 	}
 	var wanted, reported []parent
 	for _, reference := range entriesOf(fieldsOf(object.Object["spec"])["parentRefs"]) {

@@ -11,10 +11,9 @@ import (
 // whether that changed anything. If so the requirement must be bound and checked again: the pod would wait for itself.
 func (w Waiter) Serving(blocked Result) (Waiter, bool) {
 	before := len(w.serves)
-	for _, need := range blocked.Converters {
-		selector, err := labels.Parse(need.Selector)
-		if err == nil && need.Namespace == w.Namespace && selector.Matches(labels.Set(w.Labels)) && !slices.Contains(w.serves, need.Selector) {
-			w.serves = append(slices.Clone(w.serves), need.Selector)
+	for _, text := range blocked.Converters[w.Namespace] {
+		if selector, err := labels.Parse(text); err == nil && selector.Matches(labels.Set(w.Labels)) && !slices.Contains(w.serves, text) {
+			w.serves = append(slices.Clone(w.serves), text)
 		}
 	}
 	return w, len(w.serves) > before
@@ -35,13 +34,13 @@ func (c *check) conversionWorks(ctx context.Context, crd *definition) (Result, e
 	if err != nil || result.State == Ready {
 		return result, err
 	}
-	result.Reason = reasonConversionWebhookNotReady
+	result.Reason = "ConversionWebhookNotReady"
 	for _, need := range c.serverNeeds(ctx, config.Service) {
 		if need.Namespace == c.home && slices.Contains(c.serves, need.Selector) {
 			return ready(), nil
 		} else if need.Pods > 0 {
-			result.Converters = []Need{need}
+			result.Converters = map[string][]string{need.Namespace: {need.Selector}}
 		}
 	}
-	return result.about("conversion webhook of " + crd.Name), nil
+	return about("conversion webhook of "+crd.Name, result), nil
 }

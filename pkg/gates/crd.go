@@ -11,6 +11,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"ready.io/readygate/internal/format/verdict"
 )
 
 // definition is a CustomResourceDefinition without its schemas.
@@ -52,7 +54,7 @@ func (c *check) crd(ctx context.Context) (Result, error) {
 	names := matchingCRDs(all, c.r.Name)
 	if len(names) == 0 {
 		return waiting(reasonNotFound, "no CRD has this name").
-			hint("Install it, or check the name with: kubectl get crds"), nil
+			WithHint("Install it, or check the name with: kubectl get crds"), nil
 	}
 	parts := make([]Result, len(names))
 	for i, name := range names {
@@ -60,9 +62,9 @@ func (c *check) crd(ctx context.Context) (Result, error) {
 			return Result{}, err
 		}
 	}
-	result := allOf(parts...)
+	result := verdict.AllOf(parts...)
 	if len(names) > 1 {
-		result.Notes = append(result.Notes, Note{Warning: true, Reason: reasonAmbiguousCRD, Message: fmt.Sprintf(
+		result.Notes = append(result.Notes, Note{Warning: true, Reason: "AmbiguousCRD", Message: fmt.Sprintf(
 			"crd:%s matches %s, and all must be ready. Write the full name of the one you mean.", c.r.Name, strings.Join(names, ", "))})
 	}
 	return result, nil
@@ -91,21 +93,21 @@ func (c *check) crdWorks(ctx context.Context, name string) (Result, error) {
 		// An Established CRD goes on serving under its old names if a new one is refused.
 		established := crd.Status.Conditions.find("Established").isTrue()
 		if accepted := crd.Status.Conditions.find("NamesAccepted"); !established && accepted.Status == string(metav1.ConditionFalse) {
-			return waiting(reasonNamesNotAccepted, "%s has a name that another CRD uses%s", r, c.why(accepted.Reason, accepted.Message)).
-				hint("Rename or remove one of them: %s", r.kubectl("describe")), nil
+			return waiting("NamesNotAccepted", "%s has a name that another CRD uses%s", r, c.why(accepted.Reason, accepted.Message)).
+				WithHint("Rename or remove one of them: %s", r.kubectl("describe")), nil
 		}
 		if !established {
-			return waiting(reasonNotEstablished, "%s is not Established", r).
-				hint("This takes a few seconds at most; otherwise see: %s", r.kubectl("describe")), nil
+			return waiting("NotEstablished", "%s is not Established", r).
+				WithHint("This takes a few seconds at most; otherwise see: %s", r.kubectl("describe")), nil
 		}
 		versions := crd.servedVersions()
 		if len(versions) == 0 {
-			return waiting(reasonVersionNotServed, "%s serves no version", r).hint("Set served: true on one."), nil
+			return waiting("VersionNotServed", "%s serves no version", r).WithHint("Set served: true on one."), nil
 		}
 		if c.r.Version != "" {
 			if !slices.Contains(versions, c.r.Version) {
-				return waiting(reasonVersionNotServed, "%s serves %s, not %s", r, strings.Join(versions, ", "), c.r.Version).
-					hint("Upgrade the CRD, or require a version that it serves."), nil
+				return waiting("VersionNotServed", "%s serves %s, not %s", r, strings.Join(versions, ", "), c.r.Version).
+					WithHint("Upgrade the CRD, or require a version that it serves."), nil
 			}
 			versions = []string{c.r.Version}
 		}
@@ -116,7 +118,7 @@ func (c *check) crdWorks(ctx context.Context, name string) (Result, error) {
 			}
 		}
 		conversion, err := c.conversionWorks(ctx, &crd)
-		return allOf(ready(crd.UID), conversion), err
+		return verdict.AllOf(ready(crd.UID), conversion), err
 	})
 }
 
@@ -133,8 +135,8 @@ func (d *definition) servedVersions() []string {
 // inDiscovery asks both forms of discovery. Clients use either, and the API
 // server updates them one after the other.
 func (c *check) inDiscovery(ctx context.Context, gvr schema.GroupVersionResource) (Result, error) {
-	missing := waiting(reasonNotInDiscovery, "discovery does not list %s in %s yet", gvr.Resource, gvr.GroupVersion()).
-		hint("This should pass in a moment; if not, see: kubectl get apiservice %s.%s", gvr.Version, gvr.Group)
+	missing := waiting("NotInDiscovery", "discovery does not list %s in %s yet", gvr.Resource, gvr.GroupVersion()).
+		WithHint("This should pass in a moment; if not, see: kubectl get apiservice %s.%s", gvr.Version, gvr.Group)
 
 	switch found, err := c.resolve(ctx, gvr.Resource+"."+gvr.Version+"."+gvr.Group); {
 	case errors.Is(err, ErrUnknownResource):
@@ -142,13 +144,13 @@ func (c *check) inDiscovery(ctx context.Context, gvr schema.GroupVersionResource
 	case err != nil:
 		return Result{}, err
 	case found.GroupVersionResource != gvr:
-		return missing.polled(), nil
+		return polled(missing), nil
 	}
 	switch names, err := c.discover(ctx, gvr.GroupVersion()); {
 	case err != nil && !apierrors.IsNotFound(err):
 		return Result{}, err
 	case !slices.Contains(names, gvr.Resource):
-		return missing.polled(), nil
+		return polled(missing), nil
 	}
 	return ready(), nil
 }

@@ -10,10 +10,10 @@ import (
 func (c *check) daemonSet(ctx context.Context) (Result, error) {
 	switch {
 	case c.r.SameNode && !c.forPod:
-		return failed(reasonNoOwnNode, "node=same means the waiting pod's node, and there is no pod here").
-			hint("Leave out node=same, or put the requirement on a pod."), nil
+		return failed("NoOwnNode", "node=same means the waiting pod's node, and there is no pod here").
+			WithHint("Leave out node=same, or put the requirement on a pod."), nil
 	case c.r.SameNode && c.node == "":
-		return waiting(reasonNotScheduled, "this pod has no node yet").hint("It is checked once the pod is scheduled."), nil
+		return waiting("NotScheduled", "this pod has no node yet").WithHint("It is checked once the pod is scheduled."), nil
 	}
 	var d appsv1.DaemonSet
 	return c.whenPresent(ctx, c.target, &d, func() (Result, error) {
@@ -21,8 +21,8 @@ func (c *check) daemonSet(ctx context.Context) (Result, error) {
 			meta: &d.ObjectMeta, selector: d.Spec.Selector, observedGeneration: d.Status.ObservedGeneration,
 			desired: d.Status.DesiredNumberScheduled, existing: d.Status.CurrentNumberScheduled, available: d.Status.NumberAvailable,
 			toUpdate: d.Status.DesiredNumberScheduled, updated: d.Status.UpdatedNumberScheduled,
-			empty: waiting(reasonNoEligibleNodes, "%s has no node to run on", c.target).
-				hint("Check its node selector, affinity and tolerations."),
+			empty: waiting("NoEligibleNodes", "%s has no node to run on", c.target).
+				WithHint("Check its node selector, affinity and tolerations."),
 		}
 		if d.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType && r.updated < r.existing {
 			r.stuck = updatesOnDelete()
@@ -35,8 +35,8 @@ func (c *check) daemonSet(ctx context.Context) (Result, error) {
 }
 
 func (c *check) daemonOnNode(ctx context.Context, d *appsv1.DaemonSet) (Result, error) {
-	result := waiting(reasonNoPodOnNode, "%s has no pod on node %s", c.target, c.node).
-		hint("Check that its node selector and tolerations admit this node.")
+	result := waiting("NoPodOnNode", "%s has no pod on node %s", c.target, c.node).
+		WithHint("Check that its node selector and tolerations admit this node.")
 	here := pods.ref(d.Namespace, "").matching(metav1.FormatLabelSelector(d.Spec.Selector))
 	here.Node = c.node
 	err := list(ctx, c, here, func(p *podState) {
@@ -46,7 +46,7 @@ func (c *check) daemonOnNode(ctx context.Context, d *appsv1.DaemonSet) (Result, 
 			result = ready(d.UID, p.UID)
 		case result.State != Ready:
 			result = waiting(reasonPodNotReady, "the pod of %s on node %s is not Ready", c.target, c.node).
-				hint("See why: %s", command("kubectl", inNamespace(d.Namespace),
+				WithHint("See why: %s", command("kubectl", inNamespace(d.Namespace),
 					[]string{"describe", "pods", "-l", here.Selector}))
 		}
 	})

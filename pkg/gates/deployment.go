@@ -5,12 +5,13 @@ import (
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/utils/ptr"
 )
 
 func (c *check) deployment(ctx context.Context) (Result, error) {
 	var d appsv1.Deployment
 	return c.whenPresent(ctx, c.target, &d, func() (Result, error) {
-		desired := valueOr(d.Spec.Replicas, 1)
+		desired := ptr.Deref(d.Spec.Replicas, 1)
 		r := rollout{
 			meta: &d.ObjectMeta, selector: d.Spec.Selector, observedGeneration: d.Status.ObservedGeneration,
 			desired: desired, existing: d.Status.Replicas, available: d.Status.AvailableReplicas,
@@ -19,11 +20,11 @@ func (c *check) deployment(ctx context.Context) (Result, error) {
 		}
 		switch {
 		case d.Spec.Paused && r.updated < desired:
-			r.stuck = waiting(reasonRolloutPaused, "is paused").
-				hint("Resume it: %s", command("kubectl", inNamespace(d.Namespace), []string{"rollout", "resume", "deployment", d.Name}))
+			r.stuck = waiting("RolloutPaused", "is paused").
+				WithHint("Resume it: %s", command("kubectl", inNamespace(d.Namespace), []string{"rollout", "resume", "deployment", d.Name}))
 		case slices.ContainsFunc(d.Status.Conditions, pastDeadline):
-			r.stuck = waiting(reasonRolloutStalled, "is past its progress deadline").
-				hint("See why its new pods do not become Ready: %s", c.target.kubectl("describe"))
+			r.stuck = waiting("RolloutStalled", "is past its progress deadline").
+				WithHint("See why its new pods do not become Ready: %s", c.target.kubectl("describe"))
 		}
 		return c.rolledOut(ctx, r)
 	})

@@ -11,6 +11,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"ready.io/readygate/internal/format/verdict"
 )
 
 // backend is one endpoint of a Service. With publishNotReadyAddresses it is
@@ -52,7 +55,7 @@ func backendsIn(slice *discoveryv1.EndpointSlice, port *corev1.ServicePort) []ba
 	number := ""
 	if port != nil {
 		i := slices.IndexFunc(slice.Ports, func(p discoveryv1.EndpointPort) bool {
-			return valueOr(p.Name, "") == port.Name && p.Port != nil && valueOr(p.Protocol, corev1.ProtocolTCP) == port.Protocol
+			return ptr.Deref(p.Name, "") == port.Name && p.Port != nil && ptr.Deref(p.Protocol, corev1.ProtocolTCP) == port.Protocol
 		})
 		if i < 0 {
 			return nil
@@ -66,9 +69,9 @@ func backendsIn(slice *discoveryv1.EndpointSlice, port *corev1.ServicePort) []ba
 		if len(e.Addresses) == 0 {
 			continue
 		}
-		b := backend{Endpoint: Endpoint{Address: net.JoinHostPort(e.Addresses[0], number)}, routed: valueOr(e.Conditions.Ready, true)}
+		b := backend{Endpoint: Endpoint{Address: net.JoinHostPort(e.Addresses[0], number)}, routed: ptr.Deref(e.Conditions.Ready, true)}
 		b.sliceWritten, b.sliceTrigger = written, trigger
-		b.serving = b.routed && valueOr(e.Conditions.Serving, true) && !valueOr(e.Conditions.Terminating, false)
+		b.serving = b.routed && ptr.Deref(e.Conditions.Serving, true) && !ptr.Deref(e.Conditions.Terminating, false)
 		if e.TargetRef != nil && e.TargetRef.Kind == pods.Kind {
 			b.Namespace, b.Pod = slice.Namespace, e.TargetRef.Name
 		}
@@ -119,15 +122,15 @@ func portNotFound(r ref, service *corev1.Service, wanted string) Result {
 	for _, port := range service.Spec.Ports {
 		have = append(have, strings.TrimPrefix(port.Name+":"+strconv.Itoa(int(port.Port)), ":"))
 	}
-	return waiting(reasonPortNotFound, "%s has no port %s, only [%s]", r, wanted, firstFew(have, ", ")).
-		hint("Use the Service's own port, not its targetPort.")
+	return waiting("PortNotFound", "%s has no port %s, only [%s]", r, wanted, verdict.FirstFew(have, ", ")).
+		WithHint("Use the Service's own port, not its targetPort.")
 }
 
 func noEndpoints(r ref, backends []backend) Result {
 	if len(backends) == 0 {
-		return waiting(reasonNoEndpoints, "%s has no endpoints", r).
-			hint("No running pod matches its selector and targetPort: %s", r.kubectl("describe"))
+		return waiting("NoEndpoints", "%s has no endpoints", r).
+			WithHint("No running pod matches its selector and targetPort: %s", r.kubectl("describe"))
 	}
-	return waiting(reasonEndpointsNotReady, "%s has 0 of %d endpoints ready", r, len(backends)).
-		hint("See why its pods are not Ready: %s", r.kubectl("describe"))
+	return waiting("EndpointsNotReady", "%s has 0 of %d endpoints ready", r, len(backends)).
+		WithHint("See why its pods are not Ready: %s", r.kubectl("describe"))
 }

@@ -84,8 +84,12 @@ func (g Grant) toInjector(p permission) string {
 
 // enable returns the command that turns a chart value on.
 func (g Grant) enable(value string) string {
-	return command("helm", []string{"upgrade", g.release(), "charts/readygate"}, inNamespace(cmp.Or(g.Namespace, "readygate-system")),
+	upgrade := command("helm", []string{"upgrade", g.release()}, strings.Fields(cmp.Or(g.Chart, "CHART")), inNamespace(cmp.Or(g.Namespace, "readygate-system")),
 		[]string{"--reuse-values", "--set", value + "=true"})
+	if g.Chart == "" {
+		upgrade += "  # CHART is the one that it was installed from"
+	}
+	return upgrade
 }
 
 func (g Grant) release() string { return cmp.Or(g.Release, "readygate") }

@@ -2,17 +2,15 @@ package gates
 
 import (
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"ready.io/readygate/internal/netcheck"
 )
 
 const parallelHandshakes = 16
@@ -24,9 +22,6 @@ type server struct {
 	front     Endpoint // the cluster IP, or the URL's host
 	endpoints []Endpoint
 }
-
-// fault is a way in which a handshake fails. Its symptom follows a singular subject.
-type fault struct{ reason, symptom, hint string }
 
 func (c *check) handshakes(ctx context.Context, s server) (Result, error) {
 	targets := append(slices.Clone(s.endpoints), s.front)
@@ -49,24 +44,24 @@ func (c *check) handshakes(ctx context.Context, s server) (Result, error) {
 		return ready(), nil
 	case first < 0:
 		return waiting(reasonNoRoute, "no address of %s can be reached from here", s.name).
-			hint("Run the check inside the cluster.%s", orSkipHandshake("ready endpoints are proof enough")), nil
+			WithHint("Run the check inside the cluster.%s", orSkipHandshake("ready endpoints are proof enough")), nil
 	case apierrors.IsForbidden(errs[first]) || apierrors.IsUnauthorized(errs[first]):
 		forward := pods.ref(targets[first].Namespace, "").permission("create")
 		forward.subresource = "portforward"
 		return Result{}, whileTrying(forward, errs[first])
 	}
 
-	f := c.diagnose(errs[first], s)
+	f := diagnose(errs[first], s)
 	switch {
 	case len(s.endpoints) == 0:
-		return waiting(f.reason, "%s %s", s.front.Address, f.symptom).hint("%s", f.hint), nil
+		return waiting(f.Reason, "%s %s", s.front.Address, f.Message).WithHint("%s", f.Hint), nil
 	case first == len(s.endpoints):
-		return waiting(reasonServiceUnreachable, "the endpoints answer, but the Service's address %s %s", s.front.Address, f.symptom).
-			hint("The Service proxy may not have caught up with the endpoints; see kube-proxy if this lasts."), nil
+		return waiting("ServiceUnreachable", "the endpoints answer, but the Service's address %s %s", s.front.Address, f.Message).
+			WithHint("The Service proxy may not have caught up with the endpoints; see kube-proxy if this lasts."), nil
 	}
 	alike := 0
 	for _, err := range errs[:len(s.endpoints)] {
-		if err != nil && !errors.Is(err, ErrNoRoute) && c.diagnose(err, s).reason == f.reason {
+		if err != nil && !errors.Is(err, ErrNoRoute) && diagnose(err, s).Reason == f.Reason {
 			alike++
 		}
 	}
@@ -75,39 +70,28 @@ func (c *check) handshakes(ctx context.Context, s server) (Result, error) {
 		where += ", pod " + targets[first].Namespace + "/" + targets[first].Pod
 	}
 	if alike > 1 {
-		return waiting(f.reason, "each of %d of %d endpoints %s (first %s)", alike, len(s.endpoints), f.symptom, where).hint("%s", f.hint), nil
+		return waiting(f.Reason, "each of %d of %d endpoints %s (first %s)", alike, len(s.endpoints), f.Message, where).WithHint("%s", f.Hint), nil
 	}
-	return waiting(f.reason, "1 of %d endpoints %s (%s)", len(s.endpoints), f.symptom, where).hint("%s", f.hint), nil
+	return waiting(f.Reason, "1 of %d endpoints %s (%s)", len(s.endpoints), f.Message, where).WithHint("%s", f.Hint), nil
 }
 
-func (c *check) diagnose(err error, s server) fault {
-	var (
-		invalid   x509.CertificateInvalidError
-		misnamed  x509.HostnameError
-		untrusted *tls.CertificateVerificationError
-	)
+// diagnose says how a handshake failed, in a Message that follows a singular subject.
+func diagnose(err error, s server) Result {
 	const renew = "The server must load a valid certificate; a mounted Secret can take two minutes to refresh."
-	switch {
+	switch fault, isCertificate := netcheck.DiagnoseCertificate(err); {
 	case errors.Is(err, syscall.ECONNREFUSED) && len(s.endpoints) > 0:
-		return fault{reasonConnectionRefused, "refuses connections", "The pod is Ready but is not listening yet; see its log."}
+		return waiting("ConnectionRefused", "refuses connections").WithHint("The pod is Ready but is not listening yet; see its log.")
 	case errors.Is(err, syscall.ECONNREFUSED):
-		return fault{reasonConnectionRefused, "refuses connections", "Nothing listens there yet; see the server's log."}
+		return waiting("ConnectionRefused", "refuses connections").WithHint("Nothing listens there yet; see the server's log.")
 	case isTimeout(err) && len(s.endpoints) > 0:
-		return fault{reasonHandshakeTimedOut, "does not answer in time",
-			"Check the pod and the network." + orSkipHandshake("a NetworkPolicy admits only the API server")}
+		return waiting("HandshakeTimedOut", "does not answer in time").
+			WithHint("Check the pod and the network.%s", orSkipHandshake("a NetworkPolicy admits only the API server"))
 	case isTimeout(err):
-		return fault{reasonHandshakeTimedOut, "does not answer in time", "Check the server and the network."}
-	case errors.As(err, &invalid) && invalid.Reason == x509.Expired && time.Now().Before(invalid.Cert.NotBefore):
-		return fault{reasonCertificateNotYetValid, "has a certificate that is not valid before " + timestamp(invalid.Cert.NotBefore), "Check the clocks."}
-	case errors.As(err, &invalid) && invalid.Reason == x509.Expired:
-		return fault{reasonCertificateExpired, "has a certificate that expired at " + timestamp(invalid.Cert.NotAfter), renew}
-	case errors.As(err, &misnamed):
-		return fault{reasonCertificateWrongName, fmt.Sprintf("has a certificate for [%s], not for %s", quote(strings.Join(misnamed.Certificate.DNSNames, " ")), s.name),
-			"Issue one that lists " + s.name + " among its alternative names."}
-	case errors.As(err, &untrusted):
-		return fault{reasonCertificateUntrusted, "has a certificate that caBundle does not trust", "Either caBundle or the certificate is out of date. " + renew}
+		return waiting("HandshakeTimedOut", "does not answer in time").WithHint("Check the server and the network.")
+	case isCertificate:
+		return waiting(fault.Reason, "%s", fault.Symptom).WithHint("caBundle must trust a certificate for %s. %s", s.name, renew)
 	}
-	return fault{reasonHandshakeFailed, "fails the TLS handshake: " + describe(err), "Check that the port serves TLS; see the server's log."}
+	return waiting("HandshakeFailed", "fails the TLS handshake: %s", describe(err)).WithHint("Check that the port serves TLS; see the server's log.")
 }
 
 func orSkipHandshake(when string) string {

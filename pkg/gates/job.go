@@ -7,6 +7,9 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"ready.io/readygate/internal/format/verdict"
 )
 
 // queueLabel is Kueue's.
@@ -20,7 +23,7 @@ func (c *check) job(ctx context.Context) (Result, error) {
 		var job batchv1.Job
 		found, err := c.get(ctx, c.target, &job)
 		if !found {
-			return notFound(c.target).hint("%s", mayHaveVanished), err
+			return notFound(c.target).WithHint("%s", mayHaveVanished), err
 		}
 		return c.judgeJob(&job), nil
 	}
@@ -37,9 +40,9 @@ func (c *check) job(ctx context.Context) (Result, error) {
 		parts = deleted
 	}
 	if len(parts) == 0 {
-		return waiting(reasonNoMatch, "the selector matches no Job in namespace %s", c.namespace).hint("%s", mayHaveVanished), err
+		return waiting(reasonNoMatch, "the selector matches no Job in namespace %s", c.namespace).WithHint("%s", mayHaveVanished), err
 	}
-	return allOf(parts...), err
+	return verdict.AllOf(parts...), err
 }
 
 func (c *check) judgeJob(job *batchv1.Job) Result {
@@ -49,7 +52,7 @@ func (c *check) judgeJob(job *batchv1.Job) Result {
 	}
 	result := c.jobProgress(r, job)
 	if cause := whyJobVanishes(job); cause != "" {
-		result.Notes = append(result.Notes, Note{Warning: true, Reason: reasonJobWillVanish, Message: fmt.Sprintf(
+		result.Notes = append(result.Notes, Note{Warning: true, Reason: "JobWillVanish", Message: fmt.Sprintf(
 			"%s %s, so it will be deleted, and pods created after that will wait for ever. %s", r, cause, keepTheJob)})
 	}
 	return result
@@ -64,31 +67,31 @@ func (c *check) jobProgress(r ref, job *batchv1.Job) Result {
 		return ready(job.UID)
 	case failure != nil:
 		return c.jobFailure(r, job, c.why(failure.Reason, failure.Message))
-	case valueOr(job.Spec.Suspend, false) && job.Labels[queueLabel] != "":
-		return waiting(reasonJobSuspended, "%s waits for admission by queue %s", r, job.Labels[queueLabel]).
-			hint("A pod keeps its quota while it waits here, so it may be what keeps the Job out; if so, give them different queues. See: %s", see)
-	case valueOr(job.Spec.Suspend, false):
-		return waiting(reasonJobSuspended, "%s is suspended", r).
-			hint("Resume it, or see what is meant to: %s", see)
+	case ptr.Deref(job.Spec.Suspend, false) && job.Labels[queueLabel] != "":
+		return waiting("JobSuspended", "%s waits for admission by queue %s", r, job.Labels[queueLabel]).
+			WithHint("A pod keeps its quota while it waits here, so it may be what keeps the Job out; if so, give them different queues. See: %s", see)
+	case ptr.Deref(job.Spec.Suspend, false):
+		return waiting("JobSuspended", "%s is suspended", r).
+			WithHint("Resume it, or see what is meant to: %s", see)
 	case job.Status.Active+job.Status.Succeeded+job.Status.Failed == 0:
-		return waiting(reasonJobNotStarted, "%s has no pods yet", r).hint("If this lasts, see its events: %s", see)
+		return waiting("JobNotStarted", "%s has no pods yet", r).WithHint("If this lasts, see its events: %s", see)
 	}
-	return waiting(reasonJobIncomplete, "%s has %d of %d completions (%d active, %d failed)",
-		r, job.Status.Succeeded, valueOr(job.Spec.Completions, 1), job.Status.Active, job.Status.Failed).
-		hint("Follow it: %s", see)
+	return waiting("JobIncomplete", "%s has %d of %d completions (%d active, %d failed)",
+		r, job.Status.Succeeded, ptr.Deref(job.Spec.Completions, 1), job.Status.Active, job.Status.Failed).
+		WithHint("Follow it: %s", see)
 }
 
 func (c *check) jobFailure(r ref, job *batchv1.Job, why string) Result {
 	switch c.r.OnFailure {
 	case "start":
 		result := ready(job.UID)
-		result.Notes = []Note{{Warning: true, Reason: reasonJobFailed, Message: fmt.Sprintf("%s failed%s, which on-failure=start accepts.", r, why)}}
+		result.Notes = []Note{{Warning: true, Reason: "JobFailed", Message: fmt.Sprintf("%s failed%s, which on-failure=start accepts.", r, why)}}
 		return result
 	case "fail":
-		return failed(reasonJobFailed, "%s failed%s", r, why).hint("See why: %s", r.kubectl("describe"))
+		return failed("JobFailed", "%s failed%s", r, why).WithHint("See why: %s", r.kubectl("describe"))
 	}
-	return waiting(reasonJobFailed, "%s failed%s", r, why).
-		hint("Mend it and create it again, or set on-failure=fail or start. See why: %s", r.kubectl("describe"))
+	return waiting("JobFailed", "%s failed%s", r, why).
+		WithHint("Mend it and create it again, or set on-failure=fail or start. See why: %s", r.kubectl("describe"))
 }
 
 func jobCondition(job *batchv1.Job, conditionType batchv1.JobConditionType) *batchv1.JobCondition {

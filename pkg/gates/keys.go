@@ -4,6 +4,8 @@ import (
 	"context"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"ready.io/readygate/internal/format/verdict"
 )
 
 // filled decodes a value to whether it is non-empty, and drops its content.
@@ -32,13 +34,13 @@ func (c *check) hasKeys(ctx context.Context) (Result, error) {
 			binary, isBinary := store.BinaryData[key]
 			switch {
 			case !isText && !isBinary:
-				parts = append(parts, waiting(reasonKeyMissing, "%s has no key %s", c.target, key).
-					hint("Add the key, or check its spelling."))
+				parts = append(parts, waiting("KeyMissing", "%s has no key %s", c.target, key).
+					WithHint("Add the key, or check its spelling."))
 			case !bool(text || binary):
-				parts = append(parts, waiting(reasonKeyEmpty, "key %s of %s is empty", key, c.target).
-					hint("Whatever fills it in has not done so yet."))
+				parts = append(parts, waiting("KeyEmpty", "key %s of %s is empty", key, c.target).
+					WithHint("Whatever fills it in has not done so yet."))
 			}
 		}
-		return allOf(parts...), nil
+		return verdict.AllOf(parts...), nil
 	})
 }

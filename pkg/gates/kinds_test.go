@@ -161,11 +161,17 @@ func TestEveryKindThroughItsLife(t *testing.T) {
 }
 
 func TestEveryReasonIsDocumented(t *testing.T) {
-	source, err := os.ReadFile("reasons.go")
+	files, err := filepath.Glob("*.go")
 	require.NoError(t, err)
 	inCode := map[string]bool{}
-	for _, match := range regexp.MustCompile(`= "(\w+)"`).FindAllStringSubmatch(string(source), -1) {
-		inCode[match[1]] = true
+	for _, file := range append(files, "../../internal/netcheck/tls.go") {
+		source, err := os.ReadFile(file)
+		require.NoError(t, err)
+		for _, match := range regexp.MustCompile(`(?:\b(?:waiting|failed)\(|Reason: |[rR]eason\w* += |CertificateFault\{)"(\w+)"`).FindAllSubmatch(source, -1) {
+			if !strings.HasSuffix(file, "_test.go") {
+				inCode[string(match[1])] = true
+			}
+		}
 	}
 	inManual := map[string]bool{}
 	for _, match := range regexp.MustCompile("(?m)^\\| `([A-Z]\\w+)` \\|").FindAllStringSubmatch(manual(t), -1) {
@@ -174,13 +180,6 @@ func TestEveryReasonIsDocumented(t *testing.T) {
 	require.NotEmpty(t, inCode)
 	assert.Equal(t, inCode, inManual)
 
-	files, err := filepath.Glob("*.go")
-	require.NoError(t, err)
-	for _, file := range files {
-		source, err := os.ReadFile(file)
-		require.NoError(t, err)
-		assert.Empty(t, regexp.MustCompile(`\b(waiting|failed)\("\w+`).FindString(string(source)), "%s has a reason that is not in reasons.go", file)
-	}
 }
 
 func TestTheManualsExamplesAreValid(t *testing.T) {

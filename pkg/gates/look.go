@@ -119,30 +119,30 @@ func (c *check) explain(err error) Result {
 	switch {
 	case errors.Is(err, ErrUnknownResource):
 		return waiting(reasonUnknownResource, "%s", cause).
-			hint("Install its CRD, or check the spelling with: kubectl api-resources")
+			WithHint("Install its CRD, or check the spelling with: kubectl api-resources")
 	case apierrors.IsForbidden(err) && c.forPod:
-		return waiting(reasonForbidden, "the injector may not %s", look.needs).
-			hint("An administrator can grant it: %s", c.policy.Grant.toInjector(look.needs)).polled()
+		return polled(waiting("Forbidden", "the injector may not %s", look.needs).
+			WithHint("An administrator can grant it: %s", c.policy.Grant.toInjector(look.needs)))
 	case apierrors.IsForbidden(err):
-		return waiting(reasonForbidden, "you may not %s", look.needs).
-			hint("Ask an administrator for a role with %s", command("", look.needs.rule())[1:]).polled()
+		return polled(waiting("Forbidden", "you may not %s", look.needs).
+			WithHint("Ask an administrator for a role with %s", command("", look.needs.rule())[1:]))
 	case apierrors.IsUnauthorized(err):
-		return waiting(reasonUnauthorized, "the API server did not accept the credentials").
-			hint("Log in again, or check the kubeconfig's user.").polled()
+		return polled(waiting("Unauthorized", "the API server did not accept the credentials").
+			WithHint("Log in again, or check the kubeconfig's user."))
 	case isTimeout(err):
-		return waiting(reasonLookupTimedOut, "timed out trying to %s", look.needs).
-			hint("The API server is slow or out of reach; the check is repeated.").polled()
+		return polled(waiting("LookupTimedOut", "timed out trying to %s", look.needs).
+			WithHint("The API server is slow or out of reach; the check is repeated."))
 	case errors.As(err, &network):
-		return waiting(reasonAPIServerUnreachable, "cannot reach the API server: %s", cause).
-			hint("Check the server's address and the network; the check is repeated.").polled()
+		return polled(waiting("APIServerUnreachable", "cannot reach the API server: %s", cause).
+			WithHint("Check the server's address and the network; the check is repeated."))
 	case look.discovery:
-		return waiting(reasonDiscoveryFailed, "cannot read %s: %s", look.needs.path, cause).
-			hint("Look for an API that is not available: kubectl get apiservices").polled()
+		return polled(waiting("DiscoveryFailed", "cannot read %s: %s", look.needs.path, cause).
+			WithHint("Look for an API that is not available: kubectl get apiservices"))
 	case apierrors.IsNotFound(err):
-		return waiting(reasonUnknownResource, "the cluster does not serve %s", look.needs.subject()).
-			hint("Its CRD may just have been removed: kubectl api-resources").polled()
+		return polled(waiting(reasonUnknownResource, "the cluster does not serve %s", look.needs.subject()).
+			WithHint("Its CRD may just have been removed: kubectl api-resources"))
 	}
-	return waiting(reasonLookupFailed, "cannot %s: %s", look.needs, cause).hint("The check is repeated.").polled()
+	return polled(waiting("LookupFailed", "cannot %s: %s", look.needs, cause).WithHint("The check is repeated."))
 }
 
 func isTimeout(err error) bool {

@@ -35,6 +35,7 @@ type Policy struct {
 type Grant struct {
 	AggregationLabel   string // the key of the label that adds a ClusterRole to the injector's
 	Release, Namespace string // of the Helm release
+	Chart              string // its chart and any flags, as "helm upgrade" takes them
 }
 
 // Query is a requirement with those facts about its waiter that can change the
@@ -95,7 +96,7 @@ func (q Query) Key() string {
 func (q Query) Check(ctx context.Context, cluster Cluster) Result {
 	row, ok := kinds[q.r.Kind]
 	if !ok {
-		return failed(reasonUnsupportedKind, "%s cannot be checked through the API server", q.r.Kind)
+		return failed("UnsupportedKind", "%s cannot be checked through the API server", q.r.Kind)
 	}
 	c := &check{Query: q, cluster: cluster}
 	result, err := c.run(ctx, row)
@@ -175,7 +176,7 @@ func validateSelector(r requires.Requirement) error {
 
 // invalid does not fail a pod, whose annotation can still be mended.
 func (c *check) invalid(err error) Result {
-	result := failed(reasonInvalidRequirement, "%s", quote(err.Error())).hint("Correct the requirement.")
+	result := failed("InvalidRequirement", "%s", quote(err.Error())).WithHint("Correct the requirement.")
 	if c.forPod {
 		result.State = Waiting
 	}

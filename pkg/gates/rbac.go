@@ -9,6 +9,8 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"ready.io/readygate/internal/format/verdict"
 )
 
 func (c *check) rbac(ctx context.Context) (Result, error) {
@@ -25,7 +27,7 @@ func (c *check) rbac(ctx context.Context) (Result, error) {
 		} else {
 			result, err = c.bindingsWork(ctx, a)
 		}
-		return allOf(ready(serviceAccount.UID), result), err
+		return verdict.AllOf(ready(serviceAccount.UID), result), err
 	})
 }
 
@@ -42,11 +44,11 @@ func (c *check) bindingsWork(ctx context.Context, a account) (Result, error) {
 	case err != nil:
 		return Result{}, err
 	case len(own) == 0 && len(nearMisses) > 0:
-		return waiting(reasonWrongSubjectNamespace, "%s names an account %s, but in another namespace", nearMisses[0].ref(), a.name).
-			hint("Set the subject's namespace to %s.", a.namespace), nil
+		return waiting("WrongSubjectNamespace", "%s names an account %s, but in another namespace", nearMisses[0].ref(), a.name).
+			WithHint("Set the subject's namespace to %s.", a.namespace), nil
 	case len(own) == 0:
-		return waiting(reasonNoBinding, "no ClusterRoleBinding, and no RoleBinding in namespace %s, names account %s", a.namespace, a).
-			hint("Bind it to a role. For a right granted through a group or in another namespace, use can= and in=."), nil
+		return waiting("NoBinding", "no ClusterRoleBinding, and no RoleBinding in namespace %s, names account %s", a.namespace, a).
+			WithHint("Bind it to a role. For a right granted through a group or in another namespace, use can= and in=."), nil
 	}
 	parts := make([]Result, len(own))
 	for i, b := range own {
@@ -54,39 +56,39 @@ func (c *check) bindingsWork(ctx context.Context, a account) (Result, error) {
 			return Result{}, err
 		}
 	}
-	return allOf(parts...), nil
+	return verdict.AllOf(parts...), nil
 }
 
 func (c *check) bindingWorks(ctx context.Context, a account, b *binding) (Result, error) {
 	if b.DeletionTimestamp != nil {
-		return waiting(reasonBindingTerminating, "%s is being deleted", b.ref()).hint("%s", terminating(b.ref()).Hint), nil
+		return waiting("BindingTerminating", "%s is being deleted", b.ref()).WithHint("%s", terminating(b.ref()).Hint), nil
 	}
 	var role rbacv1.ClusterRole
 	switch found, err := c.get(ctx, b.role(), &role); {
 	case err != nil:
 		return Result{}, err
 	case !found:
-		return waiting(reasonRoleNotFound, "%s refers to %s, which does not exist", b.ref(), b.role()).
-			hint("Create the role, or correct the binding's roleRef."), nil
+		return waiting("RoleNotFound", "%s refers to %s, which does not exist", b.ref(), b.role()).
+			WithHint("Create the role, or correct the binding's roleRef."), nil
 	case role.DeletionTimestamp != nil:
-		return waiting(reasonRoleTerminating, "%s is being deleted", b.role()).hint("%s", terminating(b.role()).Hint), nil
+		return waiting("RoleTerminating", "%s is being deleted", b.role()).WithHint("%s", terminating(b.role()).Hint), nil
 	case len(role.Rules) == 0 && role.AggregationRule != nil:
-		return waiting(reasonRoleNotAggregated, "aggregated %s has no rules yet", b.role()).
-			hint("It fills once a ClusterRole carries the labels of its aggregationRule."), nil
+		return waiting("RoleNotAggregated", "aggregated %s has no rules yet", b.role()).
+			WithHint("It fills once a ClusterRole carries the labels of its aggregationRule."), nil
 	case len(role.Rules) == 0:
-		return waiting(reasonRoleEmpty, "%s has no rules", b.role()).hint("Add rules to it, or delete %s.", b.ref()), nil
+		return waiting("RoleEmpty", "%s has no rules", b.role()).WithHint("Add rules to it, or delete %s.", b.ref()), nil
 	}
 	sample, ok := samplePermission(role.Rules, b.Namespace)
 	if !ok {
-		return waiting(reasonBindingGrantsNothing, "%s has only nonResourceURLs, which %s cannot grant", b.role(), b.ref()).
-			hint("Use a ClusterRoleBinding."), nil
+		return waiting("BindingGrantsNothing", "%s has only nonResourceURLs, which %s cannot grant", b.role(), b.ref()).
+			WithHint("Use a ClusterRoleBinding."), nil
 	}
 	switch allowed, err := c.review(ctx, a.subject(), sample); {
 	case err != nil:
 		return Result{}, err
 	case !allowed:
-		return waiting(reasonNotYetAuthorized, "%s lets the account %s, but the authorizer still refuses", b.ref(), sample).
-			hint("This should pass in a moment; if not, another authorizer denies it."), nil
+		return waiting("NotYetAuthorized", "%s lets the account %s, but the authorizer still refuses", b.ref(), sample).
+			WithHint("This should pass in a moment; if not, another authorizer denies it."), nil
 	}
 	return ready(b.UID, role.UID), nil
 }

@@ -25,11 +25,11 @@ func (c *check) rolloutStatus(r rollout) Result {
 	case r.desired == 0:
 		return r.empty
 	case c.r.Min > int(r.desired):
-		return waiting(reasonTooFewReplicas, "%s wants %d pods, fewer than min=%d", c.target, r.desired, c.r.Min).
-			hint("Scale it up, or lower min=.")
+		return waiting("TooFewReplicas", "%s wants %d pods, fewer than min=%d", c.target, r.desired, c.r.Min).
+			WithHint("Scale it up, or lower min=.")
 	case c.r.Min > int(r.available):
 		return waiting(reasonReplicasUnavailable, "%s has %d of the %d available pods required", c.target, r.available, c.r.Min).
-			hint("See why its pods are not Ready: %s", see)
+			WithHint("See why its pods are not Ready: %s", see)
 	case c.r.Min > 0:
 		return ready(r.meta.UID)
 	}
@@ -37,14 +37,14 @@ func (c *check) rolloutStatus(r rollout) Result {
 	var result Result
 	switch {
 	case r.updated < r.toUpdate:
-		result = waiting(reasonRolloutInProgress, "%s has updated %d of %d pods", c.target, r.updated, r.toUpdate).
-			hint("Follow the rollout, or use min= if older pods will do: %s", see)
+		result = waiting("RolloutInProgress", "%s has updated %d of %d pods", c.target, r.updated, r.toUpdate).
+			WithHint("Follow the rollout, or use min= if older pods will do: %s", see)
 	case r.existing > r.desired:
-		result = waiting(reasonRolloutInProgress, "%s still has %d pods, and wants %d", c.target, r.existing, r.desired).
-			hint("Follow the rollout, or use min= if older pods will do: %s", see)
+		result = waiting("RolloutInProgress", "%s still has %d pods, and wants %d", c.target, r.existing, r.desired).
+			WithHint("Follow the rollout, or use min= if older pods will do: %s", see)
 	case r.available < r.desired:
 		result = waiting(reasonReplicasUnavailable, "%s has %d of %d pods available", c.target, r.available, r.desired).
-			hint("See why its pods are not Ready: %s", see)
+			WithHint("See why its pods are not Ready: %s", see)
 	default:
 		return ready(r.meta.UID)
 	}
@@ -56,10 +56,10 @@ func (c *check) rolloutStatus(r rollout) Result {
 }
 
 func (c *check) scaledToZero() Result {
-	return waiting(reasonScaledToZero, "%s is scaled to zero", c.target).hint("Scale it up.")
+	return waiting("ScaledToZero", "%s is scaled to zero", c.target).WithHint("Scale it up.")
 }
 
 func updatesOnDelete() Result {
-	return waiting(reasonManualUpdatePending, "its update strategy is OnDelete").
-		hint("Delete its old pods, or use min= if they will do.")
+	return waiting("ManualUpdatePending", "its update strategy is OnDelete").
+		WithHint("Delete its old pods, or use min= if they will do.")
 }

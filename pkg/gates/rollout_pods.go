@@ -38,14 +38,14 @@ func (c *check) rolledOut(ctx context.Context, r rollout) (Result, error) {
 	needed := cmp.Or(c.r.Min, int(r.desired))
 	switch {
 	case apierrors.IsForbidden(err) && !c.forPod:
-		result.Notes = []Note{{Reason: reasonPodsNotChecked, Message: fmt.Sprintf(
+		result.Notes = []Note{{Reason: "PodsNotChecked", Message: fmt.Sprintf(
 			"you may not list pods in namespace %s, so this rests on the status of %s, which may count a pod that is being deleted", own.Namespace, c.target)}}
 	case err != nil:
 		return Result{}, err
 	// With no pod here to go by, as when a control plane runs them in other clusters, the status stands.
 	case seen > 0 && len(serving) < needed:
 		return waiting(reasonReplicasUnavailable, "%s has %d of the %d Ready pods required, and %d being deleted", c.target, len(serving), needed, deleted).
-			hint("Its status counts more than serve. See them: %s", command("kubectl", inNamespace(own.Namespace), []string{"get", "pods", "-l", own.Selector})), nil
+			WithHint("Its status counts more than serve. See them: %s", command("kubectl", inNamespace(own.Namespace), []string{"get", "pods", "-l", own.Selector})), nil
 	}
 	return result, nil
 }

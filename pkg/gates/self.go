@@ -60,6 +60,6 @@ func (q Query) targetsSelf() bool {
 }
 
 func selfDependency(own ref) Result {
-	return failed(reasonSelfDependency, "%s cannot be ready before this pod starts", own).
-		hint("Remove the requirement from this pod's template; a chart may have copied it there.")
+	return failed("SelfDependency", "%s cannot be ready before this pod starts", own).
+		WithHint("Remove the requirement from this pod's template; a chart may have copied it there.")
 }

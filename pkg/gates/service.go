@@ -4,14 +4,16 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"ready.io/readygate/internal/format/verdict"
 )
 
 func (c *check) service(ctx context.Context) (Result, error) {
 	var service corev1.Service
 	return c.whenPresent(ctx, c.target, &service, func() (Result, error) {
 		if service.Spec.Type == corev1.ServiceTypeExternalName {
-			return waiting(reasonExternalName, "%s is of type ExternalName, which has no endpoints", c.target).
-				hint("Require tcp:%s.%s:PORT instead.", service.Name, service.Namespace), nil
+			return waiting("ExternalName", "%s is of type ExternalName, which has no endpoints", c.target).
+				WithHint("Require tcp:%s.%s:PORT instead.", service.Name, service.Namespace), nil
 		}
 		var port *corev1.ServicePort
 		if c.r.Port != "" {
@@ -29,9 +31,9 @@ func (c *check) service(ctx context.Context) (Result, error) {
 		case serving == 0:
 			return noEndpoints(c.target, backends), nil
 		case serving < c.r.Min:
-			return waiting(reasonTooFewEndpoints, "%s has %d of the %d ready endpoints required", c.target, serving, c.r.Min).
-				hint("Scale up its pods, or see why they are not Ready: %s", c.target.kubectl("describe")), nil
+			return waiting("TooFewEndpoints", "%s has %d of the %d ready endpoints required", c.target, serving, c.r.Min).
+				WithHint("Scale up its pods, or see why they are not Ready: %s", c.target.kubectl("describe")), nil
 		}
-		return allOf(ready(service.UID), c.routesExist(ctx, &service, backends, max(c.r.Min, 1))), nil
+		return verdict.AllOf(ready(service.UID), c.routesExist(ctx, &service, backends, max(c.r.Min, 1))), nil
 	})
 }

@@ -4,12 +4,13 @@ import (
 	"context"
 
 	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/utils/ptr"
 )
 
 func (c *check) statefulSet(ctx context.Context) (Result, error) {
 	var s appsv1.StatefulSet
 	return c.whenPresent(ctx, c.target, &s, func() (Result, error) {
-		desired := valueOr(s.Spec.Replicas, 1)
+		desired := ptr.Deref(s.Spec.Replicas, 1)
 		r := rollout{
 			meta: &s.ObjectMeta, selector: s.Spec.Selector, observedGeneration: s.Status.ObservedGeneration,
 			desired: desired, existing: s.Status.Replicas, available: s.Status.AvailableReplicas,
@@ -19,7 +20,7 @@ func (c *check) statefulSet(ctx context.Context) (Result, error) {
 		strategy := s.Spec.UpdateStrategy
 		if strategy.RollingUpdate != nil {
 			// Pods below the partition are meant to keep the old template.
-			r.toUpdate -= valueOr(strategy.RollingUpdate.Partition, 0)
+			r.toUpdate -= ptr.Deref(strategy.RollingUpdate.Partition, 0)
 		}
 		if strategy.Type == appsv1.OnDeleteStatefulSetStrategyType && r.updated < r.existing {
 			r.stuck = updatesOnDelete()

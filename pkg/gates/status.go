@@ -24,19 +24,19 @@ func (c *check) whenPresent(ctx context.Context, r ref, into metav1.Object, judg
 func notFound(r ref) Result {
 	result := waiting(reasonNotFound, "%s does not exist", r)
 	if r.namespace == "" {
-		return result.hint("Create it, or check the name.")
+		return result.WithHint("Create it, or check the name.")
 	}
-	return result.hint("Create it, or check the name and namespace.")
+	return result.WithHint("Create it, or check the name and namespace.")
 }
 
 func terminating(r ref) Result {
-	return waiting(reasonTerminating, "%s is being deleted", r).
-		hint("It must be created again; if it lingers, see its finalizers: %s", r.kubectl("describe"))
+	return waiting("Terminating", "%s is being deleted", r).
+		WithHint("It must be created again; if it lingers, see its finalizers: %s", r.kubectl("describe"))
 }
 
 func staleStatus(r ref, observed, generation int64) Result {
 	return waiting(reasonStaleStatus, "the status of %s describes generation %d, not %d", r, observed, generation).
-		hint("Its controller has not seen the latest change; if this lasts, check that it runs.")
+		WithHint("Its controller has not seen the latest change; if this lasts, check that it runs.")
 }
 
 // condition is what all kinds of status condition have in common.
@@ -77,11 +77,4 @@ func (c *check) why(reason, message string) string {
 		return ""
 	}
 	return " (" + quote(strings.Join(parts, ": ")) + ")"
-}
-
-func valueOr[T any](pointer *T, otherwise T) T {
-	if pointer == nil {
-		return otherwise
-	}
-	return *pointer
 }

@@ -112,13 +112,13 @@ func TestCELAlwaysNeedsTheRightToRead(t *testing.T) {
 
 func TestSecretsAreOffUntilAllowed(t *testing.T) {
 	w := newWorld(t)
-	w.policy = gates.Policy{AllowCrossNamespace: true, Grant: gates.Grant{Release: "gate", Namespace: "ops"}}
+	w.policy = gates.Policy{AllowCrossNamespace: true, Grant: gates.Grant{Release: "gate", Chart: "oci://registry.example.com/readygate --version 1.2.3", Namespace: "ops"}}
 	w.bind("RoleBinding b", "ClusterRole cluster-admin", theAccount)
 	w.create("v1 Secret x", "stringData: {password: hunter2}")
 	all := []string{"secret:x", "object:secrets/x exists=true", `object:Secret.v1/x cel="has(data.password)"`, "absent:secret/y"}
 	for _, requirement := range all {
 		assert.Contains(t, w.settles(requirement, "SecretsNotAllowed").Hint,
-			"helm upgrade gate charts/readygate -n ops --reuse-values --set allowSecrets=true")
+			"helm upgrade gate oci://registry.example.com/readygate --version 1.2.3 -n ops --reuse-values --set allowSecrets=true")
 		w.fromCommandLine().released(requirement)
 	}
 	w.policy.AllowSecrets = true

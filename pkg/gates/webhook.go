@@ -6,6 +6,9 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"ready.io/readygate/internal/format/verdict"
 )
 
 // hook and configuration hold what the mutating and validating types share.
@@ -84,7 +87,7 @@ func (c *check) hooksWork(ctx context.Context, matches []*configuration) (Result
 			what = c.r.WebhookType + " webhook"
 		}
 		return waiting(reasonNotFound, "no %s or configuration has this name", what).
-			hint("Install it, or check the name with: kubectl get mutatingwebhookconfigurations,validatingwebhookconfigurations"), nil
+			WithHint("Install it, or check the name with: kubectl get mutatingwebhookconfigurations,validatingwebhookconfigurations"), nil
 	}
 	var parts []Result
 	var byServer [][]hook // an operator often has dozens of hooks on one
@@ -115,7 +118,7 @@ func (c *check) hooksWork(ctx context.Context, matches []*configuration) (Result
 		}
 		parts = append(parts, result)
 	}
-	return allOf(parts...), nil
+	return verdict.AllOf(parts...), nil
 }
 
 func (c *check) serverOfHooksWorks(ctx context.Context, hooks []hook) (Result, error) {
@@ -128,14 +131,14 @@ func (c *check) serverOfHooksWorks(ctx context.Context, hooks []hook) (Result, e
 		result.Message += "; its failurePolicy is Ignore, so requests succeed without it"
 	}
 	if h.Name != c.r.Name {
-		result = result.about("hook " + h.Name)
+		result = about("hook "+h.Name, result)
 	}
 	return result, err
 }
 
 func noRules(subject string) Result {
-	return waiting(reasonNoRules, "%s has no rules, so it intercepts nothing", subject).
-		hint("Some operators add the rules once they run; see the operator's log.")
+	return waiting("NoRules", "%s has no rules, so it intercepts nothing", subject).
+		WithHint("Some operators add the rules once they run; see the operator's log.")
 }
 
 func (h hook) sharesServer(other hook) bool {
@@ -152,7 +155,7 @@ func (h hook) interceptsNewPods() bool {
 	return slices.ContainsFunc(h.Rules, func(rule admissionv1.RuleWithOperations) bool {
 		return interceptsCreation(rule) && containsAny(rule.APIGroups, "", "*") && containsAny(rule.APIVersions, "v1", "*") &&
 			containsAny(rule.Resources, "pods", "pods/*", "*", "*/*") &&
-			valueOr(rule.Scope, admissionv1.AllScopes) != admissionv1.ClusterScope
+			ptr.Deref(rule.Scope, admissionv1.AllScopes) != admissionv1.ClusterScope
 	})
 }
 

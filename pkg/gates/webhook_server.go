@@ -12,7 +12,9 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
+	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/netcheck"
 )
 
@@ -21,9 +23,9 @@ const httpsPort = 443
 // serverAddress is equal for webhooks that differ at most in their path and their caBundle.
 func serverAddress(config admissionv1.WebhookClientConfig) string {
 	if s := config.Service; s != nil {
-		return fmt.Sprintf("%s/%s:%d", s.Namespace, s.Name, valueOr(s.Port, httpsPort))
+		return fmt.Sprintf("%s/%s:%d", s.Namespace, s.Name, ptr.Deref(s.Port, httpsPort))
 	}
-	address, err := url.Parse(valueOr(config.URL, ""))
+	address, err := url.Parse(ptr.Deref(config.URL, ""))
 	if err != nil {
 		return ""
 	}
@@ -32,8 +34,8 @@ func serverAddress(config admissionv1.WebhookClientConfig) string {
 
 // serverWorks checks the server behind the named admission hooks or, with none, behind a conversion webhook.
 func (c *check) serverWorks(ctx context.Context, config admissionv1.WebhookClientConfig, named []hook) (Result, error) {
-	missing := waiting(reasonCABundleMissing, "caBundle is empty").
-		hint("The operator or cert-manager's cainjector has yet to fill it in; see its log.")
+	missing := waiting("CABundleMissing", "caBundle is empty").
+		WithHint("The operator or cert-manager's cainjector has yet to fill it in; see its log.")
 	// With no caBundle the API server uses public roots, which only a handshake can try.
 	publicRoots := len(config.CABundle) == 0 && (config.Service == nil || !c.r.EndpointsOnly)
 	switch {
@@ -41,8 +43,8 @@ func (c *check) serverWorks(ctx context.Context, config admissionv1.WebhookClien
 	case len(bytes.TrimSpace(config.CABundle)) == 0: // charts ship "\n" as a placeholder
 		return missing, nil
 	case !x509.NewCertPool().AppendCertsFromPEM(config.CABundle):
-		return waiting(reasonCABundleInvalid, "caBundle holds no PEM certificate").
-			hint("It may be a placeholder, or be base64-encoded twice."), nil
+		return waiting("CABundleInvalid", "caBundle holds no PEM certificate").
+			WithHint("It may be a placeholder, or be base64-encoded twice."), nil
 	}
 	if config.Service == nil {
 		address := serverAddress(config)
@@ -78,14 +80,14 @@ func (c *check) hostAnswers(ctx context.Context, config admissionv1.WebhookClien
 		}
 	}
 	result := ready()
-	result.Notes = []Note{{Reason: reasonNotDialled, Message: fmt.Sprintf(
+	result.Notes = []Note{{Reason: "NotDialled", Message: fmt.Sprintf(
 		"The webhook at %s is on the API server's own machine, so only its configuration was checked.", s.front.Address)}}
 	return result, nil
 }
 
 func (c *check) serviceAnswers(ctx context.Context, config admissionv1.WebhookClientConfig, named []hook) (Result, error) {
 	r := services.ref(config.Service.Namespace, config.Service.Name)
-	port := strconv.Itoa(int(valueOr(config.Service.Port, httpsPort)))
+	port := strconv.Itoa(int(ptr.Deref(config.Service.Port, httpsPort)))
 	s := server{name: r.name + "." + r.namespace + ".svc", ca: config.CABundle}
 
 	var service corev1.Service
@@ -93,15 +95,15 @@ func (c *check) serviceAnswers(ctx context.Context, config admissionv1.WebhookCl
 	case err != nil:
 		return Result{}, err
 	case !found:
-		return waiting(reasonServiceNotFound, "%s does not exist", r).hint("Create it, or correct the webhook's clientConfig."), nil
+		return waiting("ServiceNotFound", "%s does not exist", r).WithHint("Create it, or correct the webhook's clientConfig."), nil
 	case service.DeletionTimestamp != nil:
 		return terminating(r), nil
 	case service.Spec.Type == corev1.ServiceTypeExternalName:
 		s.front = Endpoint{Address: net.JoinHostPort(service.Spec.ExternalName, port)}
 		return c.hostAnswers(ctx, config, named, s)
 	case service.Spec.ClusterIP == corev1.ClusterIPNone && !c.r.EndpointsOnly:
-		return waiting(reasonHeadlessService, "%s is headless, and by default the API server calls a webhook at its cluster IP", r).
-			hint("Give it a cluster IP.%s", orSkipHandshake("the API server has --enable-aggregator-routing")), nil
+		return waiting("HeadlessService", "%s is headless, and by default the API server calls a webhook at its cluster IP", r).
+			WithHint("Give it a cluster IP.%s", orSkipHandshake("the API server has --enable-aggregator-routing")), nil
 	}
 	servicePort, ok := findPort(&service, port, corev1.ProtocolTCP)
 	if !ok {
@@ -119,7 +121,7 @@ func (c *check) serviceAnswers(ctx context.Context, config admissionv1.WebhookCl
 		route = c.routesExist(ctx, &service, backends, 1) // before the handshakes, so that the delay runs while they fail
 	}
 	if c.r.EndpointsOnly {
-		return allOf(ready(service.UID), route), nil
+		return verdict.AllOf(ready(service.UID), route), nil
 	}
 	s.front = Endpoint{Address: net.JoinHostPort(service.Spec.ClusterIP, port), Namespace: r.namespace, Service: r.name}
 	for _, b := range backends {
@@ -128,7 +130,7 @@ func (c *check) serviceAnswers(ctx context.Context, config admissionv1.WebhookCl
 		}
 	}
 	result, err := c.endpointsAnswer(ctx, config, named, s, route)
-	return allOf(ready(service.UID), result), err
+	return verdict.AllOf(ready(service.UID), result), err
 }
 
 // endpointsAnswer wants a handshake with each endpoint, and a way to them: one that a dry run has taken, or else

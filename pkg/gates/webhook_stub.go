@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
 )
 
 const (
@@ -70,7 +71,7 @@ func (c *check) created(ctx context.Context, rule admissionv1.RuleWithOperations
 }
 
 func inScope(resource Resource, rule admissionv1.RuleWithOperations) bool {
-	scope := valueOr(rule.Scope, admissionv1.AllScopes)
+	scope := ptr.Deref(rule.Scope, admissionv1.AllScopes)
 	return scope == admissionv1.AllScopes || resource.Namespaced == (scope == admissionv1.NamespacedScope)
 }
 

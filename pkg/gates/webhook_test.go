@@ -238,7 +238,7 @@ func TestWebhookBehindAServiceMayUsePublicRoots(t *testing.T) {
 	w := newWorld(t)
 	o := w.operator()
 	w.patch(o.config, "webhooks: [%s]", hookAtService("hook", "", unusedRule))
-	w.held("webhook:$NS", "CABundleMissing", "does not trust")
+	w.held("webhook:$NS", "CABundleMissing", "not signed by a trusted authority")
 	w.cluster = trusting{w.cluster, o.ca}
 	w.released("webhook:$NS")
 	w.held("webhook:$NS probe=endpoints", "CABundleMissing")

@@ -112,3 +112,12 @@ containers:
       - --timeout={{ int .Values.verify.timeoutSeconds }}s
     {{- include "readygate.container" . | nindent 4 }}
 {{- end }}
+
+{{- /* The built-in cluster's registry holds no chart. */}}
+{{- define "readygate.chart" -}}
+{{- if .Values.chart }}
+{{- .Values.chart }}
+{{- else if and .Values.image.registry (ne .Values.image.registry "local.test") }}
+{{- printf "oci://%s/readygate/charts/readygate --version %s" (trimSuffix "/" .Values.image.registry) .Chart.Version }}
+{{- end }}
+{{- end }}

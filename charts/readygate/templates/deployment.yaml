@@ -70,6 +70,9 @@ spec:
             - --name={{ $name }}
             - --namespace={{ .Release.Namespace }}
             - --release={{ .Release.Name }}
+            {{- with include "readygate.chart" . }}
+            - {{ printf "--chart=%s" . | replace "$" "$$" | quote }}
+            {{- end }}
             - --tls-mode={{ .Values.tls.mode }}
             - --tls-secret={{ include "readygate.secret" . }}
             - --webhook-port={{ int .Values.ports.webhook }}
@@ -106,6 +109,12 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.name
+            {{- if and (dig "limits" "memory" "" (.Values.resources | default dict)) (not (contains "\"GOMEMLIMIT\"" (toJson .Values.extraEnv))) }}
+            - name: GOMEMLIMIT
+              valueFrom:
+                resourceFieldRef:
+                  resource: limits.memory
+            {{- end }}
             {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
             {{- end }}

@@ -86,6 +86,7 @@ spec:
         linkerd.io/inject: disabled
     spec:
       {{- include "readygate.verifyPod" . | nindent 6 }}
+{{- /* The webhook leaves this namespace out, so the pod brings its own gate: the kubelet must run it, and the controller release it. */}}
 ---
 apiVersion: v1
 kind: Pod
@@ -93,12 +94,33 @@ metadata:
   name: {{ include "readygate.name" . }}-test
   namespace: {{ .Release.Namespace | quote }}
   labels:
-    {{- include "readygate.labelsWith" (list . (dict "app.kubernetes.io/component" "verify" "sidecar.istio.io/inject" "false")) | nindent 4 }}
+    {{- include "readygate.labelsWith" (list . (dict "app.kubernetes.io/component" "verify" "sidecar.istio.io/inject" "false" "ready.io/gated" "true")) | nindent 4 }}
   annotations:
+    ready.io/requires: service:{{ include "readygate.name" . }}
     helm.sh/hook: test
     {{- /* Kept after success, for `helm test --logs`. */}}
     helm.sh/hook-delete-policy: before-hook-creation
     linkerd.io/inject: disabled
 spec:
-  {{- include "readygate.verifyPod" . | nindent 2 }}
+  {{- omit (include "readygate.verifyPod" . | fromYaml) "imagePullSecrets" | toYaml | nindent 2 }}
+  {{- with concat (.Values.image.injector.pullSecrets | default list) (.Values.image.gate.pullSecrets | default list) | uniq }}
+  imagePullSecrets:
+    {{- range . }}
+    - name: {{ quote . }}
+    {{- end }}
+  {{- end }}
+  activeDeadlineSeconds: {{ add (int .Values.verify.timeoutSeconds) 30 }}
+  initContainers:
+    - name: readygate
+      {{- omit (include "readygate.container" . | fromYaml) "image" "terminationMessagePolicy" | toYaml | nindent 6 }}
+      image: {{ include "readygate.image" (list . "gate") | quote }}
+      volumeMounts:
+        - {name: readygate, mountPath: /readygate, readOnly: true}
+  volumes:
+    - name: readygate
+      downwardAPI:
+        items:
+          - path: verdict
+            fieldRef:
+              fieldPath: metadata.annotations['ready.io/verdict']
 {{- end }}

@@ -80,14 +80,14 @@ const (
 	contactMade // or not needed
 )
 
-func contactOf(list []requires.Requirement, results []gates.Result) contact {
+func contactOf(list []requires.Requirement, results map[string]gates.Result) contact {
 	if !NeedsCluster(list) {
 		return contactMade
 	}
 	seen := contactUnknown
-	for i, result := range results {
-		switch {
-		case list[i].InPod() || result.State == "":
+	for _, r := range list {
+		switch result := results[r.String()]; {
+		case r.InPod() || result.State == "":
 		case result.Transient && result.State == gates.Waiting:
 			seen = contactDoubtful
 		default:

@@ -21,18 +21,12 @@ type Report struct {
 
 func newReport(list []requires.Requirement, status engine.Status) Report {
 	report := Report{Stabilising: status.Stabilising && !status.Holds}
-	for i, r := range list {
-		result := gates.Result{State: gates.Waiting, Reason: ReasonNotChecked, Message: "no answer yet"}
-		if i < len(status.Results) && status.Results[i].State != "" {
-			result = status.Results[i]
+	for _, r := range list {
+		result := status.Results[r.String()]
+		if result.State == "" {
+			result = gates.Result{State: gates.Waiting, Reason: ReasonNotChecked, Message: "no answer yet"}
 		}
-		report.Items = append(report.Items, verdict.Item{
-			State:       verdict.State(result.State),
-			Requirement: r.Redacted(),
-			Reason:      result.Reason,
-			Message:     result.Message,
-			Hint:        result.Hint,
-		})
+		report.Items = append(report.Items, result.Item(r.Redacted()))
 		for _, note := range result.Notes {
 			report.Notes = append(report.Notes, r.Redacted()+": "+note.Message)
 		}

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"sync"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -58,11 +57,11 @@ func Until(ctx context.Context, cfg *rest.Config, list []requires.Requirement, o
 	if err != nil {
 		return unchecked, &InputError{err}
 	}
-	w := waiter{cfg: cfg, cluster: cluster, list: list, options: o}
+	w := session{cfg: cfg, cluster: cluster, list: list, options: o}
 	bound := make(chan error, 1)
 	go func() {
 		var err error
-		w.queries, err = bind(cfg, list, o)
+		w.queries, err = expand(cfg, list, o)
 		bound <- err
 	}()
 	select {
@@ -92,28 +91,21 @@ func Unthrottled(cfg *rest.Config) *rest.Config {
 	return cfg
 }
 
-type waiter struct {
+type session struct {
 	cfg     *rest.Config
 	cluster gates.Cluster
 	list    []requires.Requirement
-	queries []engine.Query
+	queries engine.Queries
 	options Options
 }
 
-func (w waiter) checkOnce(parent context.Context) (Report, error) {
+func (w session) checkOnce(parent context.Context) (Report, error) {
 	ctx, cancel := context.WithTimeout(parent, onceLimit)
 	defer cancel()
-	status := engine.Status{Results: make([]gates.Result, len(w.queries)), Complete: true}
-	checkAll := func() {
-		var checks sync.WaitGroup
-		for i, query := range w.queries {
-			checks.Go(func() { status.Results[i] = query.Check(ctx, w.cluster) })
-		}
-		checks.Wait()
-	}
+	status := engine.Status{Results: w.queries.CheckOnce(ctx, w.cluster)}
 	// A quick check's answer may have gone stale before a slow one's came. Two passes show that they held together.
-	if checkAll(); len(w.queries) > 1 && len(newReport(w.list, status).Blockers()) == 0 {
-		checkAll()
+	if len(w.queries) > 1 && len(newReport(w.list, status).Blockers()) == 0 {
+		status.Results = w.queries.CheckOnce(ctx, w.cluster)
 	}
 	if err := parent.Err(); err != nil {
 		return newReport(w.list, engine.Status{}), err
@@ -135,7 +127,7 @@ func (w waiter) checkOnce(parent context.Context) (Report, error) {
 	return report, nil
 }
 
-func (w waiter) follow(ctx context.Context) (Report, error) {
+func (w session) follow(ctx context.Context) (Report, error) {
 	report := newReport(w.list, engine.Status{})
 	// The checks outlive ctx by a moment: one that its deadline cut short would replace the true blocker.
 	running, stop := context.WithCancel(context.WithoutCancel(ctx))
@@ -159,7 +151,7 @@ func (w waiter) follow(ctx context.Context) (Report, error) {
 	first := newFirstContact(w.cfg)
 
 	for {
-		status := subscription.Status()
+		status := subscription.Sync()
 		// Until the cluster is known to be there, its errors would bury the one line that matters.
 		if first.observe(running, contactOf(w.list, status.Results)) {
 			if next := newReport(w.list, status); !next.equal(report) {

@@ -18,6 +18,13 @@ const (
 	VerdictFile = "verdict"
 )
 
+// The gate's exit codes. Only 0 lets the pod start.
+const (
+	ExitFailed   = 1
+	ExitUsage    = 2
+	ExitTimedOut = 124
+)
+
 const (
 	timeoutFlag        = "--timeout="
 	startOnTimeoutFlag = "--on-timeout=start"
@@ -117,7 +124,7 @@ func (a *Args) addCheck(text string) error {
 		return err
 	}
 	if len(checks) != 1 || !checks[0].InPod() {
-		return errors.New("want one tcp:, dns:, http: or https: requirement")
+		return errors.New("want one network check")
 	}
 	a.Checks = append(a.Checks, checks[0])
 	return nil

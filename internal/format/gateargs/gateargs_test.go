@@ -81,8 +81,8 @@ func TestParseRefuses(t *testing.T) {
 	for arg, want := range map[string]string{
 		"--new=http://u:hunter2@w":      "argument --new: not known to this version",
 		"--timeout=soon":                "not a duration",
-		"--check=crd:a":                 "want one tcp:",
-		"--check=dns:a dns:b":           "want one tcp:",
+		"--check=crd:a":                 "want one network check",
+		"--check=dns:a dns:b":           "want one network check",
 		"--check=http://u:hunter2@w:0/": "port",
 	} {
 		_, err := gateargs.Parse([]string{arg})

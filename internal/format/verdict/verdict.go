@@ -18,8 +18,11 @@ const (
 	Failed  State = "failed"
 )
 
-// ReasonInPodCheck marks an item that the controller leaves to the gate.
-const ReasonInPodCheck = "InPodCheck"
+// Reasons of items that the controller has not checked.
+const (
+	ReasonInPodCheck   = "InPodCheck"   // it is left to the gate
+	ReasonNotScheduled = "NotScheduled" // it depends on the pod's node
+)
 
 const (
 	repeatPrefix = "# repeat "

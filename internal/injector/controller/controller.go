@@ -10,10 +10,8 @@ import (
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/record"
@@ -22,6 +20,7 @@ import (
 	"ready.io/readygate/internal/engine"
 	"ready.io/readygate/internal/engine/fairqueue"
 	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/pkg/gates"
 )
 
@@ -43,8 +42,7 @@ type Options struct {
 
 type controller struct {
 	Options
-	core      coreclient.CoreV1Interface
-	metadata  metadata.Interface
+	pods      cluster.Pods
 	cluster   gates.Cluster
 	deadlocks deadlocks
 	engine    *engine.Engine
@@ -53,7 +51,7 @@ type controller struct {
 	queue     *fairqueue.Queue[string]
 
 	mu      sync.Mutex
-	waiters map[string]*waiter // each is used only by the worker that has its key
+	entries map[string]*podEntry // each is used only by the worker that has its key
 }
 
 // Run serves one term of leadership, until ctx ends. All that a later term needs is on the pods.
@@ -66,20 +64,21 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 	}
 
 	broadcaster := record.NewBroadcaster(record.WithContext(ctx), record.WithCorrelatorOptions(record.CorrelatorOptions{LRUCacheSize: eventsRemembered}))
-	broadcaster.StartRecordingToSink(&coreclient.EventSinkImpl{Interface: c.core.Events("")})
+	broadcaster.StartRecordingToSink(&coreclient.EventSinkImpl{Interface: c.pods.Events("")})
 	c.events = broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "readygate"})
 
 	var informer cache.Controller
 	c.pending, informer = c.watchPendingPods()
 	var all sync.WaitGroup
 	all.Go(func() { informer.RunWithContext(ctx) })
-	all.Go(func() { c.sweep(ctx, informer.HasSynced) })
+	all.Go(func() { c.listUnwatched(ctx, informer.HasSynced) })
+	all.Go(func() { c.copyFindings(ctx) })
 	all.Go(func() { c.searchDeadlocks(ctx) })
 	for range workers {
 		all.Go(func() { c.work(ctx) })
 	}
 	all.Wait()
-	for key := range c.waiters {
+	for key := range c.entries {
 		c.forget(key)
 	}
 	return nil
@@ -89,7 +88,7 @@ func newController(ctx context.Context, cfg *rest.Config, o Options) (*controlle
 	// The workers and the engine bound the load. A client-side limit would put releases behind everything else.
 	cfg = rest.CopyConfig(cfg)
 	cfg.QPS, cfg.RateLimiter = -1, nil
-	c := &controller{Options: o, queue: fairqueue.New[string](priorities), waiters: map[string]*waiter{}}
+	c := &controller{Options: o, queue: fairqueue.New[string](priorities), entries: map[string]*podEntry{}}
 
 	c.deadlocks.found = map[string]map[string]string{}
 
@@ -100,35 +99,30 @@ func newController(ctx context.Context, cfg *rest.Config, o Options) (*controlle
 	if c.engine, err = engine.New(ctx, cfg, c.cluster); err != nil {
 		return nil, err
 	}
-	if c.metadata, err = metadata.NewForConfig(cfg); err != nil {
-		return nil, err
-	}
-	cfg = rest.CopyConfig(cfg)
-	cfg.ContentType = runtime.ContentTypeProtobuf
-	c.core, err = coreclient.NewForConfig(cfg)
+	c.pods, err = cluster.NewPods(cfg)
 	return c, err
 }
 
 // watchPendingPods needs no write to let go of a pod: one whose gate has passed soon stops being Pending.
 func (c *controller) watchPendingPods() (cache.Store, cache.Controller) {
-	look := func(object any) {
+	enqueue := func(object any) {
 		if name, err := cache.DeletionHandlingObjectToName(object); err == nil {
 			c.queue.Add(name.Namespace, urgent, name.String())
 		}
 	}
 	return cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: cache.NewFilteredListWatchFromClient(c.core.RESTClient(), "pods", metav1.NamespaceAll,
+		ListerWatcher: cache.NewFilteredListWatchFromClient(c.pods.RESTClient(), "pods", metav1.NamespaceAll,
 			func(o *metav1.ListOptions) {
 				o.LabelSelector, o.FieldSelector = names.GatedLabel, "status.phase=Pending"
 			}),
 		ObjectType: &corev1.Pod{},
 		Transform: func(object any) (any, error) {
 			if p, ok := object.(*corev1.Pod); ok {
-				return trim(p), nil
+				return podstate.Of(p), nil
 			}
 			return object, nil
 		},
-		Handler: cache.ResourceEventHandlerFuncs{AddFunc: look, UpdateFunc: func(_, p any) { look(p) }, DeleteFunc: look},
+		Handler: cache.ResourceEventHandlerFuncs{AddFunc: enqueue, UpdateFunc: func(_, p any) { enqueue(p) }, DeleteFunc: enqueue},
 	})
 }
 

@@ -13,8 +13,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/podstate"
 )
 
 func TestAPodIsHeldUntilAllHoldTogether(t *testing.T) {
@@ -24,8 +26,8 @@ func TestAPodIsHeldUntilAllHoldTogether(t *testing.T) {
 		Status corev1.PodStatus `json:"status"`
 	}{corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: "example.com/Other", Status: corev1.ConditionTrue}}}}, "status")
 	p := s.until("both listed", blockedBy("configmap:a", "configmap:b"))
-	assert.Equal(t, corev1.ConditionFalse, p.condition.status)
-	s.untilEvent("Normal", reasonWaiting, "configmap:b")
+	assert.Equal(t, corev1.ConditionFalse, p.Condition.Status)
+	s.untilEvent("Normal", podstate.ReasonWaiting, "configmap:b")
 
 	s.provide("a")
 	s.until("only b", blockedBy("configmap:b"))
@@ -34,10 +36,10 @@ func TestAPodIsHeldUntilAllHoldTogether(t *testing.T) {
 	s.until("only a", blockedBy("configmap:a"))
 
 	s.provide("a")
-	p = s.untilReason(reasonReady)
+	p = s.untilReason(podstate.ReasonReady)
 	assert.Equal(t, "ready\nok       configmap:a\nok       configmap:b", p.Annotations[names.Verdict])
 	assert.Len(t, s.get().Status.Conditions, 2, "the other condition stays")
-	s.untilEvent("Normal", reasonReady, "met")
+	s.untilEvent("Normal", podstate.ReasonReady, "met")
 }
 
 func TestInitModeReleasesOnlyOnceThereIsANode(t *testing.T) {
@@ -46,9 +48,9 @@ func TestInitModeReleasesOnlyOnceThereIsANode(t *testing.T) {
 	s.until("held", blockedBy("configmap:a"))
 	s.provide("a")
 	p := s.until("no blockers", blockedBy())
-	assert.Contains(t, p.condition.message, "when the pod has a node")
+	assert.Contains(t, p.Condition.Message, "when the pod has a node")
 	s.bind()
-	s.untilReason(reasonReady)
+	s.untilReason(podstate.ReasonReady)
 }
 
 func TestSchedulingModeWaitsToBeTheLastGate(t *testing.T) {
@@ -57,20 +59,20 @@ func TestSchedulingModeWaitsToBeTheLastGate(t *testing.T) {
 	s := newSubject(t, "configmap:a", scheduling, annotated(names.Timeout, "2"), ownedBy("ReplicaSet", "web"),
 		func(p *corev1.Pod) { p.Spec.SchedulingGates = append(p.Spec.SchedulingGates, other) })
 	clock := newSubject(t, "configmap:a", scheduling, annotated(names.Timeout, "3"))
-	assert.Contains(t, s.until("held", blockedBy("configmap:a")).condition.message, other.Name)
-	clock.untilReason(reasonTimedOut)
+	assert.Contains(t, s.until("held", blockedBy("configmap:a")).Condition.Message, other.Name)
+	clock.untilReason(podstate.ReasonTimedOut)
 	s.provide("a")
 	p := s.until("nothing blocks", blockedBy())
-	assert.Equal(t, reasonQueued, p.condition.reason)
+	assert.Equal(t, podstate.ReasonQueued, p.Condition.Reason)
 	assert.Len(t, s.get().Spec.SchedulingGates, 2)
 
 	s.withdraw("a")
 	admitted := time.Now()
 	s.patch(json.RawMessage(`{"spec": {"schedulingGates": [{"$patch": "delete", "name": "` + other.Name + `"}]}}`))
-	assert.True(t, s.untilReason(reasonTimedOut).held)
+	assert.True(t, s.untilReason(podstate.ReasonTimedOut).SchedulingGated)
 	assert.GreaterOrEqual(t, time.Since(admitted), 2*time.Second, "the time-out did not run in the queue")
 	s.provide("a")
-	assert.Equal(t, reasonReady, s.until("lifted", func(p *pod) bool { return !p.held }).condition.reason)
+	assert.Equal(t, podstate.ReasonReady, s.until("lifted", func(p *podstate.Pod) bool { return !p.SchedulingGated }).Condition.Reason)
 }
 
 func TestAGateThatMustBeLastIsNotWaitedFor(t *testing.T) {
@@ -79,19 +81,19 @@ func TestAGateThatMustBeLastIsNotWaitedFor(t *testing.T) {
 	s := newSubject(t, "configmap:a", scheduling, func(p *corev1.Pod) { p.Spec.SchedulingGates = theirs })
 	s.until("held", blockedBy("configmap:a"))
 	s.provide("a")
-	s.until("lifted", func(p *pod) bool { return !p.held })
+	s.until("lifted", func(p *podstate.Pod) bool { return !p.SchedulingGated })
 	assert.Equal(t, theirs, s.get().Spec.SchedulingGates)
 }
 
 func TestSameNodeIsCheckedAfterTheSchedulingGateIsLifted(t *testing.T) {
 	t.Parallel()
 	s := newSubject(t, "configmap:a, daemonset:agent node=same", scheduling)
-	assert.True(t, s.until("held", blockedBy("configmap:a", "daemonset:agent node=same")).held)
+	assert.True(t, s.until("held", blockedBy("configmap:a", "daemonset:agent node=same")).SchedulingGated)
 	s.provide("a")
-	assert.Equal(t, verdict.Waiting, verdictOf(s.until("lifted", func(p *pod) bool { return !p.held })).State)
+	assert.Equal(t, verdict.Waiting, s.until("lifted", func(p *podstate.Pod) bool { return !p.SchedulingGated }).Verdict().State)
 	s.bind()
-	s.until("the DaemonSet is looked for", func(p *pod) bool {
-		return blockedBy("daemonset:agent node=same")(p) && verdictOf(p).Items[1].Reason != itemNeedsNode
+	s.until("the DaemonSet is looked for", func(p *podstate.Pod) bool {
+		return blockedBy("daemonset:agent node=same")(p) && p.Verdict().Items[1].Reason != verdict.ReasonNotScheduled
 	})
 }
 
@@ -101,11 +103,11 @@ func TestStableForStartsAgainWhenADependencyIsRecreated(t *testing.T) {
 	s.provide("a")
 	s.until("held", blockedBy("configmap:b"))
 	s.provide("b")
-	s.untilReason(reasonStabilising)
+	s.untilReason(podstate.ReasonStabilising)
 	s.withdraw("a")
 	broke := time.Now()
 	s.provide("a")
-	s.untilReason(reasonReady)
+	s.untilReason(podstate.ReasonReady)
 	assert.GreaterOrEqual(t, time.Since(broke), 3*time.Second)
 }
 
@@ -115,12 +117,11 @@ func TestAReleaseByHandIsFinal(t *testing.T) {
 	s := newSubject(t, "configmap:never", scheduling, func(p *corev1.Pod) { p.Spec.SchedulingGates = append(p.Spec.SchedulingGates, other) })
 	held := s.until("held", blockedBy("configmap:never"))
 	s.annotate(names.Verdict, "ready")
-	p := s.until("lifted", func(p *pod) bool { return !p.held })
-	assert.Equal(t, reasonReleased, p.condition.reason)
+	p := s.until("lifted", func(p *podstate.Pod) bool { return !p.SchedulingGated })
+	assert.Equal(t, podstate.ReasonReleased, p.Condition.Reason)
 	assert.Equal(t, []corev1.PodSchedulingGate{other}, s.get().Spec.SchedulingGates)
 
-	late := &write{goal: goal{verdict: verdictOf(held), condition: held.condition}}
-	_, err := (&controller{core: server.Clientset.CoreV1()}).send(t.Context(), held, verdictPatch(held, late, time.Now()), "status")
+	_, err := must(cluster.NewPods(server.Config)).Patch(t.Context(), held, held.Record(held.State(time.Now()), false, time.Now()))
 	assert.True(t, apierrors.IsConflict(err), "a late waiting patch: %v", err)
 }
 
@@ -129,10 +130,10 @@ func TestAVerdictNeverLandsOnANamesake(t *testing.T) {
 	s := newSubject(t, "configmap:never", onNode)
 	earlier := s.until("held", blockedBy("configmap:never"))
 	earlier.UID = "of-a-deleted-pod"
-	release := &write{goal: goal{verdict: verdict.Verdict{State: verdict.Ready}, condition: condition{status: corev1.ConditionTrue}}}
-	_, err := (&controller{core: server.Clientset.CoreV1()}).send(t.Context(), earlier, verdictPatch(earlier, release, time.Now()), "status")
+	release := earlier.StateWith(verdict.Verdict{State: verdict.Ready}, earlier.Condition, time.Now())
+	_, err := must(cluster.NewPods(server.Config)).Patch(t.Context(), earlier, earlier.Record(release, false, time.Now()))
 	require.ErrorContains(t, err, "uid")
-	assert.Equal(t, verdict.Waiting, verdictOf(trim(s.get())).State)
+	assert.Equal(t, verdict.Waiting, podstate.Of(s.get()).Verdict().State)
 }
 
 func TestAnEditedAnnotationBlocksVisiblyUntilMended(t *testing.T) {
@@ -140,40 +141,40 @@ func TestAnEditedAnnotationBlocksVisiblyUntilMended(t *testing.T) {
 	s := newSubject(t, "configmap:never", onNode)
 	s.provide("a")
 	s.annotate(names.Requires, "configmap:a, servcie:db")
-	assert.Contains(t, s.untilReason(reasonInvalid).condition.message, "service")
-	s.untilEvent("Warning", reasonInvalid, "servcie")
+	assert.Contains(t, s.untilReason(podstate.ReasonInvalid).Condition.Message, "service")
+	s.untilEvent("Warning", podstate.ReasonInvalid, "servcie")
 
 	s.annotate(names.Requires, `pod:"app in (db"`)
 	s.until("a bad selector does not fail it", blockedBy(`pod:"app in (db"`))
 
 	s.annotate(names.Requires, "configmap:a, tcp:db:5432")
-	s.until("the gate cannot check it", func(p *pod) bool { return strings.Contains(p.condition.message, "added after") })
+	s.until("the gate cannot check it", func(p *podstate.Pod) bool { return strings.Contains(p.Condition.Message, "added after") })
 
 	s.annotate(names.Requires, "configmap:a")
-	s.untilReason(reasonReady)
+	s.untilReason(podstate.ReasonReady)
 }
 
 func TestInPodChecksKeepTheConditionFalseUntilTheGatePasses(t *testing.T) {
 	t.Parallel()
 	s := newSubject(t, "https://user:hunter2@db/health", onNode)
-	p := s.untilReason(reasonInPodChecks)
-	assert.Equal(t, verdict.Ready, verdictOf(p).State)
-	assert.False(t, verdictOf(p).ByHand())
-	assert.Contains(t, p.condition.message, "kubectl logs -n "+s.namespace+" "+s.name+" -c readygate")
-	assert.NotContains(t, p.condition.message+p.Annotations[names.Verdict], "hunter2")
+	p := s.untilReason(podstate.ReasonInPodChecks)
+	assert.Equal(t, verdict.Ready, p.Verdict().State)
+	assert.False(t, p.Verdict().ByHand())
+	assert.Contains(t, p.Condition.Message, "kubectl logs -n "+s.namespace+" "+s.name+" -c readygate")
+	assert.NotContains(t, p.Condition.Message+p.Annotations[names.Verdict], "hunter2")
 
 	s.report(corev1.PodRunning, exited(0, ""))
-	assert.Empty(t, verdict.Blockers(verdictOf(s.untilReason(reasonReady)).Items))
+	assert.Empty(t, verdict.Blockers(s.untilReason(podstate.ReasonReady).Verdict().Items))
 }
 
 func TestAPodThatNeedsItsOwnJobFails(t *testing.T) {
 	t.Parallel()
 	s := newSubject(t, "job:migrate", onNode, runsOnce, ownedBy("Job", "migrate"))
-	assert.Equal(t, verdict.Failed, verdictOf(s.untilReason(reasonFailed)).State)
-	s.untilEvent("Warning", reasonFailed, "job:migrate")
+	assert.Equal(t, verdict.Failed, s.untilReason(podstate.ReasonFailed).Verdict().State)
+	s.untilEvent("Warning", podstate.ReasonFailed, "job:migrate")
 
 	unscheduled := newSubject(t, "job:migrate", scheduling, runsOnce, ownedBy("Job", "migrate"))
-	assert.Equal(t, corev1.PodFailed, unscheduled.untilReason(reasonFailed).phase)
+	assert.Equal(t, corev1.PodFailed, unscheduled.untilReason(podstate.ReasonFailed).Phase)
 }
 
 func TestAMutatingHookThatWasDownIsWarnedOf(t *testing.T) {
@@ -204,9 +205,9 @@ func TestOneTenantsAnswerIsNotSharedWithAnother(t *testing.T) {
 
 	existing := newSubject(t, "configmap:"+owner.namespace+"/private", onNode)
 	missing := create(t, injected(t, existing.namespace, "configmap:"+owner.namespace+"/never", onNode))
-	refused := verdictOf(existing.untilReason(reasonWaiting)).Items[0]
+	refused := existing.untilReason(podstate.ReasonWaiting).Verdict().Items[0]
 	assert.Contains(t, refused.Message+refused.Hint, "allowCrossNamespace")
-	assert.Equal(t, refused.Reason, verdictOf(missing.untilReason(reasonWaiting)).Items[0].Reason)
+	assert.Equal(t, refused.Reason, missing.untilReason(podstate.ReasonWaiting).Verdict().Items[0].Reason)
 }
 
 func TestAPodThatLosesItsLabelIsStillReleased(t *testing.T) {
@@ -214,9 +215,9 @@ func TestAPodThatLosesItsLabelIsStillReleased(t *testing.T) {
 	s := newSubject(t, "configmap:a", scheduling)
 	s.until("held", blockedBy("configmap:a"))
 	s.patch(json.RawMessage(`{"metadata": {"labels": {"ready.io/gated": null}}}`))
-	s.until("labelled again", func(p *pod) bool { return p.Labels[names.GatedLabel] == "true" })
+	s.until("labelled again", func(p *podstate.Pod) bool { return p.Labels[names.GatedLabel] == "true" })
 	s.provide("a")
-	s.until("lifted", func(p *pod) bool { return !p.held })
+	s.until("lifted", func(p *podstate.Pod) bool { return !p.SchedulingGated })
 }
 
 func TestEditingTheVerdictsFirstLineIsNotRecordedAsAPass(t *testing.T) {
@@ -224,12 +225,12 @@ func TestEditingTheVerdictsFirstLineIsNotRecordedAsAPass(t *testing.T) {
 	s := newSubject(t, "configmap:never", onNode)
 	held := s.until("held", blockedBy("configmap:never"))
 	s.annotate(names.Verdict, strings.Replace(held.Annotations[names.Verdict], "waiting", "ready", 1))
-	assert.Len(t, verdict.Blockers(verdictOf(s.untilReason(reasonReleased)).Items), 1)
+	assert.Len(t, verdict.Blockers(s.untilReason(podstate.ReasonReleased).Verdict().Items), 1)
 }
 
 func TestOnlyALabelThatMattersRestartsTheWait(t *testing.T) {
 	same := func(requirement string) bool {
-		before, after := trim(plainPod("ns", requirement)), trim(plainPod("ns", requirement))
+		before, after := podstate.Of(plainPod("ns", requirement)), podstate.Of(plainPod("ns", requirement))
 		after.Name, after.Labels = "p", map[string]string{"app": "db"}
 		before.Name = after.Name
 		return (&controller{}).sameQuestion(needsOf(before, 0), before, after)

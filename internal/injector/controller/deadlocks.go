@@ -11,8 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"ready.io/readygate/internal/deadlock"
-	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -31,10 +31,10 @@ type deadlocks struct {
 	found map[string]map[string]string // descriptions, by namespace and pod key
 }
 
-func (d *deadlocks) of(p *pod) string {
+func (d *deadlocks) of(p *podstate.Pod) string {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.found[p.Namespace][p.key()]
+	return d.found[p.Namespace][p.Key()]
 }
 
 // replace returns the keys of the pods that were, or now are, in a loop.
@@ -86,11 +86,11 @@ func (c *controller) searchDeadlocks(ctx context.Context) {
 func (c *controller) unmetByNamespace(now time.Time) map[string]unmetIn {
 	all := map[string]unmetIn{}
 	for _, cached := range c.pending.List() {
-		p := cached.(*pod)
-		if p.condition.status != corev1.ConditionFalse || now.Sub(p.CreationTimestamp.Time) < deadlockPeriod {
+		p := cached.(*podstate.Pod)
+		if p.Condition.Status != corev1.ConditionFalse || now.Sub(p.CreationTimestamp.Time) < deadlockPeriod {
 			continue
 		}
-		for _, item := range verdict.Blockers(verdict.Parse(p.Annotations[names.Verdict]).Items) {
+		for _, item := range verdict.Blockers(p.Verdict().Items) {
 			if _, seen := all[p.Namespace]; !seen {
 				all[p.Namespace] = unmetIn{map[string]bool{}, map[string]bool{}}
 			}

@@ -9,6 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
+
+	"ready.io/readygate/internal/podstate"
 )
 
 func labelled(app string) shape {
@@ -25,8 +27,8 @@ func (s subject) apply(manifest string) {
 
 func (s subject) untilDeadlock(text string) {
 	s.t.Helper()
-	s.until("a deadlock", func(p *pod) bool {
-		return strings.HasPrefix(p.condition.message, "Deadlock: ") && strings.Contains(p.condition.message, text)
+	s.until("a deadlock", func(p *podstate.Pod) bool {
+		return strings.HasPrefix(p.Condition.Message, "Deadlock: ") && strings.Contains(p.Condition.Message, text)
 	})
 	s.untilEvent("Warning", "Deadlock", text)
 }
@@ -49,7 +51,7 @@ func TestAPodThatWaitsForItsOwnServiceSaysSoUntilAnotherPodServes(t *testing.T) 
 
 			s.apply("{apiVersion: v1, kind: Pod, metadata: {name: seed, labels: {app: db}}, spec: {containers: [{name: app, image: app}]}}")
 			create(t, injected(t, s.namespace, "configmap:news", onNode))
-			s.until("no deadlock", func(p *pod) bool { return strings.HasPrefix(p.condition.message, "Waiting for") })
+			s.until("no deadlock", func(p *podstate.Pod) bool { return strings.HasPrefix(p.Condition.Message, "Waiting for") })
 		})
 	}
 }
@@ -70,7 +72,7 @@ func TestAJobQueuedBehindItsWaiterIsNamed(t *testing.T) {
 	s.apply(job("train", queue, ""))
 	s.apply(job("prepare", queue, "suspend: true, "))
 	s.untilDeadlock("it is behind that in queue team")
-	assert.NotContains(t, trim(s.get()).condition.message, "Resume it")
+	assert.NotContains(t, podstate.Of(s.get()).Condition.Message, "Resume it")
 }
 
 func TestALoopIsNotFollowedIntoAnotherTenantsNamespace(t *testing.T) {
@@ -81,7 +83,7 @@ func TestALoopIsNotFollowedIntoAnotherTenantsNamespace(t *testing.T) {
 	s.apply(peers)
 	other.apply(peers)
 	create(t, injected(t, s.namespace, "tcp:localhost:1", onNode)).untilDeadlock("waits for itself")
-	assert.NotContains(t, trim(s.get()).condition.message, other.name)
+	assert.NotContains(t, podstate.Of(s.get()).Condition.Message, other.name)
 }
 
 func TestAnOperatorDoesNotWaitForTheConversionThatItServes(t *testing.T) {
@@ -95,6 +97,8 @@ func TestAnOperatorDoesNotWaitForTheConversionThatItServes(t *testing.T) {
     conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {service: {namespace: $NS, name: operator}}}},
     versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}},
       {name: v2, served: true, storage: false, schema: {openAPIV3Schema: {type: object}}}]}}`)
-	create(t, injected(t, namespace, requirement, onNode, labelled("operator"))).untilReason(reasonReady)
-	client.until("held", func(p *pod) bool { return strings.Contains(p.condition.message, "[ConversionWebhookNotReady]") })
+	create(t, injected(t, namespace, requirement, onNode, labelled("operator"))).untilReason(podstate.ReasonReady)
+	client.until("held", func(p *podstate.Pod) bool {
+		return strings.Contains(p.Condition.Message, "[ConversionWebhookNotReady]")
+	})
 }

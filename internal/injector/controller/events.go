@@ -9,8 +9,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/internal/sanitize"
 	"ready.io/readygate/pkg/gates"
 )
@@ -19,9 +19,9 @@ import (
 const maxNotes = 16
 
 // notesFor lists what is worth telling a pod's owner besides its blockers.
-func notesFor(n needs, results []gates.Result, stored verdict.Verdict) (notes []gates.Note) {
-	for i, r := range n.evaluated() {
-		result := results[i]
+func notesFor(n needs, results map[string]gates.Result, stored verdict.Verdict) (notes []gates.Note) {
+	for _, r := range n.spec.Requirements {
+		result := results[r.String()]
 		notes = append(notes, result.Notes...)
 		if !result.MutatesPods {
 			continue
@@ -39,21 +39,21 @@ func notesFor(n needs, results []gates.Result, stored verdict.Verdict) (notes []
 	return notes
 }
 
-func (c *controller) sayOnce(w *waiter, note gates.Note) {
-	if w.said[note] || len(w.said) >= maxNotes {
+func (c *controller) recordOnce(e *podEntry, note gates.Note) {
+	if e.recorded[note] || len(e.recorded) >= maxNotes {
 		return
 	}
-	if w.said == nil {
-		w.said = map[gates.Note]bool{}
+	if e.recorded == nil {
+		e.recorded = map[gates.Note]bool{}
 	}
-	w.said[note] = true
-	c.say(&w.pod.ObjectMeta, note)
+	e.recorded[note] = true
+	c.recordEvent(&e.pod.ObjectMeta, note)
 }
 
-// sayIfRefused keeps a pod from waiting in silence when an admission policy or webhook refuses our writes to it.
-func (c *controller) sayIfRefused(w *waiter, err error) {
-	if w.pod != nil && isRefusal(err) {
-		c.sayOnce(w, gates.Note{Warning: true, Reason: reasonRefused, Message: "readygate cannot update this pod, and keeps trying: " + err.Error()})
+// recordIfRefused keeps a pod from waiting in silence when an admission policy or webhook refuses our writes to it.
+func (c *controller) recordIfRefused(e *podEntry, err error) {
+	if e.pod != nil && isRefusal(err) {
+		c.recordOnce(e, gates.Note{Warning: true, Reason: podstate.ReasonRefused, Message: "readygate cannot update this pod, and keeps trying: " + err.Error()})
 	}
 }
 
@@ -61,26 +61,26 @@ func isRefusal(err error) bool {
 	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsInternalError(err)
 }
 
-// announce reports a change of a pod's condition.
-func (c *controller) announce(before, after *pod, now time.Time) {
-	reason := after.condition.reason
-	if outcome := outcomeOf(after); outcome != "" && outcomeOf(before) == "" {
-		c.Metrics.waits.WithLabelValues(modeOf(before), outcome).Observe(now.Sub(after.CreationTimestamp.Time).Seconds())
+// recordTransition reports a change of a pod's condition.
+func (c *controller) recordTransition(before, after *podstate.Pod, now time.Time) {
+	reason := after.Condition.Reason
+	if outcome := after.Outcome(); outcome != "" && before.Outcome() == "" {
+		c.Metrics.waits.WithLabelValues(before.Mode(), outcome).Observe(now.Sub(after.CreationTimestamp.Time).Seconds())
 	}
-	c.Log.V(1).Info("Updated the pod", "pod", after.key(), "reason", reason, "message", after.condition.message)
-	if reason == reasonReady && before.condition.reason == "" || reason == reasonRefused {
-		return // it never waited, or sayIfRefused has told
+	c.Log.V(1).Info("Updated the pod", "pod", after.Key(), "reason", reason, "message", after.Condition.Message)
+	if reason == podstate.ReasonReady && before.Condition.Reason == "" || reason == podstate.ReasonRefused || reason == podstate.ReasonWaitingForNode {
+		return // it never waited, or recordIfRefused or the scheduler has told
 	}
-	gateRemoved := reason == reasonReleased && verdict.Parse(after.Annotations[names.Verdict]).State != verdict.Ready
-	warning := reason == reasonFailed || reason == reasonTimedOut || reason == reasonInvalid || gateRemoved
-	c.say(&after.ObjectMeta, gates.Note{Warning: warning, Reason: reason, Message: after.condition.message})
+	gateRemoved := reason == podstate.ReasonReleased && after.Verdict().State != verdict.Ready
+	warning := gateRemoved || slices.Contains([]string{podstate.ReasonFailed, podstate.ReasonTimedOut, podstate.ReasonInvalid, podstate.ReasonGateNotRunning}, reason)
+	c.recordEvent(&after.ObjectMeta, gates.Note{Warning: warning, Reason: reason, Message: after.Condition.Message})
 }
 
-func (c *controller) say(about *metav1.ObjectMeta, note gates.Note) {
+func (c *controller) recordEvent(about *metav1.ObjectMeta, note gates.Note) {
 	kind := corev1.EventTypeNormal
 	if note.Warning {
 		kind = corev1.EventTypeWarning
 	}
 	ref := &corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: about.Namespace, Name: about.Name, UID: about.UID}
-	c.events.Event(ref, kind, note.Reason, sanitize.Clip(sanitize.Line(note.Message), maxMessage))
+	c.events.Event(ref, kind, note.Reason, sanitize.Clip(sanitize.Line(note.Message), podstate.MaxMessage))
 }

@@ -20,6 +20,7 @@ import (
 
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/pkg/mutate"
 	"ready.io/readygate/test/apiserver"
 )
@@ -116,19 +117,19 @@ func (s subject) get() *corev1.Pod {
 	return must(server.Clientset.CoreV1().Pods(s.namespace).Get(context.Background(), s.name, metav1.GetOptions{}))
 }
 
-func (s subject) until(what string, reached func(*pod) bool) *pod {
+func (s subject) until(what string, reached func(*podstate.Pod) bool) *podstate.Pod {
 	s.t.Helper()
-	var p *pod
+	var p *podstate.Pod
 	require.EventuallyWithT(s.t, func(c *assert.CollectT) {
-		p = trim(s.get())
-		assert.True(c, reached(p), "%s\nverdict: %s\ncondition: %v", what, p.Annotations[names.Verdict], p.condition)
+		p = podstate.Of(s.get())
+		assert.True(c, reached(p), "%s\nverdict: %s\ncondition: %v", what, p.Annotations[names.Verdict], p.Condition)
 	}, patience, tick)
 	return p
 }
 
-func (s subject) untilReason(reason string) *pod {
+func (s subject) untilReason(reason string) *podstate.Pod {
 	s.t.Helper()
-	return s.until("reason "+reason, func(p *pod) bool { return p.condition.reason == reason })
+	return s.until("reason "+reason, func(p *podstate.Pod) bool { return p.Condition.Reason == reason })
 }
 
 func (s subject) untilEvent(kind, reason, text string) {
@@ -151,7 +152,7 @@ func (s subject) patch(body any, subresource ...string) {
 }
 
 func (s subject) annotate(key, value string) {
-	s.patch(podPatch{Metadata: metadataPatch{UID: s.get().UID, Annotations: map[string]string{key: value}}})
+	s.patch(metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{key: value}}})
 }
 
 func (s subject) bind() {
@@ -186,14 +187,12 @@ func (s subject) withdraw(name string) {
 	require.NoError(s.t, server.Client.Delete(s.t.Context(), s.configMap(name)))
 }
 
-func verdictOf(p *pod) verdict.Verdict { return verdict.Parse(p.Annotations[names.Verdict]) }
-
-func blockedBy(requirements ...string) func(*pod) bool {
-	return func(p *pod) bool {
+func blockedBy(requirements ...string) func(*podstate.Pod) bool {
+	return func(p *podstate.Pod) bool {
 		var blockers []string
-		for _, item := range verdict.Blockers(verdictOf(p).Items) {
+		for _, item := range verdict.Blockers(p.Verdict().Items) {
 			blockers = append(blockers, item.Requirement)
 		}
-		return verdictOf(p).State == verdict.Waiting && assert.ObjectsAreEqual(requirements, blockers)
+		return p.Verdict().State == verdict.Waiting && assert.ObjectsAreEqual(requirements, blockers)
 	}
 }

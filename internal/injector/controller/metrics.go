@@ -2,18 +2,12 @@ package controller
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
-	corev1 "k8s.io/api/core/v1"
 
 	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/pkg/gates"
-)
-
-const (
-	modeInit       = "init"
-	modeScheduling = "scheduling"
 )
 
 // Metrics outlive a term of leadership. No label value comes from a user's text.
@@ -42,8 +36,8 @@ func NewMetrics(r prometheus.Registerer) *Metrics {
 		}, []string{"kind"}),
 	}
 	r.MustRegister(m.waiting, m.blockers, m.waits, m.evaluations)
-	m.waiting.WithLabelValues(modeInit)
-	m.waiting.WithLabelValues(modeScheduling)
+	m.waiting.WithLabelValues(podstate.ModeInit)
+	m.waiting.WithLabelValues(podstate.ModeScheduling)
 	return m
 }
 
@@ -55,28 +49,24 @@ type tally struct {
 
 type blocker struct{ kind, reason string }
 
-func tallyOf(p *pod, n needs, results []gates.Result) tally {
-	t := tally{mode: modeOf(p)}
-	if len(n.problems) > 0 {
-		t.blockers = append(t.blockers, blocker{"annotation", itemInvalid})
-	}
-	for i, r := range n.evaluated() {
-		if state := results[i].State; state != "" && state != gates.Ready {
-			t.blockers = append(t.blockers, blocker{string(r.Kind), results[i].Reason})
-		}
-	}
-	return t
-}
-
-func tallyOfInPodChecks(p *pod, stored verdict.Verdict) (t tally) {
-	if p.held && p.DeletionTimestamp == nil {
-		return tally{mode: modeScheduling} // its release has yet to go through
-	}
-	if p.gate == nil || p.gate.passed || p.DeletionTimestamp != nil || stored.ByHand() {
+func tallyOf(p *podstate.Pod, n needs, results map[string]gates.Result) (t tally) {
+	if !p.Waiting() {
 		return t
 	}
-	for _, check := range p.gate.args.Checks {
-		t.mode, t.blockers = modeInit, append(t.blockers, blocker{string(check.Kind), itemInPod})
+	t.mode = p.Mode()
+	if t.mode == podstate.ModeInit && p.Verdict().State == verdict.Ready {
+		for _, check := range p.Gate.Args.Checks {
+			t.blockers = append(t.blockers, blocker{string(check.Kind), verdict.ReasonInPodCheck})
+		}
+		return t
+	}
+	if len(n.problems) > 0 {
+		t.blockers = append(t.blockers, blocker{"annotation", podstate.ReasonInvalid})
+	}
+	for _, r := range n.spec.Requirements {
+		if result := results[r.String()]; result.State != "" && result.State != gates.Ready {
+			t.blockers = append(t.blockers, blocker{string(r.Kind), result.Reason})
+		}
 	}
 	return t
 }
@@ -97,24 +87,4 @@ func (m *Metrics) add(t tally, delta float64) {
 	for _, b := range t.blockers {
 		m.blockers.WithLabelValues(b.kind, b.reason).Add(delta)
 	}
-}
-
-func modeOf(p *pod) string {
-	if p.held || p.gate == nil {
-		return modeScheduling
-	}
-	return modeInit
-}
-
-// outcomeOf is empty while the pod waits, as it may do after a time-out or a failure.
-func outcomeOf(p *pod) string {
-	switch {
-	case p.condition.status == corev1.ConditionTrue:
-		return strings.ToLower(p.condition.reason)
-	case p.condition.reason == reasonTimedOut && (p.ended() || strings.HasPrefix(p.condition.message, startedAnyway)):
-		return "timed_out"
-	case p.condition.reason == reasonFailed && (p.ended() || p.gate != nil && !p.held && !p.gate.args.KeepWaiting):
-		return "failed"
-	}
-	return ""
 }

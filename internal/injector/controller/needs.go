@@ -4,18 +4,11 @@ import (
 	"slices"
 	"time"
 
-	"ready.io/readygate/internal/format/gateargs"
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
-)
-
-// Reasons of the verdict's items that come from no check.
-const (
-	itemInPod     = verdict.ReasonInPodCheck
-	itemNeedsNode = "NotScheduled"
-	itemInvalid   = "InvalidRequirements"
 )
 
 // needs is what a pod's annotations ask for, sorted by who can check it.
@@ -26,21 +19,16 @@ type needs struct {
 	problems []verdict.Item // they block until the annotations are mended
 }
 
-// needsOf reads the annotations afresh: they can be edited, and another release may have admitted them.
-func needsOf(p *pod, defaultTimeout time.Duration) needs {
-	n := needs{nodeless: p.node == ""}
+func needsOf(p *podstate.Pod, defaultTimeout time.Duration) needs {
+	n := needs{nodeless: p.Node == ""}
 	problem := func(subject, message, hint string) {
 		n.problems = append(n.problems, verdict.Item{
-			State: verdict.Waiting, Requirement: subject, Reason: itemInvalid, Message: message, Hint: hint,
+			State: verdict.Waiting, Requirement: subject, Reason: podstate.ReasonInvalid, Message: message, Hint: hint,
 		})
 	}
 	const mend = "Mend it with kubectl annotate --overwrite, or free the pod with kubectl ready release."
 
-	var args gateargs.Args
-	if p.gate != nil {
-		args = p.gate.args
-	}
-	spec, err := args.Spec(p.Annotations)
+	spec, err := p.Spec()
 	switch {
 	case err != nil:
 		problem(names.Requires, err.Error(), mend)
@@ -55,11 +43,11 @@ func needsOf(p *pod, defaultTimeout time.Duration) needs {
 	}
 	n.spec = spec
 	n.spec.Requirements = slices.DeleteFunc(spec.Requirements, func(r requires.Requirement) bool {
-		if canCheck(p.gate, r) {
+		if canCheck(p.Gate, r) {
 			return false
 		}
 		message := "added after the pod was created, so its gate cannot check it"
-		if args.Partial() {
+		if p.Gate != nil && p.Gate.Args.Partial() {
 			message = "its gate is not known to check it, and has an argument that this version cannot read"
 		}
 		problem(r.Redacted(), message, "Recreate the pod.")
@@ -68,44 +56,27 @@ func needsOf(p *pod, defaultTimeout time.Duration) needs {
 	return n
 }
 
-func canCheck(g *gate, r requires.Requirement) bool {
+func canCheck(g *podstate.Gate, r requires.Requirement) bool {
 	if g == nil {
 		return !r.InPod() && !r.SameNode
 	}
-	return !r.InPod() || g.args.Runs(r)
+	return !r.InPod() || g.Args.Runs(r)
 }
 
 func (n needs) evaluates(r requires.Requirement) bool {
 	return !r.InPod() && (!r.SameNode || !n.nodeless)
 }
 
-// evaluated lists the requirements that the engine's results answer, in their order.
-func (n needs) evaluated() (list []requires.Requirement) {
-	for _, r := range n.spec.Requirements {
-		if n.evaluates(r) {
-			list = append(list, r)
-		}
-	}
-	return list
-}
-
-func (n needs) items(results []gates.Result) []verdict.Item {
+func (n needs) items(results map[string]gates.Result) []verdict.Item {
 	items := slices.Clone(n.problems)
 	for _, r := range n.spec.Requirements {
-		item := verdict.Item{State: verdict.Waiting, Requirement: r.Redacted()}
-		switch {
-		case r.InPod():
-			item.Reason, item.Message = itemInPod, "checked inside the pod, once the rest holds"
-		case !n.evaluates(r):
-			item.Reason, item.Message = itemNeedsNode, "checked once the pod has a node"
-		default:
-			result := results[0]
-			results = results[1:]
-			if item.State = verdict.State(result.State); item.State != verdict.Ready {
-				item.Reason, item.Message, item.Hint = result.Reason, result.Message, result.Hint
-			}
+		result := results[r.String()]
+		if r.InPod() {
+			result = gates.Result{State: gates.Waiting, Reason: verdict.ReasonInPodCheck, Message: "checked inside the pod, once the rest holds"}
+		} else if !n.evaluates(r) {
+			result = gates.Result{State: gates.Waiting, Reason: verdict.ReasonNotScheduled, Message: "checked once the pod has a node"}
 		}
-		items = append(items, item)
+		items = append(items, result.Item(r.Redacted()))
 	}
 	return items
 }

@@ -8,12 +8,13 @@ import (
 
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/podstate"
 )
 
 // withGateArgs creates a pod as another release would have injected it.
 func withGateArgs(t *testing.T, requirements string, args ...string) subject {
 	p := injected(t, server.Namespace(t), requirements, onNode)
-	p.Spec.InitContainers[0].Args = args
+	p.Annotations[names.Requires], p.Spec.InitContainers[0].Args = requirements, args
 	return create(t, p)
 }
 
@@ -23,21 +24,21 @@ func TestAPodKeepsTheReadingOfAURLThatItWasAdmittedWith(t *testing.T) {
 	s := newSubject(t, joined, onNode)
 	s.until("held", blockedBy("http://web/healthz", "configmap:a"))
 	s.provide("a")
-	s.untilReason(reasonInPodChecks)
+	s.untilReason(podstate.ReasonInPodChecks)
 
 	s = withGateArgs(t, joined+" configmap:b", "--check="+joined)
 	s.until("held", blockedBy(joined, "configmap:b"))
 	s.provide("b")
-	assert.Equal(t, verdict.Ready, verdictOf(s.untilReason(reasonInPodChecks)).State)
+	assert.Equal(t, verdict.Ready, s.untilReason(podstate.ReasonInPodChecks).Verdict().State)
 }
 
 func TestAnUnknownGateArgumentHidesNoCheck(t *testing.T) {
 	t.Parallel()
 	s := withGateArgs(t, "tcp:db:5432 dns:cache configmap:a", "--later", "--check=tcp:db:5432", "--check=dns:cache later=true")
-	assert.Equal(t, reasonWaiting, s.until("held", blockedBy("tcp:db:5432", "dns:cache", "configmap:a")).condition.reason)
+	assert.Equal(t, podstate.ReasonWaiting, s.until("held", blockedBy("tcp:db:5432", "dns:cache", "configmap:a")).Condition.Reason)
 
 	s.annotate(names.Requires, "tcp:db:5432 dns:cache dns:other")
-	s.until("named", func(p *pod) bool { return strings.Contains(p.condition.message, "this version cannot read") })
+	s.until("named", func(p *podstate.Pod) bool { return strings.Contains(p.Condition.Message, "this version cannot read") })
 	s.annotate(names.Requires, "tcp:db:5432 dns:cache")
-	s.untilReason(reasonInPodChecks)
+	s.untilReason(podstate.ReasonInPodChecks)
 }

@@ -9,6 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"ready.io/readygate/internal/podstate"
 )
 
 func TestARefusedReleaseIsReportedAndTriedAgain(t *testing.T) {
@@ -40,9 +42,9 @@ func TestARefusedReleaseIsReportedAndTriedAgain(t *testing.T) {
 
 	s.provide("a")
 	s.untilEvent("Warning", "UpdateRefused", "pods are frozen")
-	p := s.untilReason(reasonRefused)
-	assert.True(t, p.held)
-	assert.Equal(t, corev1.ConditionFalse, p.condition.status)
+	p := s.untilReason(podstate.ReasonRefused)
+	assert.True(t, p.SchedulingGated)
+	assert.Equal(t, corev1.ConditionFalse, p.Condition.Status)
 	require.NoError(t, server.Client.Delete(t.Context(), binding))
-	s.until("lifted", func(p *pod) bool { return !p.held && p.condition.reason == reasonReady })
+	s.until("lifted", func(p *podstate.Pod) bool { return !p.SchedulingGated && p.Condition.Reason == podstate.ReasonReady })
 }

@@ -13,6 +13,7 @@ import (
 
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/podstate"
 )
 
 func valueOf(t *testing.T, g prometheus.Gauge) float64 {
@@ -23,20 +24,20 @@ func valueOf(t *testing.T, g prometheus.Gauge) float64 {
 
 func TestANewLeaderTakesOverEverythingInFlight(t *testing.T) {
 	waiting := newSubject(t, "configmap:a", scheduling)
-	reason := verdictOf(waiting.untilReason(reasonWaiting)).Items[0].Reason
+	reason := waiting.untilReason(podstate.ReasonWaiting).Verdict().Items[0].Reason
 	stabilising := newSubject(t, "configmap:a", onNode, annotated(names.StableFor, "3s"))
 	missed := newSubject(t, "configmap:a", onNode)
 	missed.provide("a")
-	missed.untilReason(reasonReady)
+	missed.untilReason(podstate.ReasonReady)
 	started := newSubject(t, "tcp:db:5432", onNode)
-	started.untilReason(reasonInPodChecks)
-	assert.Equal(t, 1.0, valueOf(t, metrics.waiting.WithLabelValues(modeScheduling)))
+	started.untilReason(podstate.ReasonInPodChecks)
+	assert.Equal(t, 1.0, valueOf(t, metrics.waiting.WithLabelValues(podstate.ModeScheduling)))
 	assert.Positive(t, valueOf(t, metrics.blockers.WithLabelValues("configmap", reason)))
 	stabilising.provide("a")
-	stabilising.untilReason(reasonStabilising)
+	stabilising.untilReason(podstate.ReasonStabilising)
 
 	resign()
-	assert.Zero(t, valueOf(t, metrics.waiting.WithLabelValues(modeScheduling)), "only the leader counts")
+	assert.Zero(t, valueOf(t, metrics.waiting.WithLabelValues(podstate.ModeScheduling)), "only the leader counts")
 	assert.Zero(t, valueOf(t, metrics.blockers.WithLabelValues("configmap", reason)))
 	waiting.provide("a")
 	missed.report(corev1.PodPending, running())
@@ -47,42 +48,63 @@ func TestANewLeaderTakesOverEverythingInFlight(t *testing.T) {
 	took := time.Now()
 	lead()
 
-	waiting.until("lifted", func(p *pod) bool { return !p.held })
-	started.untilReason(reasonReady)
+	waiting.until("lifted", func(p *podstate.Pod) bool { return !p.SchedulingGated })
+	started.untilReason(podstate.ReasonReady)
 	unjudged.until("it is judged without its label", blockedBy("configmap:a"))
 	ungated.untilEvent("Warning", "NotGated", "Recreate")
-	repeated := missed.until("repeated", func(p *pod) bool { return verdictOf(p).Repeat > 0 })
-	assert.Equal(t, verdict.Ready, verdictOf(repeated).State)
-	stabilising.untilReason(reasonReady)
+	repeated := missed.until("repeated", func(p *podstate.Pod) bool { return p.Verdict().Repeat > 0 })
+	assert.Equal(t, verdict.Ready, repeated.Verdict().State)
+	stabilising.untilReason(podstate.ReasonReady)
 	assert.GreaterOrEqual(t, time.Since(took), 3*time.Second, "stable-for starts again")
 }
 
 func TestRepeatsComeAfter2And5And15SecondsWhileTheGateRuns(t *testing.T) {
 	written := time.Unix(1000, 0)
-	g := goal{verdict: verdict.Verdict{State: verdict.Ready, Items: []verdict.Item{{State: verdict.Ready, Requirement: "crd:a"}}}}
-	p := &pod{gate: &gate{}}
-	p.Annotations = map[string]string{names.Verdict: g.verdict.String()}
+	g := desiring(verdict.Ready, verdict.Item{State: verdict.Ready, Requirement: "crd:a"})
+	p := &podstate.Pod{Gate: &podstate.Gate{}, Condition: g.Condition}
+	p.Annotations = map[string]string{names.Verdict: g.Verdict.String()}
 	h := history{lastWrite: written}
-	assert.Nil(t, plan(p, g, h), "the gate is not running")
+	assert.Nil(t, nextUpdate(p, g, h), "the gate is not running")
 
-	p.gate.runningSince = written
+	p.Gate.RunningSince = written
 	var after []time.Duration
-	for w := plan(p, g, h); w != nil && len(after) < 10; w = plan(p, g, h) {
+	for w := nextUpdate(p, g, h); w != nil && len(after) < 10; w = nextUpdate(p, g, h) {
 		assert.Equal(t, precautionary, w.priority)
-		assert.NotEqual(t, p.Annotations[names.Verdict], w.verdict.String())
+		assert.NotEqual(t, p.Annotations[names.Verdict], w.Verdict.String())
 		after = append(after, w.due.Sub(written))
-		p.Annotations[names.Verdict], h = w.verdict.String(), h.after(w, w.due)
+		p.Annotations[names.Verdict], h = w.Verdict.String(), h.after(w, w.due)
 	}
 	assert.Equal(t, []time.Duration{2 * time.Second, 5 * time.Second, 15 * time.Second}, after)
 }
 
 func TestMessagesAreCoalescedButAReleaseIsNot(t *testing.T) {
-	p, h := &pod{}, history{lastWrite: time.Unix(1000, 0), messages: 50}
-	message := plan(p, goal{verdict: verdict.Verdict{State: verdict.Waiting}, condition: unmet(reasonWaiting, "news")}, h)
+	p, h := &podstate.Pod{}, history{lastWrite: time.Unix(1000, 0), messages: 50}
+	message := nextUpdate(p, desiring(verdict.Waiting), h)
 	assert.Equal(t, informative, message.priority)
 	assert.Equal(t, h.lastWrite.Add(lastMessageGap), message.due)
 
-	release := plan(p, goal{verdict: verdict.Verdict{State: verdict.Ready}}, h)
+	release := nextUpdate(p, desiring(verdict.Ready), h)
 	assert.Equal(t, urgent, release.priority)
 	assert.Zero(t, release.due)
+}
+
+func desiring(state verdict.State, items ...verdict.Item) desired {
+	return desired{State: podstate.State{Verdict: verdict.Verdict{State: state, Items: items}, Condition: podstate.Unmet(podstate.ReasonWaiting, "news")}}
+}
+
+func TestAGatesLogIsReadEverMoreSeldom(t *testing.T) {
+	p := podstate.Of(injected(t, "ns", "tcp:db:5432", onNode))
+	p.Phase, p.Gate.RunningSince = corev1.PodPending, time.Unix(1000, 0)
+	reads := func() (seconds []int64) {
+		var readAt time.Time
+		for second := range int64(200) {
+			if now := time.Unix(1000+second, 0); logIsDue(p, readAt, now) {
+				readAt, seconds = now, append(seconds, second)
+			}
+		}
+		return seconds
+	}
+	assert.Empty(t, reads(), "the gate checks nothing until the rest holds")
+	p.Annotations[names.Verdict] = "ready\nwaiting  tcp:db:5432 [InPodCheck]"
+	assert.Equal(t, []int64{2, 4, 8, 16, 32, 64, 124, 184}, reads())
 }

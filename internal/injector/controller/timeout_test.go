@@ -10,6 +10,7 @@ import (
 	"ready.io/readygate/internal/engine"
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/podstate"
 )
 
 func TestTimeoutsWhileUnscheduled(t *testing.T) {
@@ -35,23 +36,23 @@ func TestTimeoutsWhileUnscheduled(t *testing.T) {
 			t.Parallel()
 			began := time.Now()
 			s := newSubject(t, "configmap:a", scheduling, annotated(names.Timeout, "1"), c.shape)
-			p := s.untilReason(reasonTimedOut)
+			p := s.untilReason(podstate.ReasonTimedOut)
 			assert.GreaterOrEqual(t, time.Since(began), time.Second)
-			assert.Equal(t, c.state, verdictOf(p).State)
-			assert.Equal(t, c.phase, p.phase)
-			s.untilEvent("Warning", reasonTimedOut, "configmap:a")
+			assert.Equal(t, c.state, p.Verdict().State)
+			assert.Equal(t, c.phase, p.Phase)
+			s.untilEvent("Warning", podstate.ReasonTimedOut, "configmap:a")
 
-			want := reasonTimedOut
+			want := podstate.ReasonTimedOut
 			switch c.state {
 			case verdict.Failed:
-				assert.True(t, p.held)
+				assert.True(t, p.SchedulingGated)
 				return
 			case verdict.Waiting:
 				s.provide("a")
-				want = reasonReady
+				want = podstate.ReasonReady
 			case verdict.Ready:
 			}
-			assert.Equal(t, want, s.until("lifted", func(p *pod) bool { return !p.held }).condition.reason)
+			assert.Equal(t, want, s.until("lifted", func(p *podstate.Pod) bool { return !p.SchedulingGated }).Condition.Reason)
 		})
 	}
 }
@@ -60,10 +61,10 @@ func TestAPodThatAlwaysRestartsIsWarnedAndWaitsOn(t *testing.T) {
 	t.Parallel()
 	s := newSubject(t, "configmap:a", onNode, annotated(names.Timeout, "1"))
 	s.report(corev1.PodPending, running())
-	s.untilEvent("Warning", reasonTimedOut, "configmap:a")
-	assert.Equal(t, verdict.Waiting, verdictOf(s.untilReason(reasonTimedOut)).State)
+	s.untilEvent("Warning", podstate.ReasonTimedOut, "configmap:a")
+	assert.Equal(t, verdict.Waiting, s.untilReason(podstate.ReasonTimedOut).Verdict().State)
 	s.provide("a")
-	s.untilReason(reasonReady)
+	s.untilReason(podstate.ReasonReady)
 }
 
 func TestTheConditionSaysHowAGateThatTimedOutEnded(t *testing.T) {
@@ -73,19 +74,19 @@ func TestTheConditionSaysHowAGateThatTimedOutEnded(t *testing.T) {
 		"started anyway":   func(s subject) { s.report(corev1.PodRunning, exited(0, "blockers")) },
 	} {
 		s := newSubject(t, "configmap:a", onNode, runsOnce, annotated(names.Timeout, "1"))
-		s.untilReason(reasonWaiting)
+		s.untilReason(podstate.ReasonWaiting)
 		end(s)
-		p := s.untilReason(reasonTimedOut)
-		assert.Contains(t, p.condition.message, want)
-		assert.Contains(t, p.condition.message, "configmap:a")
-		assert.Equal(t, p.phase == corev1.PodRunning, verdictOf(p).State == verdict.Ready, "a start is final")
+		p := s.untilReason(podstate.ReasonTimedOut)
+		assert.Contains(t, p.Condition.Message, want)
+		assert.Contains(t, p.Condition.Message, "configmap:a")
+		assert.Equal(t, p.Phase == corev1.PodRunning, p.Verdict().State == verdict.Ready, "a start is final")
 	}
 }
 
 func TestATypoInAnEditDoesNotBringInTheDefaultTimeout(t *testing.T) {
-	p := trim(injected(t, "ns", "configmap:a", scheduling, annotated(names.Timeout, "24h")))
+	p := podstate.Of(injected(t, "ns", "configmap:a", scheduling, annotated(names.Timeout, "24h")))
 	p.Annotations[names.Requires] = "servcie:db"
 	d := decide(p, needsOf(p, time.Minute), engine.Status{Complete: true, Holds: true}, p.CreationTimestamp.Add(time.Hour))
-	assert.Equal(t, reasonInvalid, d.goal.condition.reason)
-	assert.False(t, d.goal.fail || d.goal.lift)
+	assert.Equal(t, podstate.ReasonInvalid, d.Reason)
+	assert.False(t, d.fail || d.ungate)
 }

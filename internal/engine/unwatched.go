@@ -8,23 +8,23 @@ import (
 	"unicode"
 )
 
-// probe is a call whose answer no watch reports. A poll repeats such calls, which is cheaper than the whole check.
-type probe struct {
+// unwatchedCall is a call whose answer no watch reports. A poll repeats such calls, which is cheaper than the whole check.
+type unwatchedCall struct {
 	requests int
 	repeat   func(context.Context) outcome
 	outcome  outcome
 }
 
 type outcome struct {
-	bearing bearing
-	detail  string
+	effect effect
+	detail string
 }
 
-// bearing is whether a probe can be what holds a query back.
-type bearing int
+// effect is whether a call can be what blocks a query.
+type effect int
 
 const (
-	passed bearing = iota
+	passed effect = iota
 	refused
 	unclear // only the check knows whether the answer is good
 )
@@ -39,17 +39,17 @@ func failure(err error) outcome {
 	}, err.Error())}
 }
 
-// worthRepeating picks the probes to poll. A ready answer rests on all of them. Any other cannot turn ready before
+// worthRepeating picks the calls to poll. A ready answer rests on all of them. Any other cannot turn ready before
 // each refusal ends, so one of those that cost a request is enough.
-func worthRepeating(probes []probe, ready bool) (picked []probe) {
+func worthRepeating(calls []unwatchedCall, ready bool) (picked []unwatchedCall) {
 	if ready {
-		return probes
+		return calls
 	}
 	paying := false
-	for _, p := range probes {
+	for _, p := range calls {
 		switch {
-		case p.outcome.bearing == passed:
-		case p.outcome.bearing == unclear, p.requests == 0:
+		case p.outcome.effect == passed:
+		case p.outcome.effect == unclear, p.requests == 0:
 			picked = append(picked, p)
 		case !paying:
 			picked, paying = append(picked, p), true
@@ -58,10 +58,10 @@ func worthRepeating(probes []probe, ready bool) (picked []probe) {
 	return picked
 }
 
-// requestsOf counts discovery once, since probes that are repeated together share it.
-func requestsOf(probes []probe) (requests int) {
+// requestsOf counts discovery once, since calls that are repeated together share it.
+func requestsOf(calls []unwatchedCall) (requests int) {
 	discovery := 0
-	for _, p := range probes {
+	for _, p := range calls {
 		if p.requests == discoveryRequests {
 			discovery = discoveryRequests
 		} else {
@@ -71,10 +71,10 @@ func requestsOf(probes []probe) (requests int) {
 	return requests + discovery
 }
 
-func anyChanged(ctx context.Context, probes []probe) bool {
+func anyChanged(ctx context.Context, calls []unwatchedCall) bool {
 	var changed atomic.Bool
 	var all sync.WaitGroup
-	for _, p := range probes {
+	for _, p := range calls {
 		all.Go(func() {
 			if p.repeat(ctx) != p.outcome {
 				changed.Store(true)

@@ -5,6 +5,7 @@ import (
 
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/podstate"
 )
 
 // Priorities of the work queue.
@@ -30,42 +31,45 @@ type history struct {
 	messages  int       // in the present burst
 }
 
-// write is the next change to make to a pod.
-type write struct {
-	goal
-	status   bool // the verdict, the condition or the phase changes
+// update is the next change to make to a pod.
+type update struct {
+	desired
+	record   bool // the verdict, the condition or the phase changes
 	repeat   bool // nothing changes but the repeat count
 	priority int
 	due      time.Time
 }
 
-// plan compares a pod with its goal, and returns nil if they agree and no repeat is owed.
-func plan(p *pod, g goal, h history) *write {
-	stored := verdict.Parse(p.Annotations[names.Verdict])
-	g.verdict.Repeat = stored.Repeat
-	text := g.verdict.String()
+// nextUpdate is nil if the pod is as desired and no repeat is owed.
+func nextUpdate(p *podstate.Pod, d desired, h history) *update {
+	if d.Status == "" {
+		return nil
+	}
+	stored := p.Verdict()
+	d.Verdict.Repeat = stored.Repeat
+	text := d.Verdict.String()
 	sameVerdict := text == p.Annotations[names.Verdict] || text == stored.String()
 	if !sameVerdict {
-		g.verdict.Repeat = 0
+		d.Verdict.Repeat = 0
 	}
-	w := &write{goal: g, status: !sameVerdict || g.condition != p.condition || g.fail}
+	u := &update{desired: d, record: !sameVerdict || d.Condition != p.Condition || d.fail}
 
 	switch {
-	case g.lift || g.fail || g.verdict.State != stored.State:
-		w.priority = urgent
-	case w.status:
-		w.priority = informative
+	case d.ungate || d.fail || d.Verdict.State != stored.State:
+		u.priority = urgent
+	case u.record:
+		u.priority = informative
 		if h.messages > 0 && stored.State != verdict.Ready {
-			w.due = h.lastWrite.Add(min(firstMessageGap<<min(h.messages-1, 8), lastMessageGap))
+			u.due = h.lastWrite.Add(min(firstMessageGap<<min(h.messages-1, 8), lastMessageGap))
 		}
-	case p.gate != nil && !p.gate.runningSince.IsZero() && stored.Repeat < repeatsOwed(stored.State):
-		w.status, w.repeat, w.priority = true, true, precautionary
-		w.due = h.lastWrite.Add(repeatGaps[max(stored.Repeat, 0)])
-		w.verdict.Repeat++
+	case p.Gate != nil && !p.Gate.RunningSince.IsZero() && stored.Repeat < repeatsOwed(stored.State):
+		u.record, u.repeat, u.priority = true, true, precautionary
+		u.due = h.lastWrite.Add(repeatGaps[max(stored.Repeat, 0)])
+		u.Verdict.Repeat++
 	default:
 		return nil
 	}
-	return w
+	return u
 }
 
 // repeatsOwed is less for a waiting pod, where a missed update only delays a log line.
@@ -76,11 +80,11 @@ func repeatsOwed(state verdict.State) int {
 	return len(repeatGaps)
 }
 
-func (h history) after(w *write, now time.Time) history {
+func (h history) after(u *update, now time.Time) history {
 	if now.Sub(h.lastWrite) > 2*lastMessageGap {
 		h.messages = 0
 	}
-	if !w.repeat {
+	if !u.repeat {
 		h.messages++
 	}
 	h.lastWrite = now

@@ -9,29 +9,29 @@ import (
 	"ready.io/readygate/pkg/gates"
 )
 
-// idler passes the time between two evaluations of an entry.
-type idler struct {
+// poller waits between two evaluations of an entry.
+type poller struct {
 	*entry
 	polls int
 }
 
-// untilDue returns when the query should be evaluated again, and says whether that is because a probe's outcome changed.
-func (i *idler) untilDue(ctx context.Context, rec *recorder, result gates.Result) (probeChanged bool) {
+// untilDue returns when the query should be evaluated again, and says whether that is because a call's outcome changed.
+func (i *poller) untilDue(ctx context.Context, rec *recorder, result gates.Result) (callChanged bool) {
 	ready := result.State == gates.Ready
-	probes := worthRepeating(rec.probes, ready)
+	calls := worthRepeating(rec.calls, ready)
 	resyncAt := time.Now().Add(wait.Jitter(resync, 0.2))
 	if !ready && !rec.facts.due.IsZero() {
 		defer time.AfterFunc(time.Until(rec.facts.due), i.changed.raise).Stop()
 	}
 	for {
 		whole := result.Transient || !rec.watched()
-		polled := whole || len(probes) > 0
+		polled := whole || len(calls) > 0
 		tenant, p := i.pace(ready)
 		if tenant == nil {
 			<-ctx.Done() // the last subscriber has left
 			return false
 		}
-		n := nap{tenant: tenant, delay: p.delay(), check: rec.requests, poll: requestsOf(probes), free: polled && !ready && i.polls < freePolls}
+		n := backoff{tenant: tenant, delay: p.delay(), check: rec.requests, poll: requestsOf(calls), free: polled && !ready && i.polls < freePolls}
 		if whole {
 			n.poll = n.check
 		}
@@ -53,7 +53,7 @@ func (i *idler) untilDue(ctx context.Context, rec *recorder, result gates.Result
 		if whole {
 			return false
 		}
-		if anyChanged(ctx, probes) {
+		if anyChanged(ctx, calls) {
 			return true
 		}
 	}
@@ -67,16 +67,17 @@ const (
 	poll
 )
 
-// nap is one wait, with the requests that each way of ending it leads to.
-type nap struct {
+// backoff is the pause before an entry's next request. What ends it decides how many requests follow: the whole
+// check after a change to an object that was read, or only the unwatched calls after a related change or a poll.
+type backoff struct {
 	tenant            *tenant
 	delay             time.Duration
-	check, hint, poll int
+	check, hint, poll int  // requests
 	free              bool // the poll follows a change closely enough to count as part of it
 }
 
 // sleep waits for the delay and then for the budget, unless something more urgent comes first.
-func (i *idler) sleep(ctx context.Context, n nap) cause {
+func (i *poller) sleep(ctx context.Context, n backoff) cause {
 	timer := time.NewTimer(n.delay)
 	defer timer.Stop()
 	var t *ticket
@@ -104,7 +105,7 @@ func (i *idler) sleep(ctx context.Context, n nap) cause {
 	}
 }
 
-func (i *idler) woken(ctx context.Context, c cause, t *tenant, requests int) cause {
+func (i *poller) woken(ctx context.Context, c cause, t *tenant, requests int) cause {
 	i.polls = 0
 	share := t.woken.ReserveN(time.Now(), min(requests, wokenRequestBurst))
 	select {
@@ -117,7 +118,7 @@ func (i *idler) woken(ctx context.Context, c cause, t *tenant, requests int) cau
 	return evaluate
 }
 
-func (i *idler) pace(ready bool) (*tenant, pace) {
+func (i *poller) pace(ready bool) (*tenant, pace) {
 	i.engine.mu.Lock()
 	defer i.engine.mu.Unlock()
 	return leastBusy(i.tenants), pace{ready: ready, attentive: i.attentive > 0, polls: i.polls, quiet: time.Since(i.lastNews)}

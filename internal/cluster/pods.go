@@ -1,0 +1,92 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/pager"
+
+	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/internal/podstate"
+)
+
+const unfinished = "status.phase!=Succeeded,status.phase!=Failed"
+
+// Pods reads and changes gated pods.
+type Pods struct {
+	coreclient.CoreV1Interface
+	metadata metadata.Interface
+}
+
+// NewPods makes no request.
+func NewPods(cfg *rest.Config) (c Pods, err error) {
+	if c.metadata, err = metadata.NewForConfig(cfg); err != nil {
+		return c, err
+	}
+	cfg = rest.CopyConfig(cfg)
+	cfg.ContentType = runtime.ContentTypeProtobuf
+	c.CoreV1Interface, err = coreclient.NewForConfig(cfg)
+	return c, err
+}
+
+// each holds two pages at most, so that a large cluster need not fit in memory.
+func each[Item, List runtime.Object](ctx context.Context, list func(context.Context, metav1.ListOptions) (List, error), labels, fields string, visit func(Item)) error {
+	pages := pager.ListPager{PageSize: 250, PageFn: func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return list(ctx, o) }}
+	return pages.EachListItemWithAlloc(ctx, metav1.ListOptions{LabelSelector: labels, FieldSelector: fields}, func(item runtime.Object) error {
+		visit(item.(Item))
+		return nil
+	})
+}
+
+// Each visits the pods that a label selector and a field selector match.
+func (c Pods) Each(ctx context.Context, namespace, labels, fields string, visit func(*corev1.Pod)) error {
+	return each(ctx, c.Pods(namespace).List, labels, fields, visit)
+}
+
+// EachUnlabelled visits the unfinished pods that lack the gated label. That is nearly all, so it reads only metadata.
+func (c Pods) EachUnlabelled(ctx context.Context, namespace string, visit func(*metav1.PartialObjectMetadata)) error {
+	return each(ctx, c.metadata.Resource(corev1.SchemeGroupVersion.WithResource("pods")).Namespace(namespace).List, "!"+names.GatedLabel, unfinished, visit)
+}
+
+// Waiting lists the pods that readygate keeps from starting.
+func (c Pods) Waiting(ctx context.Context, namespace string) (pods []*corev1.Pod, err error) {
+	err = c.Each(ctx, namespace, names.GatedLabel, unfinished, func(pod *corev1.Pod) {
+		if pod.ManagedFields = nil; podstate.Of(pod).Waiting() {
+			pods = append(pods, pod)
+		}
+	})
+	return pods, err
+}
+
+// Patch returns the pod as patched.
+func (c Pods) Patch(ctx context.Context, p *podstate.Pod, patch podstate.Patch) (*podstate.Pod, error) {
+	body, err := json.Marshal(patch)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	patched, err := c.Pods(p.Namespace).Patch(ctx, p.Name, types.StrategicMergePatchType, body, metav1.PatchOptions{FieldManager: "readygate"}, patch.Subresources...)
+	if err != nil {
+		return nil, err
+	}
+	return podstate.Of(patched), nil
+}
+
+// Release lets a pod start, whatever it waits for. It needs no injector.
+func (c Pods) Release(ctx context.Context, p *podstate.Pod) error {
+	free, record := p.Release(time.Now())
+	_, err := c.Patch(ctx, p, free)
+	if err == nil {
+		_, _ = c.Patch(ctx, p, record) // the pod is free either way, and few users may write pods/status
+	}
+	return err
+}

@@ -1,0 +1,75 @@
+package controller
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+
+	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/podstate"
+)
+
+// Only the gate knows why a network check blocks, and it has no token to say so with. Its log is the one way out,
+// and each read costs the API server and a kubelet a request. So logs are read one at a time, and ever more seldom.
+const (
+	firstLogGap = 2 * time.Second
+	lastLogGap  = time.Minute
+	logRest     = 200 * time.Millisecond
+	logTimeout  = 3 * time.Second
+)
+
+// copyFindings puts what the gates of waiting pods have logged into their verdicts, until ctx ends.
+func (c *controller) copyFindings(ctx context.Context) {
+	readAt := map[types.UID]time.Time{}
+	for pause(ctx, time.Second) {
+		before := readAt
+		readAt = map[types.UID]time.Time{}
+		for _, cached := range c.pending.List() {
+			p := cached.(*podstate.Pod)
+			if readAt[p.UID] = before[p.UID]; !logIsDue(p, before[p.UID], time.Now()) {
+				continue
+			}
+			if err := c.copyFindingsOf(ctx, p); !apierrors.IsConflict(err) {
+				readAt[p.UID] = time.Now()
+				if err != nil && ctx.Err() == nil {
+					c.Log.V(1).Info("Cannot say why a network check blocks", "pod", p.Key(), "error", err.Error())
+				}
+			}
+			pause(ctx, logRest)
+		}
+	}
+}
+
+// logIsDue doubles the gap between reads.
+func logIsDue(p *podstate.Pod, readAt, now time.Time) bool {
+	if p.Gate == nil || p.Gate.RunningSince.IsZero() || len(p.Gate.Args.Checks) == 0 || !p.Waiting() || p.Verdict().State != verdict.Ready {
+		return false
+	}
+	if readAt.IsZero() {
+		return now.Sub(p.Gate.RunningSince) >= firstLogGap
+	}
+	return now.Sub(readAt) >= min(max(readAt.Sub(p.Gate.RunningSince), firstLogGap), lastLogGap)
+}
+
+func (c *controller) copyFindingsOf(ctx context.Context, p *podstate.Pod) error {
+	ctx, cancel := context.WithTimeout(ctx, logTimeout)
+	defer cancel()
+	// An item takes two lines at most.
+	tail := &corev1.PodLogOptions{Container: p.Gate.Name, TailLines: new(int64(2*len(p.Gate.Args.Checks) + 4)), LimitBytes: new(int64(64 << 10))}
+	log, err := c.pods.Pods(p.Namespace).GetLogs(p.Name, tail).DoRaw(ctx)
+	if err != nil {
+		return err
+	}
+	// The watch reports this write, and the pod's condition follows.
+	if cached, pending, _ := c.pending.GetByKey(p.Key()); pending && cached.(*podstate.Pod).UID == p.UID {
+		p = cached.(*podstate.Pod)
+	}
+	s := podstate.State{Condition: p.Condition, Verdict: p.Verdict()}
+	if s.Verdict.Items = verdict.WithFindings(s.Verdict.Items, verdict.ItemsIn(string(log))); s.Verdict.String() != p.Verdict().String() {
+		_, err = c.pods.Patch(ctx, p, p.Record(s, false, time.Now()))
+	}
+	return err
+}

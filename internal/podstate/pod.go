@@ -1,0 +1,103 @@
+// Package podstate turns a gated pod into its state, and makes the patches that change it. It does no I/O.
+package podstate
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/pkg/requires"
+)
+
+// lastGate is the Application Aware Quota's, which also waits for all others to go.
+const lastGate = "ApplicationAwareQuotaGate"
+
+// Pod is the little of a pod that its state depends on. It is never changed once made.
+type Pod struct {
+	metav1.ObjectMeta // of the annotations, only ours
+
+	Account, Node   string
+	Phase           corev1.PodPhase
+	PhaseMessage    string
+	SchedulingGated bool     // by our scheduling gate
+	OtherGates      []string // the scheduling gates of others
+	RestartsAlways  bool
+	AppStarted      bool  // whatever the gate's status says after a reboot
+	Gate            *Gate // nil without our init container
+	Condition       Condition
+	ChangedAt       time.Time // when the condition's status last changed
+}
+
+// Of reads a pod.
+func Of(pod *corev1.Pod) *Pod {
+	p := &Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion,
+			CreationTimestamp: pod.CreationTimestamp, DeletionTimestamp: pod.DeletionTimestamp,
+			Labels: pod.Labels, OwnerReferences: pod.OwnerReferences, Annotations: map[string]string{},
+		},
+		Account: pod.Spec.ServiceAccountName, Node: pod.Spec.NodeName, Phase: pod.Status.Phase, PhaseMessage: pod.Status.Message,
+		RestartsAlways: pod.Spec.RestartPolicy == corev1.RestartPolicyAlways,
+		AppStarted:     slices.ContainsFunc(pod.Status.ContainerStatuses, hasRun),
+		Gate:           gateOf(pod),
+	}
+	for _, gate := range pod.Spec.SchedulingGates {
+		if gate.Name == names.SchedulingGate {
+			p.SchedulingGated = true
+		} else if gate.Name != lastGate {
+			p.OtherGates = append(p.OtherGates, gate.Name)
+		}
+	}
+	for key, value := range pod.Annotations {
+		if strings.HasPrefix(key, names.Prefix) {
+			p.Annotations[key] = value
+		}
+	}
+	for _, c := range pod.Status.Conditions {
+		if c.Type == names.Condition {
+			p.Condition, p.ChangedAt = Condition{c.Status, c.Reason, c.Message}, c.LastTransitionTime.Time
+		}
+	}
+	return p
+}
+
+// Key is NAMESPACE/NAME.
+func (p *Pod) Key() string { return p.Namespace + "/" + p.Name }
+
+// Verdict is the one that is stored on the pod.
+func (p *Pod) Verdict() verdict.Verdict { return verdict.Parse(p.Annotations[names.Verdict]) }
+
+// Spec reads the annotations afresh: they can be edited, and another release may have admitted them.
+func (p *Pod) Spec() (requires.Spec, error) { return p.gate().Args.Spec(p.Annotations) }
+
+// Ended reports whether the pod has succeeded or failed.
+func (p *Pod) Ended() bool { return p.Phase == corev1.PodFailed || p.Phase == corev1.PodSucceeded }
+
+// Labelled reports whether the controller's watch covers the pod.
+func (p *Pod) Labelled() bool { return metav1.HasLabel(p.ObjectMeta, names.GatedLabel) }
+
+// Queued is true while removing our scheduling gate would not let the pod be scheduled.
+func (p *Pod) Queued() bool { return p.SchedulingGated && len(p.OtherGates) > 0 }
+
+// Undecided says whether the requirements still need evaluating. A ready verdict of ours can be taken back
+// until the pod has got past its gates. One that overrules a blocker cannot.
+func (p *Pod) Undecided() bool {
+	v := p.Verdict()
+	overrules := v.State == verdict.Ready && (v.ByHand() || ClusterBlockers(v.Items) != "")
+	return p.DeletionTimestamp == nil && !p.Ended() && !overrules && (p.SchedulingGated || p.atGate())
+}
+
+// atGate is true until the init container has let the pod start for the first time.
+func (p *Pod) atGate() bool { return p.Gate != nil && !p.Gate.Passed && !p.AppStarted }
+
+func (p *Pod) gate() Gate {
+	if p.Gate == nil {
+		return Gate{}
+	}
+	return *p.Gate
+}
