@@ -15,9 +15,9 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"ready.io/readygate/test/images"
+	"ready.io/readygate/hack/images"
+	"ready.io/readygate/hack/tools"
 	"ready.io/readygate/test/sandbox"
-	"ready.io/readygate/test/tools"
 )
 
 const insideArg = "inside"

@@ -15,9 +15,9 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
-	"ready.io/readygate/test/images"
+	"ready.io/readygate/hack/images"
+	"ready.io/readygate/hack/tools"
 	"ready.io/readygate/test/sandbox"
-	"ready.io/readygate/test/tools"
 )
 
 const standIn = images.Registry + "/go:stand-in"

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"regexp"
 
-	"ready.io/readygate/test/tools"
+	"ready.io/readygate/hack/tools"
 )
 
 const baseHead = "# Generated from charts/readygate by \"make generate\".\n"

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"ready.io/readygate/test/tools"
+	"ready.io/readygate/hack/tools"
 )
 
 func TestGeneratedFilesAreCurrent(t *testing.T) {

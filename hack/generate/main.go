@@ -9,7 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"ready.io/readygate/test/tools"
+	"ready.io/readygate/hack/tools"
 )
 
 const chart = "charts/readygate"

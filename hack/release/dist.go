@@ -16,8 +16,8 @@ import (
 	"strings"
 	"time"
 
-	"ready.io/readygate/test/images"
-	"ready.io/readygate/test/tools"
+	"ready.io/readygate/hack/images"
+	"ready.io/readygate/hack/tools"
 )
 
 // release writes the checksums last, so a folder without them is unfinished.

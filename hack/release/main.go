@@ -19,8 +19,8 @@ import (
 	"strings"
 	"syscall"
 
-	"ready.io/readygate/test/images"
-	"ready.io/readygate/test/tools"
+	"ready.io/readygate/hack/images"
+	"ready.io/readygate/hack/tools"
 )
 
 var supported = []string{"linux/amd64", "linux/arm64", "darwin/amd64", "darwin/arm64", "windows/amd64"}

@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
-	"ready.io/readygate/test/images"
+	"ready.io/readygate/hack/images"
 )
 
 func buildAndPush(ctx context.Context, registry string, platforms []images.Options) error {

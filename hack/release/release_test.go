@@ -20,7 +20,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"ready.io/readygate/test/images"
+	"ready.io/readygate/hack/images"
 )
 
 func TestPushGivesEachProcessorItsOwnImageUnderOneTag(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"log"
 	"os"
 
-	"ready.io/readygate/test/images/roots"
+	"ready.io/readygate/hack/images/roots"
 )
 
 func main() {

@@ -11,7 +11,7 @@ import (
 	"log"
 	"os"
 
-	"ready.io/readygate/test/tools"
+	"ready.io/readygate/hack/tools"
 )
 
 func main() {

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"ready.io/readygate/hack/tools"
 	"ready.io/readygate/pkg/gates"
-	"ready.io/readygate/test/tools"
 )
 
 // runGrant pastes the kubectl commands of a hint into an administrator's shell.

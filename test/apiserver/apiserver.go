@@ -26,7 +26,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
-	"ready.io/readygate/test/tools"
+	"ready.io/readygate/hack/tools"
 )
 
 // patience bounds a start or a stop on a machine that is busy with other packages' tests.

@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"ready.io/readygate/hack/tools"
 	"ready.io/readygate/test/apiserver"
-	"ready.io/readygate/test/tools"
 )
 
 func TestServerAdmitsAuthorizesAndKeepsItsDataOverARestart(t *testing.T) {

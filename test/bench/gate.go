@@ -9,12 +9,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"ready.io/readygate/hack/images"
+	"ready.io/readygate/hack/tools"
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/test/bench/report"
 	"ready.io/readygate/test/cluster"
 	"ready.io/readygate/test/fixture"
-	"ready.io/readygate/test/images"
-	"ready.io/readygate/test/tools"
 )
 
 // gate measures gates and kubectl init containers that wait side by side in real pods.

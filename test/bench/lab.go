@@ -16,10 +16,10 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"ready.io/readygate/hack/images"
+	"ready.io/readygate/hack/tools"
 	"ready.io/readygate/test/bench/report"
 	"ready.io/readygate/test/fixture"
-	"ready.io/readygate/test/images"
-	"ready.io/readygate/test/tools"
 )
 
 // kubectlImage has /bin/kubectl as its entrypoint, and a shell.

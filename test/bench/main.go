@@ -14,8 +14,8 @@ import (
 	"strings"
 	"syscall"
 
+	"ready.io/readygate/hack/tools"
 	"ready.io/readygate/test/bench/report"
-	"ready.io/readygate/test/tools"
 )
 
 type benchmark struct {

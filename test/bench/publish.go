@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"ready.io/readygate/hack/tools"
 	"ready.io/readygate/test/bench/report"
-	"ready.io/readygate/test/tools"
 )
 
 // publish takes the full-scale runs in a results file into the docs' own, and rewrites the page and the chart from that.

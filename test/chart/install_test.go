@@ -17,8 +17,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"ready.io/readygate/hack/tools"
 	"ready.io/readygate/test/chart/release"
-	"ready.io/readygate/test/tools"
 )
 
 // filledIn is what the chart leaves for others to write.

@@ -16,10 +16,10 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"ready.io/readygate/hack/images"
+	"ready.io/readygate/hack/tools"
 	"ready.io/readygate/test/cluster/internal/layout"
-	"ready.io/readygate/test/images"
 	"ready.io/readygate/test/sandbox"
-	"ready.io/readygate/test/tools"
 )
 
 const (

@@ -14,8 +14,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"ready.io/readygate/hack/images"
 	"ready.io/readygate/test/cluster/internal/layout"
-	"ready.io/readygate/test/images"
 )
 
 // Daemon is one of the cluster's own processes.

@@ -14,9 +14,9 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"ready.io/readygate/hack/tools"
 	"ready.io/readygate/test/cluster/internal/layout"
 	"ready.io/readygate/test/sandbox"
-	"ready.io/readygate/test/tools"
 )
 
 const lockFile = "lock"

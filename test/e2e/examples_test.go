@@ -17,8 +17,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/cert"
 
+	"ready.io/readygate/hack/tools"
 	"ready.io/readygate/test/fixture"
-	"ready.io/readygate/test/tools"
 )
 
 func TestExampleOfAnOperator(t *testing.T) {

@@ -7,9 +7,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"ready.io/readygate/hack/tools"
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/test/fixture"
-	"ready.io/readygate/test/tools"
 )
 
 func TestReleaseByHandFreesOnlyThePodsNamed(t *testing.T) {

@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
+	"ready.io/readygate/hack/tools"
 	"ready.io/readygate/test/fixture"
-	"ready.io/readygate/test/tools"
 )
 
 func TestUpgradeAndRollback(t *testing.T) {

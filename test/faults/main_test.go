@@ -19,8 +19,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"ready.io/readygate/hack/tools"
 	"ready.io/readygate/test/fixture"
-	"ready.io/readygate/test/tools"
 )
 
 const (

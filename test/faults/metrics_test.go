@@ -16,8 +16,8 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
+	"ready.io/readygate/hack/tools"
 	"ready.io/readygate/test/fixture"
-	"ready.io/readygate/test/tools"
 )
 
 // testMetrics needs a new installation of one replica, so that one process has counted everything.

@@ -12,9 +12,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"ready.io/readygate/hack/images"
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/test/fixture"
-	"ready.io/readygate/test/images"
 )
 
 // A pod keeps the gate that it was created with, so each version must serve the other's pods.

@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"ready.io/readygate/hack/tools"
 	"ready.io/readygate/test/sandbox"
-	"ready.io/readygate/test/tools"
 )
 
 const idleChild = "idle-child"

@@ -11,9 +11,9 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"ready.io/readygate/hack/tools"
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/podstate"
-	"ready.io/readygate/test/tools"
 )
 
 func TestMalformedAnnotationsAreRefusedWithTheCause(t *testing.T) {

@@ -24,7 +24,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"ready.io/readygate/test/tools"
+	"ready.io/readygate/hack/tools"
 )
 
 // Time-outs for a busy machine.

@@ -1,4 +1,4 @@
-// Package tools finds the pinned programs that tests run, and fetches the missing ones from conda-forge.
+// Package tools finds the pinned programs that tests and releases run, and fetches the missing ones from conda-forge.
 package tools
 
 import (
@@ -45,7 +45,7 @@ func pinOf(name, kubernetes string) (pin, error) {
 	case "golangci-lint":
 		return pin{"golangci-lint", "2.12.2", name}, nil
 	}
-	return pin{}, fmt.Errorf("no pinned program is called %q; add it to test/tools", name)
+	return pin{}, fmt.Errorf("no pinned program is called %q; add it to hack/tools", name)
 }
 
 // Path returns the absolute path of a pinned program, fetching it first if need be.

@@ -10,8 +10,8 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
-	"ready.io/readygate/test/images/roots"
-	"ready.io/readygate/test/tools"
+	"ready.io/readygate/hack/images/roots"
+	"ready.io/readygate/hack/tools"
 )
 
 const (
