@@ -1,8 +1,8 @@
 # Variables: K8S=1.30.3, CONTEXT=name, REGISTRY=host/path, PLATFORMS=linux/amd64,..., RUN=TestName, VERBOSE=1,
-# CASES=start,gate, SCALE=0.1, SEED=2, INSTALLS=4, RACE=apart
+# CASES=start,gate, SCALE=0.1, SEED=2, INSTALLS=4, RACE=apart, DOWNLOAD_URL=https://host/path
 # One setting for every build, so that all share compiled code.
 export CGO_ENABLED := 0
-export K8S CONTEXT REGISTRY PLATFORMS RUN VERBOSE CASES SCALE SEED
+export K8S CONTEXT REGISTRY PLATFORMS DOWNLOAD_URL RUN VERBOSE CASES SCALE SEED
 
 # Packages that start a kubelet. They run one at a time, and after the others.
 KUBELET_TESTS := /test/(cluster|e2e)$$
@@ -74,7 +74,7 @@ cluster-down: ## Stop it and remove its state
 images: ## Build both images into dist/images.tar, without Docker
 	@go run ./hack/release images
 
-release: ## Build the chart, images and command line for every platform into dist
+release: ## Build the chart, images, command line and krew manifest into dist
 	@nice -n 19 go run ./hack/release all
 
 push: ## Push both images to REGISTRY

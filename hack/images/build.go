@@ -59,9 +59,6 @@ func GoBuild(ctx context.Context, pkg string, o Options) (string, error) {
 		folder, args = folder+"-release", append(args, "-trimpath")
 	}
 	output := filepath.Join(o.source(), "bin", folder, path.Base(pkg))
-	if o.os() == "windows" {
-		output += ".exe"
-	}
 	if err := os.MkdirAll(filepath.Dir(output), 0o755); err != nil {
 		return "", err
 	}

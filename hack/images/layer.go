@@ -26,7 +26,7 @@ type File struct {
 
 // New makes an image of one layer. Equal arguments give an equal digest.
 func New(tag string, config v1.Config, o Options, files ...File) (Image, error) {
-	archive, err := Tar(files)
+	archive, err := tarOf(files)
 	if err != nil {
 		return Image{}, err
 	}
@@ -45,8 +45,8 @@ func New(tag string, config v1.Config, o Options, files ...File) (Image, error) 
 	return Image{Tag: tag, Image: image}, err
 }
 
-// Tar archives files, and the folders above them, with no time stamps.
-func Tar(files []File) ([]byte, error) {
+// tarOf archives files, and the folders above them, with no time stamps.
+func tarOf(files []File) ([]byte, error) {
 	var buffer bytes.Buffer
 	archive := tar.NewWriter(&buffer)
 	for _, file := range withFolders(files) {

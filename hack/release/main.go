@@ -5,6 +5,7 @@
 //	release push     both images, for every Linux platform, to $REGISTRY
 //
 // $PLATFORMS narrows the platforms, as in linux/amd64,darwin/arm64.
+// $DOWNLOAD_URL is where the krew manifest says the archives are.
 package main
 
 import (
@@ -23,6 +24,7 @@ import (
 	"ready.io/readygate/hack/tools"
 )
 
+// Each supported platform has a build in .goreleaser.yaml.
 var supported = []string{"linux/amd64", "linux/arm64", "darwin/amd64", "darwin/arm64", "windows/amd64"}
 
 func main() {
@@ -44,7 +46,7 @@ func run(ctx context.Context, command string) error {
 	case "images":
 		return saveImages(ctx, filepath.Join(dist, "images.tar"), images.Options{})
 	case "all":
-		return release(ctx, dist, platforms)
+		return release(ctx, dist, os.Getenv("DOWNLOAD_URL"), platforms)
 	case "push":
 		return buildAndPush(ctx, os.Getenv("REGISTRY"), platforms)
 	}

@@ -1,15 +1,9 @@
 package main
 
 import (
-	"archive/zip"
-	"bytes"
 	"io"
-	"io/fs"
 	"log"
 	"net/http/httptest"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"testing"
 
 	"github.com/google/go-containerregistry/pkg/name"
@@ -67,24 +61,17 @@ func TestBadRegistryOrPlatformIsRefusedBeforeAnyBuild(t *testing.T) {
 	assert.Equal(t, []images.Options{{OS: "linux", Arch: "amd64", Release: true}}, platforms)
 }
 
-func TestArchivesUnpackToARunnableProgram(t *testing.T) {
-	files := []images.File{{Path: "program", Mode: 0o755, Data: []byte("#!/bin/sh\necho ran\n")}}
-	dir := t.TempDir()
-	archive, err := tarGzip(files)
-	require.NoError(t, err)
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "a.tar.gz"), archive, 0o644))
-	require.NoError(t, writeChecksums(dir))
-	cmd := exec.CommandContext(t.Context(), "sh", "-c", "sha256sum -c checksums.txt && tar xzf a.tar.gz && ./program")
-	cmd.Dir = dir
-	out, err := cmd.CombinedOutput()
-	require.NoError(t, err, string(out))
-	assert.Equal(t, "a.tar.gz: OK\nran\n", string(out))
-
-	archive, err = zipFiles(files)
-	require.NoError(t, err)
-	reader, err := zip.NewReader(bytes.NewReader(archive), int64(len(archive)))
-	require.NoError(t, err)
-	data, err := fs.ReadFile(reader, "program")
-	require.NoError(t, err)
-	assert.Equal(t, files[0].Data, data)
+func TestDownloadURLIsTakenAsPeopleTypeIt(t *testing.T) {
+	for text, want := range map[string]string{
+		"":                               "https://example.com/readygate/v1.2.3",
+		" https://dl.example.com/team/ ": "https://dl.example.com/team",
+	} {
+		got, err := downloadURL(text, "1.2.3")
+		require.NoError(t, err)
+		assert.Equal(t, want, got)
+	}
+	for _, bad := range []string{"dl.example.com/team", "oci://dl.example.com", "https://", "https://dl.example.com/?v=1"} {
+		_, err := downloadURL(bad, "1.2.3")
+		assert.ErrorContains(t, err, "give one like https://", bad)
+	}
 }

@@ -42,6 +42,8 @@ func pinOf(name, kubernetes string) (pin, error) {
 		return pin{"etcd", "3.4.16", name}, nil
 	case "coredns":
 		return pin{"coredns", "1.8.4", name}, nil
+	case "goreleaser":
+		return pin{"goreleaser", "2.11.2", name}, nil
 	case "golangci-lint":
 		return pin{"golangci-lint", "2.12.2", name}, nil
 	}
