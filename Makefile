@@ -77,7 +77,7 @@ images: ## Build both images into dist/images.tar, without Docker
 release: ## Build the chart, images, command line and krew manifest into dist
 	@nice -n 19 go run ./hack/release all
 
-push: ## Push both images to REGISTRY
+push: ## Push both images and the chart to REGISTRY
 	@nice -n 19 go run ./hack/release push
 
 clean: cluster-down ## Remove what the build left in the checkout

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"os/exec"
+	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/empty"
@@ -12,10 +14,15 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
 	"ready.io/readygate/hack/images"
+	"ready.io/readygate/hack/tools"
 )
 
 func buildAndPush(ctx context.Context, registry string, platforms []images.Options) error {
 	registry, err := images.CleanRegistry(registry)
+	if err != nil {
+		return err
+	}
+	helm, err := findHelm()
 	if err != nil {
 		return err
 	}
@@ -37,8 +44,26 @@ func buildAndPush(ctx context.Context, registry string, platforms []images.Optio
 	if err := push(ctx, registry, all); err != nil {
 		return err
 	}
-	fmt.Printf("\n  helm install readygate charts/readygate -n readygate-system --create-namespace --set image.registry=%s\n\n", registry)
+	// The chart goes last, so that it never names images that are not there.
+	chart, err := pushChart(ctx, helm, registry)
+	if err != nil {
+		return err
+	}
+	fmt.Printf("\n  helm install readygate %s \\\n    -n readygate-system --create-namespace --set image.registry=%s\n\n",
+		strings.Join(chart, " "), registry)
 	return nil
+}
+
+// findHelm prefers the user's own Helm, so that installing readygate needs no conda installer.
+func findHelm() (string, error) {
+	if helm, err := exec.LookPath("helm"); err == nil {
+		return helm, nil
+	}
+	helm, err := tools.Path("helm")
+	if err != nil {
+		return "", fmt.Errorf("helm is not on PATH; install it, since it cannot be fetched: %w", err)
+	}
+	return helm, nil
 }
 
 // push uploads the images that share a tag as one index, from which each node picks its own.
