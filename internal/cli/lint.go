@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -50,13 +49,12 @@ func (a *app) lint(ctx context.Context, paths []string) error {
 		severities[finding.Severity]++
 	}
 	if a.format == formatJSON {
-		report.Findings = append([]lint.Finding{}, report.Findings...)
 		if err := a.printJSON(report); err != nil {
 			return err
 		}
 	} else {
 		for _, f := range report.Findings {
-			printLine(a.Out, "%s: %s: %s: %s [%s]", position(f), f.Severity, f.Object, f.Message, f.Code)
+			printLine(a.Out, "%s:%d:%d: %s: %s: %s [%s]", f.File, f.Line, f.Column, f.Severity, f.Object, f.Message, f.Code)
 		}
 		printLine(a.Out, "%s in %s: %s, %s, %s", count(report.Templates, "pod template"), count(report.Files, "file"),
 			count(severities[lint.Error], "error"), count(severities[lint.Warning], "warning"), count(severities[lint.Note], "note"))
@@ -65,11 +63,4 @@ func (a *app) lint(ctx context.Context, paths []string) error {
 		return errFindings
 	}
 	return nil
-}
-
-func position(f lint.Finding) string {
-	if f.Column == 0 {
-		return fmt.Sprintf("%s:%d", f.File, f.Line)
-	}
-	return fmt.Sprintf("%s:%d:%d", f.File, f.Line, f.Column)
 }

@@ -17,21 +17,21 @@ var readKinds = []string{"Service", "Job", "APIService", "CustomResourceDefiniti
 
 // addObject puts an object in the cluster that the manifests would make.
 func (l *linter) addObject(o *object, version string) {
-	metadata := o.fields.child("metadata")
-	manifest := deadlock.Manifest{
+	metadata := o.fields.Child("metadata")
+	stub := deadlock.Manifest{
 		GroupVersionKind: schema.FromAPIVersionAndKind(version, o.kind), Namespace: o.namespace, Name: o.name,
-		Labels: metadata.child("labels").strings(), JSON: []byte("{}"),
+		Labels: metadata.Child("labels").Strings(), JSON: []byte("{}"),
 	}
 	if o.is("Job") {
-		manifest.Group, manifest.Labels = "batch", jobLabels(o.fields, o.fields.child("spec").child("template").child("metadata").child("labels").strings())
+		stub.Group, stub.Labels = "batch", jobLabels(o.fields, o.fields.Child("spec").Child("template").Child("metadata").Child("labels").Strings())
 	}
 	if slices.Contains(readKinds, o.kind) {
-		content := map[string]any{"metadata": map[string]any{"name": o.name, "namespace": o.namespace, "annotations": metadata.child("annotations").strings()}}
-		o.fields.decode(&content, "spec", "webhooks")
-		manifest.JSON, _ = json.Marshal(content)
+		content := map[string]any{"metadata": map[string]any{"name": o.name, "namespace": o.namespace, "annotations": metadata.Child("annotations").Strings()}}
+		o.fields.Decode(&content, "spec", "webhooks")
+		stub.JSON, _ = json.Marshal(content)
 	}
-	l.cluster.Add(manifest)
-	o.stage = deadlock.StageOf(o.kind, metadata.child("annotations").strings(), manifest.Labels)
+	l.cluster.Add(stub)
+	o.stage = deadlock.StageOf(o.kind, metadata.Child("annotations").Strings(), stub.Labels)
 	for _, namespace := range []string{o.namespace, ""} { // it may be cluster-scoped
 		l.nodes = append(l.nodes, deadlock.Node{Kind: o.kind, Namespace: namespace, Name: o.name, Object: true, Replicas: 1, Stage: o.stage})
 		l.origins = append(l.origins, origin{})

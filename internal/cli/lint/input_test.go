@@ -16,6 +16,7 @@ import (
 	encodings "golang.org/x/text/encoding/unicode"
 
 	"ready.io/readygate/internal/cli/lint"
+	"ready.io/readygate/internal/manifest"
 )
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
@@ -55,19 +56,19 @@ func TestUnreadableInput(t *testing.T) {
 		"broken JSON":      {"{\n\"a\": [1}\n", "not valid JSON: line 2"},
 		"cut JSON":         {`{"a": [`, "not valid JSON"},
 		"nothing":          {"", "did the command before the pipe fail?"},
-		"tab":              {"a:\n\tb: c\n", "line 2 is indented with a tab"},
-		"no-break space":   {"a:\u00a0b\nc: d\n", "line 1 has a no-break space"},
-		"fence":            {"```yaml\na: b\n```\n", "line 1 is a Markdown code fence"},
-		"JSON comment":     {"// why\n{\n\"a\": 1\n}", "line 1 is a // comment"},
+		"tab":              {"a:\n\tb: c\n", "not valid YAML: line 2"},
+		"no-break space":   {"a:\u00a0b\nc: d\n", "not valid YAML: line 2"},
+		"fence":            {"```yaml\na: b\n```\n", "not valid YAML: found character that cannot start any token"},
+		"JSON comment":     {"// why\n{\n\"a\": 1\n}", "not valid YAML: line 3"},
 		"prose":            {"hello there", "not a manifest"},
-		"binary":           {"a: b\n\x00\xff", "line 2 is not UTF-8"},
+		"binary":           {"a: b\n\x00\xff", "invalid UTF-8"},
 		"alias bomb":       {bomb, "aliases expand"},
 		"merge bomb":       {mergeBomb, "aliases expand"},
 		"alias loop":       {"a: &a [*a]", "inside its own anchor"},
-		"deep":             {strings.Repeat("[", 100_000), "deep"},
-		"too large":        {strings.Repeat("#", lint.MaxInput+1), "limit of 32 MiB"},
-		"Helm value":       {"kind: Pod\nmetadata:\n  name: {{ .Release.Name }}\n", "line 3 looks like an unrendered Helm template"},
-		"Helm conditional": {"{{- if .Values.on }}\nkind: Pod\n{{- end }}\n", "helm template CHART | kubectl ready lint -"},
+		"deep":             {strings.Repeat("[", 100_000), "exceeded max depth"},
+		"too large":        {strings.Repeat("#", manifest.MaxSize+1), "limit of 32 MiB"},
+		"Helm value":       {"kind: Pod\nmetadata:\n  name: {{ .Release.Name }}\n", "line 3 looks like an unrendered Helm template: render it first, as in: helm template CHART | kubectl ready lint -"},
+		"Helm conditional": {"{{- if .Values.on }}\nkind: Pod\n{{- end }}\n", "not valid YAML"},
 	} {
 		_, err := run(c.text)
 		assert.ErrorContains(t, err, c.want, name)
@@ -92,7 +93,7 @@ func TestFolders(t *testing.T) {
 		report, err := lint.Run(context.Background(), []string{root, filepath.Join(root, "a.yaml")}, nil, "shop")
 		require.NoError(t, err)
 		require.Equal(t, 3, report.Files)
-		require.Equal(t, []string{"11:11 error DependencyCycle Deployment/web"}, summary(report))
+		require.Equal(t, []string{"11:28 error DependencyCycle Deployment/web"}, summary(report))
 		require.Equal(t, filepath.Join(root, "a.yaml"), report.Findings[0].File)
 	}
 

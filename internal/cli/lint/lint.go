@@ -6,9 +6,11 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 
 	"ready.io/readygate/internal/deadlock"
+	"ready.io/readygate/internal/manifest"
 	"ready.io/readygate/internal/sanitize"
 )
 
@@ -62,16 +64,27 @@ type Report struct {
 // Run checks files, folders and, for "-", stdin. Objects without a namespace
 // are taken to be in the given one. An input that cannot be read is an error.
 func Run(ctx context.Context, paths []string, stdin io.Reader, namespace string) (Report, error) {
-	files, err := expand(paths)
-	if err != nil {
-		return Report{}, printable{err}
-	}
 	l := &linter{namespace: cmp.Or(namespace, "default"), report: Report{Findings: []Finding{}}}
-	for _, file := range files {
-		if err := l.lintFile(file, stdin); err != nil {
-			return Report{}, printable{fmt.Errorf("%s: %w", displayName(file), err)}
+	seen := map[string]bool{}
+	for _, path := range paths {
+		files, err := manifest.Files(path)
+		if err != nil {
+			return Report{}, printable{fmt.Errorf("%s: %w", path, err)}
+		}
+		for _, file := range files {
+			if seen[filepath.Clean(file)] {
+				continue
+			}
+			seen[filepath.Clean(file)], l.file = true, file
+			if file == manifest.Stdin {
+				l.file = "<stdin>"
+			}
+			if err := manifest.Read(file, stdin, l.lintDocument); err != nil {
+				return Report{}, printable{fmt.Errorf("%s: %w", l.file, err)}
+			}
 		}
 	}
+	l.report.Files = len(seen)
 	l.reportCycles(ctx)
 	l.reportVanishingJobs(ctx)
 
@@ -93,7 +106,7 @@ const maxMessage = 2048
 type linter struct {
 	namespace string
 	report    Report
-	source    *source // the file being read
+	file      string // the one being read
 	cluster   deadlock.Manifests
 	nodes     []deadlock.Node
 	// origins has, for each of nodes, where each of its requirements is written.
@@ -105,18 +118,8 @@ type origin struct {
 	positions    map[string]position // by the requirement's redacted form
 }
 
-func (l *linter) lintFile(file string, stdin io.Reader) error {
-	text, err := read(file, stdin)
-	if err != nil {
-		return err
-	}
-	l.report.Files++
-	l.source = &source{name: displayName(file), text: text}
-	return eachDocument(text, l.lintDocument)
-}
-
 func (l *linter) add(at position, severity Severity, code string, o *object, message string) {
-	l.addIn(l.source.name, at, severity, code, o.String(), message)
+	l.addIn(l.file, at, severity, code, o.String(), message)
 }
 
 func (l *linter) addIn(file string, at position, severity Severity, code, object, message string) {

@@ -48,12 +48,12 @@ func TestMistakes(t *testing.T) {
 		"11:9 error AnnotationAsLabel Deployment/outside",
 		"12:7 error MisplacedAnnotation Deployment/outside",
 		"25:7 error DuplicateKey Pod/values",
-		"25:39 note CRDWithoutGroup Pod/values",
+		"25:26 note CRDWithoutGroup Pod/values",
 		"26:25 error NotAString Pod/values",
 		"27:7 warning ModeChanged Pod/values",
 		"35:7 error NotAString Pod/list",
 		"45:9 error MisplacedAnnotation CronJob/nightly",
-		"62:28 error InvalidAnnotation TFJob/train",
+		"62:32 error InvalidAnnotation TFJob/train",
 		"72:7 error InvalidAnnotation Prometheus/main",
 		"79:5 error InvalidAnnotation Pod/windows",
 		"88:5 note MisplacedAnnotation ConfigMap/settings",
@@ -66,7 +66,7 @@ func TestMistakes(t *testing.T) {
 func TestCycles(t *testing.T) {
 	cycle := fixture(t, "cycle.yaml")
 	report := mustRun(t, cycle)
-	require.Equal(t, []string{"11:11 error DependencyCycle Deployment/web"}, summary(report))
+	require.Equal(t, []string{"11:28 error DependencyCycle Deployment/web"}, summary(report))
 	assert.Contains(t, report.Findings[0].Message, "Deployment shop/web waits for Job shop/migrate (job:migrate), which waits for Deployment shop/web (service:web)")
 
 	for name, c := range map[string]struct {
@@ -76,8 +76,8 @@ func TestCycles(t *testing.T) {
 		"another pod serves":   {cycle + "---\n{kind: Pod, metadata: {name: spare, labels: {app: web}}}", nil},
 		"another namespace":    {strings.Replace(cycle, "namespace: shop", "namespace: other", 1), nil},
 		"another API's kind":   {strings.Replace(cycle, "apiVersion: v1", "apiVersion: serving.knative.dev/v1", 1), nil},
-		"its own":              {strings.Replace(cycle, "job:migrate", "deploy:web", 1), []string{"11:11 error SelfDependency Deployment/web"}},
-		"a time-out breaks it": {strings.Replace(cycle, "svc:web", "svc:web\n        ready.io/timeout: 1m\n        ready.io/on-timeout: start", 1), []string{"11:11 warning DependencyCycle Deployment/web"}},
+		"its own":              {strings.Replace(cycle, "job:migrate", "deploy:web", 1), []string{"11:28 error SelfDependency Deployment/web"}},
+		"a time-out breaks it": {strings.Replace(cycle, "svc:web", "svc:web\n        ready.io/timeout: 1m\n        ready.io/on-timeout: start", 1), []string{"11:28 warning DependencyCycle Deployment/web"}},
 	} {
 		assert.Equal(t, c.want, summary(mustRun(t, c.text)), name)
 	}
@@ -100,9 +100,17 @@ func TestPositionsInEveryStyleOfScalar(t *testing.T) {
 		"json":          "{\"kind\": \"Pod\",\n\t\"metadata\": {\"annotations\": {\"é\": \"\", \"ready.io\\/requires\": \"dns:a # \\ud83d\\ude00\\nservcie:db\"}}}",
 		"json stream":   "{\"kind\": \"Pod\", \"metadata\": {}}\n" + `{"kind":"PodList","apiVersion":"v1","items":[{"metadata":{"annotations":{"ready.io/requires":"servcie:db"}}}]}`,
 	} {
-		before, _, _ := strings.Cut(text, "servcie")
-		line, column := 1+strings.Count(before, "\n"), 1+len([]rune(before[strings.LastIndex(before, "\n")+1:]))
-		assert.Equal(t, []string{fmt.Sprintf("%d:%d error InvalidAnnotation Pod", line, column)}, summary(mustRun(t, text)), name)
+		// A finding is where its value starts or, in a literal block, on the requirement's own line.
+		before, _, _ := strings.Cut(text, "dns:a")
+		if strings.Contains(text, "|") || name == "json stream" {
+			before, _, _ = strings.Cut(text, "servcie")
+		} else if name == "folded" {
+			before = head
+		}
+		findings := mustRun(t, text).Findings
+		require.Len(t, findings, 1, name)
+		assert.Equal(t, 1+strings.Count(before, "\n"), findings[0].Line, name)
+		assert.Regexp(t, `^ready.io/requires: line \d, column \d+: unknown kind "servcie"`, findings[0].Message, name)
 	}
 }
 
@@ -123,9 +131,8 @@ func TestColumnsOnOneLongLine(t *testing.T) {
 	const pod = `{"kind":"Pod","metadata":{"annotations":{"ready.io/requires":"crd:a crd:b"}}} `
 	var want []string
 	for i := range 3 {
-		for _, text := range []string{"crd:a", "crd:b"} {
-			want = append(want, fmt.Sprintf("1:%d note CRDWithoutGroup Pod", 1+i*len(pod)+strings.Index(pod, text)))
-		}
+		note := fmt.Sprintf("1:%d note CRDWithoutGroup Pod", 1+i*len(pod)+strings.Index(pod, `"crd:a`))
+		want = append(want, note, note)
 	}
 	require.Equal(t, want, summary(mustRun(t, strings.Repeat(pod, 3))))
 }

@@ -12,14 +12,15 @@ import (
 
 	"ready.io/readygate/internal/deadlock"
 	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/internal/manifest"
 	"ready.io/readygate/pkg/mutate"
 	"ready.io/readygate/pkg/requires"
 )
 
-func (l *linter) lintTemplate(o *object, path []string, template mapping) {
+func (l *linter) lintTemplate(o *object, path []string, template manifest.Mapping) {
 	l.report.Templates++
-	metadata := template.child("metadata")
-	annotations := ours(metadata.child("annotations"))
+	metadata := template.Child("metadata")
+	annotations := ours(metadata.Child("annotations"))
 	o.templates[strings.Join(path, ".")] = annotations
 	spec, positions := l.lintAnnotations(o, annotations, template)
 
@@ -30,42 +31,42 @@ func (l *linter) lintTemplate(o *object, path []string, template mapping) {
 	}
 	var pod corev1.PodSpec
 	if len(spec.Requirements) > 0 {
-		template.child("spec").decode(&pod, "nodeName", "hostNetwork", "containers", "initContainers", "volumes")
+		template.Child("spec").Decode(&pod, "nodeName", "hostNetwork", "containers", "initContainers", "volumes")
 	}
-	node := deadlock.FromTemplate(kind, o.namespace, o.name, metadata.child("labels").strings(), spec, &pod)
+	node := deadlock.FromTemplate(kind, o.namespace, o.name, metadata.Child("labels").Strings(), spec, &pod)
 	node.Stage = o.stage
-	switch replicas, err := strconv.Atoi(o.fields.child("spec").text("replicas")); {
+	switch replicas, err := strconv.Atoi(o.fields.Child("spec").Text("replicas")); {
 	case o.is("Pod"):
 		node.Replicas = 1
 	case o.is("Job"):
 		node.JobLabels, node.Queued = jobLabels(o.fields, node.Labels), len(node.Requires) == 0
 	case o.is("CronJob"):
-		node.JobLabels = jobLabels(o.fields.child("spec").child("jobTemplate"), node.Labels)
+		node.JobLabels = jobLabels(o.fields.Child("spec").Child("jobTemplate"), node.Labels)
 	case err == nil && o.builtIn:
 		node.Replicas = min(replicas, deadlock.Many)
 	}
-	l.nodes, l.origins = append(l.nodes, node), append(l.origins, origin{l.source.name, o.String(), positions})
+	l.nodes, l.origins = append(l.nodes, node), append(l.origins, origin{l.file, o.String(), positions})
 }
 
 // jobLabels follows Kubernetes, which gives a Job without labels those of its pods.
-func jobLabels(job mapping, podLabels map[string]string) map[string]string {
-	if own := job.child("metadata").child("labels"); len(own) > 0 {
-		return own.strings()
+func jobLabels(job manifest.Mapping, podLabels map[string]string) map[string]string {
+	if own := job.Child("metadata").Child("labels"); len(own) > 0 {
+		return own.Strings()
 	}
 	return podLabels
 }
 
 // lintAnnotations judges our annotations as the webhook would. It returns what
 // they ask for, and where each requirement is written.
-func (l *linter) lintAnnotations(o *object, annotations, template mapping) (requires.Spec, map[string]position) {
+func (l *linter) lintAnnotations(o *object, annotations, template manifest.Mapping) (requires.Spec, map[string]position) {
 	if len(annotations) == 0 || !l.lintValueTypes(o, annotations) {
 		return requires.Spec{}, nil
 	}
 	var pod corev1.PodTemplateSpec
-	metadata := template.child("metadata")
-	pod.Labels, pod.Annotations = metadata.child("labels").strings(), metadata.child("annotations").strings()
-	maps.Copy(pod.Annotations, annotations.strings())
-	template.child("spec").decode(&pod.Spec, "os", "nodeName", "nodeSelector", "affinity", "hostNetwork", "volumes", "initContainers", "containers")
+	metadata := template.Child("metadata")
+	pod.Labels, pod.Annotations = metadata.Child("labels").Strings(), metadata.Child("annotations").Strings()
+	maps.Copy(pod.Annotations, annotations.Strings())
+	template.Child("spec").Decode(&pod.Spec, "os", "nodeName", "nodeSelector", "affinity", "hostNetwork", "volumes", "initContainers", "containers")
 	plan, err := mutate.DecideTemplate(o.namespace, &pod)
 	if err != nil {
 		l.reportRefusal(o, annotations, err)
@@ -77,20 +78,20 @@ func (l *linter) lintAnnotations(o *object, annotations, template mapping) (requ
 		if warning == plan.ModeChanged {
 			key, severity, code = names.Mode, Warning, CodeMode
 		}
-		if e, set := annotations.find(key); set {
-			l.add(positionOf(e.key), severity, code, o, warning)
+		if e, set := annotations.Find(key); set {
+			l.add(positionOf(e.Key), severity, code, o, warning)
 		}
 	}
-	value := annotations.get(names.Requires)
+	value := annotations.Get(names.Requires)
 	if value == nil {
 		return plan.Spec, nil
 	}
 	for _, warning := range plan.Spec.Warnings {
-		l.add(l.source.locate(value, offsetOf(value.Value, position{warning.Line, warning.Column})), Warning, CodeURLSplit, o, warning.Message)
+		l.add(positionIn(value, warning.Line), Warning, CodeURLSplit, o, warning.Error())
 	}
 	positions := map[string]position{}
-	for i, offset := range offsetsOf(value.Value, plan.Spec.Requirements) {
-		r, at := plan.Spec.Requirements[i], l.source.locate(value, offset)
+	for _, r := range plan.Spec.Requirements {
+		at := positionIn(value, lineOf(r, value.Value))
 		positions[r.Redacted()] = at
 		if r.Kind == requires.CRD && !strings.Contains(r.Name, ".") {
 			l.add(at, Note, CodeCRDGroup, o, fmt.Sprintf("%s matches a CRD of that name in any group; crd:%s.GROUP names exactly one", r, r.Name))
@@ -100,56 +101,38 @@ func (l *linter) lintAnnotations(o *object, annotations, template mapping) (requ
 }
 
 // lintValueTypes reports whether every value has text that can be checked.
-func (l *linter) lintValueTypes(o *object, annotations mapping) bool {
+func (l *linter) lintValueTypes(o *object, annotations manifest.Mapping) bool {
 	checkable := true
 	for _, e := range annotations {
-		key := e.key.Value
-		if e.repeated {
-			l.add(positionOf(e.key), Error, CodeDuplicate, o, key+" is set twice and only this one counts; keep a single one")
+		key := e.Key.Value
+		if e.Repeated {
+			l.add(positionOf(e.Key), Error, CodeDuplicate, o, key+" is set twice and only this one counts; keep a single one")
 		}
-		switch tag := e.value.ShortTag(); {
-		case e.value.Kind != yaml.ScalarNode:
+		switch tag := e.Value.ShortTag(); {
+		case e.Value.Kind != yaml.ScalarNode:
 			checkable = false
-			l.add(positionOf(e.key), Error, CodeNotString, o, fmt.Sprintf(
+			l.add(positionOf(e.Key), Error, CodeNotString, o, fmt.Sprintf(
 				"Kubernetes refuses an annotation that is not a string; write \"%s: |\" and put the text on the lines below", key))
 		case tag == "!!int" || tag == "!!float" || tag == "!!bool":
-			l.add(positionOf(e.value), Error, CodeNotString, o, fmt.Sprintf(
-				"Kubernetes refuses an annotation that is not a string; quote it: %s: %q", key, e.value.Value))
+			l.add(positionOf(e.Value), Error, CodeNotString, o, fmt.Sprintf(
+				"Kubernetes refuses an annotation that is not a string; quote it: %s: %q", key, e.Value.Value))
 		}
 	}
 	return checkable
 }
 
-func (l *linter) reportRefusal(o *object, annotations mapping, err error) {
-	at, message := positionOf(annotations[0].key), err.Error()
+func (l *linter) reportRefusal(o *object, annotations manifest.Mapping, err error) {
+	at, message := positionOf(annotations[0].Key), err.Error()
 	if refusal, ok := errors.AsType[*requires.Error](err); ok {
-		if e, found := annotations.find(refusal.Annotation); found {
-			at, message = positionOf(e.key), refusal.Annotation+": "+refusal.Message
+		if e, found := annotations.Find(refusal.Annotation); found {
+			at, message = positionOf(e.Key), refusal.Error()
 			if refusal.Line > 0 {
-				at = l.source.locate(e.value, offsetOf(e.value.Value, position{refusal.Line, refusal.Column}))
+				at = positionIn(e.Value, refusal.Line)
 			}
-			if strings.Contains(e.value.Value, "{{") {
-				message += "; if this is a template, " + renderFirst
+			if strings.Contains(e.Value.Value, "{{") {
+				message += "; if this is a template, " + manifest.RenderFirst
 			}
 		}
 	}
 	l.add(at, Error, CodeInvalid, o, message)
-}
-
-// offsetsOf returns where each requirement starts in a valid annotation. The
-// parser tells positions only in errors, so each is refused in turn.
-func offsetsOf(value string, requirements []requires.Requirement) []int {
-	offsets := make([]int, len(requirements))
-	for i, wanted := range requirements {
-		_, err := requires.FromAnnotations(map[string]string{names.Requires: value}, func(r requires.Requirement) error {
-			if r.String() == wanted.String() {
-				return errors.ErrUnsupported
-			}
-			return nil
-		})
-		if refusal, ok := errors.AsType[*requires.Error](err); ok && refusal.Line > 0 {
-			offsets[i] = offsetOf(value, position{refusal.Line, refusal.Column})
-		}
-	}
-	return offsets
 }

@@ -15,5 +15,5 @@ metadata:
     ready.io/requires: http://web/?a=b,service:db
     ready.io/mode: scheduling
 spec: {nodeName: node, containers: []}`)
-	require.Equal(t, []string{"6:39 warning URLSplit Pod/web", "7:5 warning ModeChanged Pod/web"}, summary(report))
+	require.Equal(t, []string{"6:24 warning URLSplit Pod/web", "7:5 warning ModeChanged Pod/web"}, summary(report))
 }

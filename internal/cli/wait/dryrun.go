@@ -19,21 +19,22 @@ import (
 	"k8s.io/client-go/rest"
 
 	"ready.io/readygate/internal/cluster"
+	"ready.io/readygate/internal/manifest"
 	"ready.io/readygate/pkg/gates"
 )
 
 const parallelDryRuns = 8
 
-// dryRun holds when the API server would accept every object of a file from the caller.
+// dryRun holds when the API server would accept every object of a file or folder from the caller.
 type dryRun struct {
 	client    rest.Interface
 	file      string
 	namespace string
-	objects   []object
+	objects   []manifest.Object
 }
 
 func newDryRun(cfg *rest.Config, file, namespace string, stdin io.Reader) (*dryRun, error) {
-	objects, err := readManifest(file, stdin)
+	objects, err := manifest.Objects(file, stdin)
 	if err != nil {
 		return nil, err
 	}
@@ -99,12 +100,12 @@ var (
 
 // attempt is the API server's answer for one object.
 type attempt struct {
-	object object
+	object manifest.Object
 	exists bool
 	err    error
 }
 
-func (d *dryRun) try(ctx context.Context, o object, version apiVersion) attempt {
+func (d *dryRun) try(ctx context.Context, o manifest.Object, version apiVersion) attempt {
 	index := slices.IndexFunc(version.resources, func(r metav1.APIResource) bool {
 		return r.Kind == o.Kind && !strings.Contains(r.Name, "/")
 	})
@@ -119,7 +120,7 @@ func (d *dryRun) try(ctx context.Context, o object, version apiVersion) attempt 
 			Param("dryRun", metav1.DryRunAll).
 			Param("fieldValidation", metav1.FieldValidationStrict).
 			Param("fieldManager", "kubectl-ready").
-			Body([]byte(o.body)).Do(ctx)
+			Body(o.JSON).Do(ctx)
 	}
 
 	err := send(d.client.Post().SetHeader("Content-Type", "application/json")).Error()

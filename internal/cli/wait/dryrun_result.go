@@ -9,6 +9,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"ready.io/readygate/internal/manifest"
 	"ready.io/readygate/pkg/gates"
 )
 
@@ -35,10 +36,14 @@ func refusal(a attempt, all []attempt) gates.Result {
 		return gates.Result{State: gates.Waiting, Reason: reason, Message: message, Hint: hint}
 	}
 	if needed, found := prerequisiteInFile(a, all); found {
+		from := "the same file"
+		if needed.File != a.object.File {
+			from = needed.File
+		}
 		return gates.Result{
 			State:   gates.Failed,
 			Reason:  "NeedsObjectInFile",
-			Message: fmt.Sprintf("%s needs %s from the same file, which a dry run does not create", a.object, needed),
+			Message: fmt.Sprintf("%s needs %s from %s, which a dry run does not create", a.object, needed, from),
 			Hint:    fmt.Sprintf("Apply %s first.", needed),
 		}
 	}
@@ -66,7 +71,7 @@ func refusal(a attempt, all []attempt) gates.Result {
 }
 
 // prerequisiteInFile finds the Namespace or CRD for want of which a was refused, if only this file would create it.
-func prerequisiteInFile(a attempt, all []attempt) (object, bool) {
+func prerequisiteInFile(a attempt, all []attempt) (manifest.Object, bool) {
 	namespace := missingNamespace(a.err)
 	for _, other := range all {
 		if other.exists || other.err != nil {
@@ -77,7 +82,7 @@ func prerequisiteInFile(a attempt, all []attempt) (object, bool) {
 			return other.object, true
 		}
 	}
-	return object{}, false
+	return manifest.Object{}, false
 }
 
 func missingNamespace(err error) string {
@@ -88,14 +93,14 @@ func missingNamespace(err error) string {
 	return status.ErrStatus.Details.Name
 }
 
-func defines(crd, o object) bool {
+func defines(crd, o manifest.Object) bool {
 	var definition struct {
 		Spec struct {
 			Group string
 			Names struct{ Kind string }
 		}
 	}
-	if crd.Kind != "CustomResourceDefinition" || json.Unmarshal(crd.body, &definition) != nil {
+	if crd.Kind != "CustomResourceDefinition" || json.Unmarshal(crd.JSON, &definition) != nil {
 		return false
 	}
 	return definition.Spec.Names.Kind == o.Kind && definition.Spec.Group == o.GroupVersionKind().Group

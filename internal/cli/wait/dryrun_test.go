@@ -10,13 +10,14 @@ import (
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"golang.org/x/text/encoding/unicode"
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -175,53 +176,15 @@ func TestDryRunFailsWhenOnlyTheFileWouldCreateWhatItNeeds(t *testing.T) {
 	}
 }
 
-func TestManifestsAsPeopleSaveThem(t *testing.T) {
+func TestDryRunOfAFolder(t *testing.T) {
 	t.Parallel()
-	const (
-		a, b  = `{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"a"}}`, `{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"b"}}`
-		clean = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n---\napiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: b\n"
-	)
-	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
-	require.NoError(t, err)
-	for name, text := range map[string]string{
-		"clean":           clean,
-		"Windows":         "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
-		"UTF-16":          wide,
-		"empty documents": "---\n# nothing\n---\n" + clean + "---\n",
-		"JSON stream":     "\ufeff" + a + "\n" + b,
-		"JSON documents":  a + "\n---\n" + b,
-		"List":            `{"apiVersion":"v1","kind":"List","items":[` + a + "," + b + "]}",
-		"typed List":      "apiVersion: v1\nkind: ConfigMapList\nitems: [{metadata: {name: a}}, {metadata: {name: b}}]",
-	} {
-		objects, err := readManifest("-", strings.NewReader(text))
-		require.NoError(t, err, name)
-		assert.Equal(t, "[ConfigMap a ConfigMap b]", fmt.Sprint(objects), name)
+	f, folder := newFixture(t), t.TempDir()
+	for name, text := range map[string]string{"crd.yaml": widgetCRD, "widget.yaml": widget} {
+		require.NoError(t, os.WriteFile(filepath.Join(folder, name), []byte(f.expand(text)), 0o600))
 	}
-
-	for text, cause := range map[string]string{
-		"":                              "holds no object",
-		"just words":                    "document 1: not a Kubernetes object",
-		clean + "---\nkind: Pod":        "document 3: an object needs a kind and an apiVersion",
-		"apiVersion: v1\nkind: Pod":     "no metadata.name",
-		strings.Repeat("#", 16<<20+100): "larger than 16 MiB",
-	} {
-		_, err := readManifest("-", strings.NewReader(text))
-		assert.ErrorContains(t, err, cause)
-	}
-}
-
-func FuzzParseManifest(f *testing.F) {
-	for _, seed := range []string{settings, widgetCRD, "apiVersion: v1\nkind: List\nitems: [null, {kind: List}]", "a: &a [*a]"} {
-		f.Add([]byte(seed))
-	}
-	f.Fuzz(func(t *testing.T, text []byte) {
-		objects, err := parseManifest(text)
-		assert.Equal(t, err != nil, len(objects) == 0)
-		for _, o := range objects {
-			assert.NotEmpty(t, o.Kind)
-			assert.True(t, json.Valid(o.body))
-		}
-	})
+	f.start("dryrun:"+folder, "").heldBy("from " + filepath.Join(folder, "crd.yaml"))
+	f.create(widgetCRD)
+	f.start("dryrun:"+folder, "").passes()
 }
 
 func TestAFileThatNeverEndsDoesNotOutlastTheWait(t *testing.T) {

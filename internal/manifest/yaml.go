@@ -1,0 +1,74 @@
+package manifest
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// RenderFirst is the advice for a template.
+const RenderFirst = "render it first, as in: helm template CHART | kubectl ready lint -"
+
+// yamlParser parses one file. The library limits aliases only when it decodes nodes into values, so this does.
+type yamlParser struct {
+	budget int                // how much more the file may weigh with every alias written out
+	sizes  map[*yaml.Node]int // of the anchored nodes that have been resolved to their end
+}
+
+func newYAMLParser(text string) *yamlParser {
+	return &yamlParser{budget: 100_000 + len(text), sizes: map[*yaml.Node]int{}}
+}
+
+// parse visits the documents in a piece of the file, which starts after linesBefore lines.
+func (p *yamlParser) parse(piece string, linesBefore int, visit func(*yaml.Node)) error {
+	decoder := yaml.NewDecoder(strings.NewReader(piece))
+	for {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return errors.New("not valid YAML: " + strings.TrimPrefix(err.Error(), "yaml: "))
+		}
+		if err := p.resolve(&document, linesBefore); err != nil {
+			return err
+		}
+		root := document.Content[0]
+		if root.Kind == yaml.ScalarNode && !isNull(root) {
+			return fmt.Errorf("line %d: this is plain text, not a manifest", root.Line)
+		}
+		visit(root)
+	}
+}
+
+// resolve puts each anchored node in the place of its aliases, and counts lines from the start of the file.
+func (p *yamlParser) resolve(n *yaml.Node, linesBefore int) error {
+	n.Line += linesBefore
+	before := p.budget
+	p.budget -= 1 + len(n.Value)/16
+	for i, child := range n.Content {
+		if err := p.resolve(child, linesBefore); err != nil {
+			return err
+		}
+		if child.Kind == yaml.AliasNode {
+			size, complete := p.sizes[child.Alias]
+			if !complete {
+				return fmt.Errorf("line %d: the alias *%s is inside its own anchor", child.Line, child.Value)
+			}
+			if p.budget -= size; p.budget < 0 {
+				return fmt.Errorf("line %d: aliases expand to far more than the file holds; write the repeated parts out", child.Line)
+			}
+			n.Content[i] = child.Alias
+		}
+		// "{{ x }}" is valid YAML: a mapping whose key is a mapping.
+		if n.Kind == yaml.MappingNode && i%2 == 0 && child.Kind == yaml.MappingNode {
+			return fmt.Errorf("line %d looks like an unrendered Helm template: %s", child.Line, RenderFirst)
+		}
+	}
+	if n.Anchor != "" {
+		p.sizes[n] = before - p.budget
+	}
+	return nil
+}
