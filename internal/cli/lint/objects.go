@@ -13,6 +13,7 @@ import (
 	"ready.io/readygate/internal/deadlock"
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/manifest"
+	"ready.io/readygate/pkg/requires"
 )
 
 // object is the Kubernetes object that a part of a document belongs to.
@@ -99,7 +100,7 @@ func (l *linter) walkFields(m manifest.Mapping, o *object, path []string) {
 		l.reportStrays(o, ours(m.Child("annotations")), "outside metadata; move it to the pod's metadata.annotations")
 	}
 	for _, e := range ours(metadata.Child("labels")) {
-		if e.Key.Value != names.GatedLabel {
+		if isAnnotationKey(e.Key.Value) {
 			l.add(positionOf(e.Key), Error, CodeLabel, o, e.Key.Value+" has no effect as a label; move it from labels to annotations")
 		}
 	}
@@ -117,6 +118,14 @@ func (l *linter) walkFields(m manifest.Mapping, o *object, path []string) {
 
 func ours(m manifest.Mapping) manifest.Mapping {
 	return slices.DeleteFunc(slices.Clone(m), func(e manifest.Entry) bool { return !strings.HasPrefix(strings.ToLower(e.Key.Value), names.Prefix) })
+}
+
+// isAnnotationKey reports whether key is one of our annotations, or what the parser takes for a slip for one.
+// Other keys with our prefix are real labels, such as ready.io/aggregate-to-injector.
+func isAnnotationKey(key string) bool {
+	_, err := requires.FromAnnotations(map[string]string{key: ""})
+	return slices.Contains([]string{names.Requires, names.Timeout, names.OnTimeout, names.StableFor, names.Mode, names.Verdict}, key) ||
+		err != nil && strings.Contains(err.Error(), "did you mean")
 }
 
 func mentionsOurs(n *yaml.Node) bool {
