@@ -15,30 +15,58 @@ import (
 // readKinds are those whose content says what a requirement needs. Of any other, only the name matters.
 var readKinds = []string{"Service", "Job", "APIService", "CustomResourceDefinition", "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"}
 
+// objectKey is how a requirement's needs name an object, but for its namespace.
+type objectKey struct{ kind, name string }
+
+// placement is what is kept of every object, in case something waits for it.
+type placement struct {
+	objectKey
+	namespace string
+	stage     *deadlock.Stage
+}
+
 // addObject puts an object in the cluster that the manifests would make.
 func (l *linter) addObject(o *object, version string) {
 	metadata := o.fields.Child("metadata")
-	stub := deadlock.Manifest{
-		GroupVersionKind: schema.FromAPIVersionAndKind(version, o.kind), Namespace: o.namespace, Name: o.name,
-		Labels: metadata.Child("labels").Strings(), JSON: []byte("{}"),
-	}
+	labels, annotations := metadata.Child("labels").Strings(), metadata.Child("annotations").Strings()
+	stub := deadlock.Manifest{GroupVersionKind: schema.FromAPIVersionAndKind(version, o.kind), Namespace: o.namespace, Name: o.name, JSON: []byte("{}")}
 	if o.is("Job") {
-		stub.Group, stub.Labels = "batch", jobLabels(o.fields, o.fields.Child("spec").Child("template").Child("metadata").Child("labels").Strings())
+		stub.Group, labels = "batch", jobLabels(o.fields, o.fields.Child("spec").Child("template").Child("metadata").Child("labels").Strings())
 	}
 	if slices.Contains(readKinds, o.kind) {
-		content := map[string]any{"metadata": map[string]any{"name": o.name, "namespace": o.namespace, "annotations": metadata.Child("annotations").Strings()}}
+		content := map[string]any{"metadata": map[string]any{"name": o.name, "namespace": o.namespace, "annotations": annotations}}
 		o.fields.Decode(&content, "spec", "webhooks")
 		stub.JSON, _ = json.Marshal(content)
+		stub.Labels = labels
 	}
 	l.cluster.Add(stub)
-	o.stage = deadlock.StageOf(o.kind, metadata.Child("annotations").Strings(), stub.Labels)
-	for _, namespace := range []string{o.namespace, ""} { // it may be cluster-scoped
-		l.nodes = append(l.nodes, deadlock.Node{Kind: o.kind, Namespace: namespace, Name: o.name, Object: true, Replicas: 1, Stage: o.stage})
-		l.origins = append(l.origins, origin{})
+	o.stage = deadlock.StageOf(o.kind, annotations, labels)
+	l.objects = append(l.objects, placement{objectKey{o.kind, o.name}, o.namespace, o.stage})
+}
+
+// addNeededObjects makes nodes only of the objects that something waits for. No other can be in a cycle, and nodes are large.
+func (l *linter) addNeededObjects(ctx context.Context) {
+	asked, needed := map[string]bool{}, map[objectKey]bool{}
+	for _, node := range l.nodes {
+		for _, r := range node.Requires {
+			if key := node.Namespace + " " + r.String(); !asked[key] {
+				asked[key] = true
+				for _, need := range gates.Needs(ctx, r, node.Namespace, &l.cluster) {
+					needed[objectKey{need.Kind, need.Name}] = true
+				}
+			}
+		}
+	}
+	for _, o := range slices.DeleteFunc(l.objects, func(o placement) bool { return !needed[o.objectKey] }) {
+		for _, namespace := range []string{o.namespace, ""} { // it may be cluster-scoped
+			l.nodes = append(l.nodes, deadlock.Node{Kind: o.kind, Namespace: namespace, Name: o.name, Object: true, Replicas: 1, Stage: o.stage})
+			l.origins = append(l.origins, origin{})
+		}
 	}
 }
 
 func (l *linter) reportCycles(ctx context.Context) {
+	l.addNeededObjects(ctx)
 	for _, cycle := range deadlock.Cycles(ctx, &l.cluster, l.nodes) {
 		severity, code, advice := Error, CodeCycle, "; none of them can start, so remove one of these requirements"
 		if len(cycle.Steps) == 1 {

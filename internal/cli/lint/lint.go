@@ -108,6 +108,7 @@ type linter struct {
 	report    Report
 	file      string // the one being read
 	cluster   deadlock.Manifests
+	objects   []placement
 	nodes     []deadlock.Node
 	// origins has, for each of nodes, where each of its requirements is written.
 	origins []origin
