@@ -35,7 +35,7 @@ func TestUsageErrors(t *testing.T) {
 		"wait daemonset:a node=same":             "there is no pod here",
 		"wait object:pods/a cel=1+":              "object:pods/a",
 		"wait dryrun:none.yaml":                  "dryrun:none.yaml: cannot read the file: no such file",
-		"wait dryrun:" + broken:                  "line 2",
+		"wait dryrun:" + broken:                  "not valid YAML: line 1: did not find expected",
 		"wait crd:a --context none":              `context "none" does not exist`,
 		"wait crd:a --kubeconfig none.yaml":      "none.yaml",
 		"status -o yaml":                         "use text or json",
