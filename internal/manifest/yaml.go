@@ -12,6 +12,10 @@ import (
 // RenderFirst is the advice for a template.
 const RenderFirst = "render it first, as in: helm template CHART | kubectl ready lint -"
 
+func unrendered(n *yaml.Node) error {
+	return fmt.Errorf("line %d looks like an unrendered Helm template: %s", n.Line, RenderFirst)
+}
+
 // yamlParser parses one file. The library limits aliases only when it decodes nodes into values, so this does.
 type yamlParser struct {
 	budget int                // how much more the file may weigh with every alias written out
@@ -39,6 +43,10 @@ func (p *yamlParser) parse(piece string, linesBefore int, visit func(*yaml.Node)
 		if root.Kind == yaml.ScalarNode && !isNull(root) {
 			return fmt.Errorf("line %d: this is plain text, not a manifest", root.Line)
 		}
+		// A template that quotes its actions is valid YAML, but no object has such a name.
+		if name := AsMapping(root).Child("metadata").Get("name"); strings.Contains(scalarText(name), "{{") && AsMapping(root).Text("kind") != "" {
+			return unrendered(name)
+		}
 		visit(root)
 	}
 }
@@ -64,7 +72,7 @@ func (p *yamlParser) resolve(n *yaml.Node, linesBefore int) error {
 		}
 		// "{{ x }}" is valid YAML: a mapping whose key is a mapping.
 		if n.Kind == yaml.MappingNode && i%2 == 0 && child.Kind == yaml.MappingNode {
-			return fmt.Errorf("line %d looks like an unrendered Helm template: %s", child.Line, RenderFirst)
+			return unrendered(child)
 		}
 	}
 	if n.Anchor != "" {

@@ -68,6 +68,7 @@ func TestUnreadableInput(t *testing.T) {
 		"deep":             {strings.Repeat("[", 100_000), "exceeded max depth"},
 		"too large":        {strings.Repeat("#", manifest.MaxSize+1), "limit of 32 MiB"},
 		"Helm value":       {"kind: Pod\nmetadata:\n  name: {{ .Release.Name }}\n", "line 3 looks like an unrendered Helm template: render it first, as in: helm template CHART | kubectl ready lint -"},
+		"Helm in quotes":   {"kind: Pod\nmetadata:\n  name: '{{ .Release.Name }}'\n", "line 3 looks like an unrendered Helm template"},
 		"Helm conditional": {"{{- if .Values.on }}\nkind: Pod\n{{- end }}\n", "not valid YAML"},
 	} {
 		_, err := run(c.text)
