@@ -26,7 +26,7 @@ func (a *app) waitCommand() *cobra.Command {
 Requirements are written as in the ready.io/requires annotation. They are checked with your own
 credentials, and nothing needs to be installed in the cluster. Webhook handshakes go through
 port-forward, and a dry run tries the API server's own way to each hook; tcp, dns and http run from
-this machine. dryrun:FILE holds when the API server accepts the file's objects in a dry run.`,
+this machine. dryrun:PATH holds when the API server accepts the file's objects in a dry run.`,
 		Example: `  kubectl ready wait rbac:alice/default-editor can=create:tfjobs.kubeflow.org
   kubectl ready wait crd:certificates.cert-manager.io webhook:cert-manager-webhook --timeout 2m
   kubectl ready wait dryrun:issuer.yaml --stable-for 5s`,

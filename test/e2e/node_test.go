@@ -21,13 +21,16 @@ func TestNetworkChecksRunInsideThePod(t *testing.T) {
 		for name, check := range checks {
 			x.AwaitPod(name, fixture.Held("InPodChecks", check))
 			x.AwaitLog(name, names.Container, "waiting  "+check, "[NameNotFound]")
+			x.AwaitPod(name, fixture.Held("InPodChecks", check, "[NameNotFound]"))
 		}
 
 		x.Create(fixture.Service("backend"))
 		x.AwaitPod("dns", fixture.SucceededFirstTime)
 		for _, name := range []string{"tcp", "http"} {
 			x.AwaitLog(name, names.Container, "[ConnectionRefused]")
-			x.AwaitPod(name, fixture.Held("InPodChecks"))
+			x.AwaitPod(name, fixture.Held("InPodChecks", "[ConnectionRefused]"))
+			assert.Contains(t, x.Kubectl("describe", "pod", name), "[ConnectionRefused]")
+			assert.Regexp(t, name+` .*\[ConnectionRefused\]`, x.Kubectl("ready", "status"))
 		}
 
 		x.Create(env.Pod("backend", nil, "serve"))

@@ -66,6 +66,22 @@ func runMainJob(t *testing.T) {
 	succeedInBothModes(x)
 }
 
+func TestAGateImageThatCannotBePulledIsNamed(t *testing.T) {
+	withOwnInstall(t)
+	helm(t, "install", "--create-namespace", "--set=image.gate.repository=readygate/missing,image.pullPolicy=Never")
+	x := env.Test(t)
+	x.Create(fixture.ConfigMap("settings"), env.Pod("app", fixture.Requires("configmap:settings", "init")))
+	x.AwaitEvent("The gate cannot run", "readygate/missing")
+	assert.Regexp(t, `app +init +GateNotRunning`, x.Kubectl("ready", "status"))
+	_, err := env.Run(t.Context(), "kubectl", "ready", "doctor")
+	assert.ErrorContains(t, err, "the gate cannot run in")
+	_, err = env.Helm(t.Context(), "test", "--timeout=10s")
+	assert.Error(t, err)
+	test, err := env.Clientset.CoreV1().Pods(fixture.ReleaseNamespace).Get(t.Context(), "readygate-test", metav1.GetOptions{})
+	require.NoError(t, err)
+	assert.Equal(t, "GateNotRunning", fixture.Condition(test).Reason)
+}
+
 func TestUninstallLeavesOnlyWhatTheDocsName(t *testing.T) {
 	withOwnInstall(t)
 	helm(t, "install", "--create-namespace")
