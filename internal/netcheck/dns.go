@@ -14,8 +14,6 @@ import (
 	"ready.io/readygate/pkg/requires"
 )
 
-func init() { schemes[requires.DNS] = checker.dns }
-
 // ownAddresses returns the pod's addresses if name is the full name that the kubelet
 // put in its hosts file. Peers do not have that file, so it proves nothing.
 func ownAddresses(hosts, name string) (addresses []netip.Addr) {

@@ -21,8 +21,6 @@ import (
 	"ready.io/readygate/pkg/requires"
 )
 
-func init() { schemes[requires.HTTP], schemes[requires.HTTPS] = checker.http, checker.http }
-
 const (
 	maxRedirects = 10
 	maxHeader    = 64 << 10

@@ -17,8 +17,13 @@ const (
 	maxMessage     = 400
 )
 
-// schemes gets each network kind's check from the file that has it.
-var schemes = map[requires.Kind]func(checker, context.Context, requires.Requirement) *verdict.Result{}
+// schemes has the check of each network kind.
+var schemes = map[requires.Kind]func(checker, context.Context, requires.Requirement) *verdict.Result{
+	requires.TCP:   checker.tcp,
+	requires.DNS:   checker.dns,
+	requires.HTTP:  checker.http,
+	requires.HTTPS: checker.http,
+}
 
 // Check makes one attempt, of at most five seconds. While nothing changes, it
 // returns the same result each time, so that callers can report changes only.
@@ -52,4 +57,21 @@ func (p checker) check(ctx context.Context, r requires.Requirement) verdict.Resu
 		return *b
 	}
 	return verdict.Result{State: verdict.Ready}
+}
+
+func (p checker) tcp(ctx context.Context, r requires.Requirement) *verdict.Result {
+	conn, b := p.dial(ctx, r.Address)
+	if b == nil {
+		_ = conn.Close() // it connected, which is all that was asked
+	}
+	return b
+}
+
+func (p checker) dial(ctx context.Context, address string) (net.Conn, *verdict.Result) {
+	dialer := net.Dialer{Resolver: p.resolver, KeepAlive: -1}
+	conn, err := dialer.DialContext(ctx, "tcp", address)
+	if err != nil {
+		return nil, dialBlocker(address, err)
+	}
+	return conn, nil
 }

@@ -6,12 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"ready.io/readygate/internal/format/verdict"
-	"ready.io/readygate/pkg/requires"
 )
-
-func init() {
-	kinds[requires.Absent] = kind{check: (*check).absent}
-}
 
 func (c *check) absent(ctx context.Context) (Result, error) {
 	var object metav1.PartialObjectMetadata

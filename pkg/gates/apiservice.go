@@ -5,13 +5,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-
-	"ready.io/readygate/pkg/requires"
 )
-
-func init() {
-	kinds[requires.APIService] = kind{check: (*check).apiService, needs: (*check).apiServiceNeeds, public: true}
-}
 
 func (c *check) apiService(ctx context.Context) (Result, error) {
 	var api struct {

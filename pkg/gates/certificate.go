@@ -8,13 +8,7 @@ import (
 
 	certmanagerv1 "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	certmanagermeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
-
-	"ready.io/readygate/pkg/requires"
 )
-
-func init() {
-	kinds[requires.Certificate] = kind{check: (*check).certificate, needs: (*check).needsTarget, target: certificates}
-}
 
 func (c *check) certificate(ctx context.Context) (Result, error) {
 	switch _, err := c.resolve(ctx, certificates.Resource+"."+certificates.Version+"."+certificates.Group); {

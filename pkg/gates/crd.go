@@ -13,12 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"ready.io/readygate/internal/format/verdict"
-	"ready.io/readygate/pkg/requires"
 )
-
-func init() {
-	kinds[requires.CRD] = kind{check: (*check).crd, needs: (*check).crdNeeds, public: true}
-}
 
 // definition is a CustomResourceDefinition without its schemas.
 type definition struct {

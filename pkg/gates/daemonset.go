@@ -5,13 +5,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"ready.io/readygate/pkg/requires"
 )
-
-func init() {
-	kinds[requires.DaemonSet] = kind{check: (*check).daemonSet, needs: (*check).needsPods, target: daemonSets}
-}
 
 func (c *check) daemonSet(ctx context.Context) (Result, error) {
 	switch {

@@ -6,13 +6,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/utils/ptr"
-
-	"ready.io/readygate/pkg/requires"
 )
-
-func init() {
-	kinds[requires.Deployment] = kind{check: (*check).deployment, needs: (*check).needsPods, target: deployments}
-}
 
 func (c *check) deployment(ctx context.Context) (Result, error) {
 	var d appsv1.Deployment

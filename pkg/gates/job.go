@@ -10,12 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"ready.io/readygate/internal/format/verdict"
-	"ready.io/readygate/pkg/requires"
 )
-
-func init() {
-	kinds[requires.Job] = kind{check: (*check).job, needs: (*check).needsPods, target: jobs}
-}
 
 // queueLabel is Kueue's.
 const queueLabel = "kueue.x-k8s.io/queue-name"

@@ -6,13 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"ready.io/readygate/internal/format/verdict"
-	"ready.io/readygate/pkg/requires"
 )
-
-func init() {
-	kinds[requires.Secret] = kind{check: (*check).hasKeys, needs: (*check).needsTarget, target: secrets}
-	kinds[requires.ConfigMap] = kind{check: (*check).hasKeys, needs: (*check).needsTarget, target: configMaps}
-}
 
 // filled decodes a value to whether it is non-empty, and drops its content.
 type filled bool

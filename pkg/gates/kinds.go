@@ -21,8 +21,23 @@ type kind struct {
 	target Resource
 }
 
-// kinds gets each row from the file of that kind's check.
-var kinds = map[requires.Kind]kind{}
+var kinds = map[requires.Kind]kind{
+	requires.RBAC:        {check: (*check).rbac, needs: (*check).needsTarget, target: serviceAccounts},
+	requires.CRD:         {check: (*check).crd, needs: (*check).crdNeeds, public: true},
+	requires.Webhook:     {check: (*check).webhook, needs: (*check).webhookNeeds, public: true},
+	requires.APIService:  {check: (*check).apiService, needs: (*check).apiServiceNeeds, public: true},
+	requires.Service:     {check: (*check).service, needs: (*check).serviceNeeds, public: true, target: services},
+	requires.Deployment:  {check: (*check).deployment, needs: (*check).needsPods, target: deployments},
+	requires.StatefulSet: {check: (*check).statefulSet, needs: (*check).needsPods, target: statefulSets},
+	requires.DaemonSet:   {check: (*check).daemonSet, needs: (*check).needsPods, target: daemonSets},
+	requires.Pod:         {check: (*check).pod, needs: (*check).needsPods, target: pods},
+	requires.Job:         {check: (*check).job, needs: (*check).needsPods, target: jobs},
+	requires.ConfigMap:   {check: (*check).hasKeys, needs: (*check).needsTarget, target: configMaps},
+	requires.Secret:      {check: (*check).hasKeys, needs: (*check).needsTarget, target: secrets},
+	requires.Certificate: {check: (*check).certificate, needs: (*check).needsTarget, target: certificates},
+	requires.Object:      {check: (*check).object, needs: (*check).objectNeeds},
+	requires.Absent:      {check: (*check).absent},
+}
 
 var (
 	serviceAccounts = namespaced("", "serviceaccounts", "ServiceAccount")

@@ -7,12 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"ready.io/readygate/internal/format/verdict"
-	"ready.io/readygate/pkg/requires"
 )
-
-func init() {
-	kinds[requires.Object] = kind{check: (*check).object, needs: (*check).objectNeeds}
-}
 
 func (c *check) object(ctx context.Context) (Result, error) {
 	if c.r.CEL != "" && c.forPod {

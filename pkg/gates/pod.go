@@ -8,13 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-
-	"ready.io/readygate/pkg/requires"
 )
-
-func init() {
-	kinds[requires.Pod] = kind{check: (*check).pod, needs: (*check).needsPods, target: pods}
-}
 
 // podState is as much of a pod as a check needs.
 type podState struct {

@@ -11,12 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"ready.io/readygate/internal/format/verdict"
-	"ready.io/readygate/pkg/requires"
 )
-
-func init() {
-	kinds[requires.RBAC] = kind{check: (*check).rbac, needs: (*check).needsTarget, target: serviceAccounts}
-}
 
 func (c *check) rbac(ctx context.Context) (Result, error) {
 	if c.r.Subject != "" {

@@ -6,12 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"ready.io/readygate/internal/format/verdict"
-	"ready.io/readygate/pkg/requires"
 )
-
-func init() {
-	kinds[requires.Service] = kind{check: (*check).service, needs: (*check).serviceNeeds, public: true, target: services}
-}
 
 func (c *check) service(ctx context.Context) (Result, error) {
 	var service corev1.Service

@@ -5,13 +5,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/utils/ptr"
-
-	"ready.io/readygate/pkg/requires"
 )
-
-func init() {
-	kinds[requires.StatefulSet] = kind{check: (*check).statefulSet, needs: (*check).needsPods, target: statefulSets}
-}
 
 func (c *check) statefulSet(ctx context.Context) (Result, error) {
 	var s appsv1.StatefulSet

@@ -9,12 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"ready.io/readygate/internal/format/verdict"
-	"ready.io/readygate/pkg/requires"
 )
-
-func init() {
-	kinds[requires.Webhook] = kind{check: (*check).webhook, needs: (*check).webhookNeeds, public: true}
-}
 
 // hook and configuration hold what the mutating and validating types share.
 type hook struct {
