@@ -5,9 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
-	"golang.org/x/text/width"
+	"github.com/mattn/go-runewidth"
 
 	"ready.io/readygate/internal/cli/wait"
 	"ready.io/readygate/internal/format/verdict"
@@ -139,7 +138,7 @@ func wrap(lead, text, indent string, columns int) []string {
 			flush()
 		}
 		for cells(line+gap+word) > columns {
-			head := prefix(word, columns-cells(line))
+			head := runewidth.Truncate(word, columns-cells(line), "")
 			line, word = line+head, word[len(head):]
 			flush()
 		}
@@ -150,38 +149,7 @@ func wrap(lead, text, indent string, columns int) []string {
 }
 
 func clip(text string, columns int) string {
-	if cells(text) <= columns {
-		return text
-	}
-	dots := min(len("..."), columns)
-	return prefix(text, columns-dots) + "..."[:dots]
+	return runewidth.Truncate(text, columns, "..."[:min(len("..."), columns)])
 }
 
-// prefix is the longest start of text that fits in columns.
-func prefix(text string, columns int) string {
-	for i, r := range text {
-		if columns -= runeCells(r); columns < 0 {
-			return text[:i]
-		}
-	}
-	return text
-}
-
-func cells(text string) int {
-	total := 0
-	for _, r := range text {
-		total += runeCells(r)
-	}
-	return total
-}
-
-func runeCells(r rune) int {
-	// The emoji selector widens the character before it.
-	if r != '\ufe0f' && unicode.In(r, unicode.Mn, unicode.Me) {
-		return 0
-	}
-	if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
-		return 2
-	}
-	return 1
-}
+func cells(text string) int { return runewidth.StringWidth(text) }

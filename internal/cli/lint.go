@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"ready.io/readygate/internal/cli/lint"
+	"ready.io/readygate/internal/sanitize"
 )
 
 func (a *app) lintCommand() *cobra.Command {
@@ -56,8 +57,8 @@ func (a *app) lint(ctx context.Context, paths []string) error {
 		for _, f := range report.Findings {
 			printLine(a.Out, "%s:%d:%d: %s: %s: %s [%s]", f.File, f.Line, f.Column, f.Severity, f.Object, f.Message, f.Code)
 		}
-		printLine(a.Out, "%s in %s: %s, %s, %s", count(report.Templates, "pod template"), count(report.Files, "file"),
-			count(severities[lint.Error], "error"), count(severities[lint.Warning], "warning"), count(severities[lint.Note], "note"))
+		printLine(a.Out, "%s in %s: %s, %s, %s", sanitize.Count(report.Templates, "pod template"), sanitize.Count(report.Files, "file"),
+			sanitize.Count(severities[lint.Error], "error"), sanitize.Count(severities[lint.Warning], "warning"), sanitize.Count(severities[lint.Note], "note"))
 	}
 	if severities[lint.Error]+severities[lint.Warning] > 0 {
 		return errFindings

@@ -96,13 +96,6 @@ func itemLines(items []verdict.Item) string {
 	return verdict.Lines(items) + "\n"
 }
 
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 // shortDuration writes 5m for 5m0s.
 func shortDuration(d time.Duration) string {
 	text := d.String()

@@ -92,7 +92,7 @@ func (s shell) report(pod *corev1.Pod, phase corev1.PodPhase, gate corev1.Contai
 }
 
 func exited(code int32, message string) corev1.ContainerState {
-	return corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: code, Message: message, FinishedAt: metav1.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)}}
+	return corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: code, Message: message}}
 }
 
 // judged waits until the controller has given the pod's condition this reason.
@@ -166,11 +166,18 @@ func TestStatusAgreesWithTheController(t *testing.T) {
 	s.judged(pod, "Ready")
 	assert.NotContains(t, s.run("doctor").out, "gates:")
 	require.NoError(t, server.Client.Delete(t.Context(), there))
-	assert.Regexp(t, "As of 2026-01-02T03:04:05Z.*\nok +configmap:there", status(pod))
+	assert.Regexp(t, "As of "+podstate.Of(s.reread(pod)).ChangedAt.UTC().Format(time.RFC3339)+".*\nok +configmap:there", status(pod))
 
 	pod = s.pod("impatient", names.Requires, "configmap:a", names.Mode, "scheduling", names.Timeout, "1", names.OnTimeout, "start")
 	s.judged(pod, "TimedOut")
 	assert.Regexp(t, "(?s): TimedOut.*waiting  configmap:a.*started anyway", status(pod))
+
+	pod = s.scheduled("newer", names.Requires, "configmap:here")
+	s.configMap("here")
+	s.judged(pod, "Ready")
+	s.report(pod, corev1.PodPending, exited(2, "Cannot wait: argument --new"))
+	s.judged(pod, "InvalidRequirements")
+	assert.Contains(t, s.run("release", "newer").out, "released")
 
 	pod = s.scheduled("refused", names.Requires, "tcp:db:5432", names.Timeout, "1", names.OnTimeout, "start")
 	s.judged(pod, "InPodChecks")
@@ -256,13 +263,14 @@ func TestARunningPodIsHeldOnlyWhileItsGateRunsAgain(t *testing.T) {
 	control(t)
 	for name, gate := range map[string]corev1.ContainerState{
 		"rebooted": {Running: &corev1.ContainerStateRunning{}},
+		"stuck":    {Waiting: &corev1.ContainerStateWaiting{Reason: "ErrImagePull", Message: "no such host"}},
 		"serving":  {Terminated: &corev1.ContainerStateTerminated{}},
 	} {
 		pod := s.scheduled(name, names.Requires, "tcp:db:5432")
 		s.judged(pod, "InPodChecks")
 		s.report(pod, corev1.PodRunning, gate)
 	}
-	assert.Equal(t, "pod "+s.namespace+"/rebooted released\n", s.run("release", "--all").exits(exitOK).out)
+	assert.Equal(t, "pod "+s.namespace+"/rebooted released\npod "+s.namespace+"/stuck released\n", s.run("release", "--all").exits(exitOK).out)
 }
 
 // Not parallel: it reaches into every namespace.

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -38,8 +37,12 @@ func statusOf(p *podstate.Pod, now time.Time) podStatus {
 		}
 		return s
 	}
-	if !s.Waiting && !p.Undecided() {
-		s.AsOf.Time = cmp.Or(ptr.Deref(p.Gate, podstate.Gate{}).EndedAt, p.ChangedAt)
+	switch {
+	case s.Waiting || p.Undecided():
+	case p.Condition.Status == corev1.ConditionTrue: // a gate that runs again after a reboot only rereads the verdict
+		s.AsOf.Time = p.ChangedAt
+	case p.Gate != nil:
+		s.AsOf.Time = p.Gate.EndedAt
 	}
 	for _, item := range state.Verdict.Items {
 		item, _ = item.Finding()

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"ready.io/readygate/internal/cli/doctor"
 	"ready.io/readygate/internal/cli/wait"
@@ -53,6 +54,7 @@ type releaseResult struct {
 	Name      string `json:"name"`
 	Outcome   string `json:"outcome"`
 	Error     string `json:"error,omitempty"`
+	fault     string
 }
 
 func (a *app) release(ctx context.Context, args []string, allNamespaces bool) error {
@@ -70,7 +72,7 @@ func (a *app) release(ctx context.Context, args []string, allNamespaces bool) er
 	group.SetLimit(parallelReleases)
 	for i, pod := range pods {
 		group.Go(func() error {
-			outcomes[i] = a.releasePod(ctx, c, podstate.Of(pod))
+			outcomes[i] = c.releasePod(ctx, podstate.Of(pod))
 			return nil
 		})
 	}
@@ -112,6 +114,9 @@ func (c connection) podsToRelease(ctx context.Context, args []string, namespace 
 func (a *app) printReleases(ctx context.Context, results []releaseResult) error {
 	var failure error
 	for _, r := range results {
+		if r.fault != "" {
+			printLine(a.ErrOut, "warning: pod %s/%s starts only once its gate can run: %s", r.Namespace, r.Name, r.fault)
+		}
 		switch {
 		case r.Outcome == outcomeError && ctx.Err() != nil:
 			failure = ctx.Err()
@@ -135,18 +140,15 @@ func (a *app) printReleases(ctx context.Context, results []releaseResult) error 
 	return failure
 }
 
-func (a *app) releasePod(ctx context.Context, c connection, p *podstate.Pod) releaseResult {
+func (c connection) releasePod(ctx context.Context, p *podstate.Pod) releaseResult {
 	result := releaseResult{Namespace: p.Namespace, Name: p.Name, Outcome: outcomeNotWaiting}
 	if !p.Waiting() {
 		return result
 	}
 	if err := c.pods.Release(ctx, p); err == nil {
-		result.Outcome = outcomeReleased
+		result.Outcome, result.fault = outcomeReleased, ptr.Deref(p.Gate, podstate.Gate{}).Fault
 	} else if !apierrors.IsNotFound(err) {
 		result.Outcome, result.Error = outcomeError, err.Error()
-	}
-	if result.Outcome == outcomeReleased && p.Gate != nil && p.Gate.Fault != "" {
-		printLine(a.ErrOut, "warning: pod %s starts only once its gate can run: %s", p.Key(), p.Gate.Fault)
 	}
 	return result
 }

@@ -17,6 +17,7 @@ import (
 	"ready.io/readygate/internal/deadlock"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/podstate"
+	"ready.io/readygate/internal/sanitize"
 )
 
 func (a *app) statusCommand() *cobra.Command {
@@ -165,7 +166,7 @@ func (a *app) printPod(s podStatus) {
 func (a *app) printLoops(loops []loop) {
 	for _, l := range loops {
 		fmt.Fprintln(a.Out)
-		printLine(a.Out, "Deadlock of %s: %s", count(len(l.Pods), "pod"), l.Description)
+		printLine(a.Out, "Deadlock of %s: %s", sanitize.Count(len(l.Pods), "pod"), l.Description)
 		if l.EndsOnTimeout {
 			printLine(a.Out, "It ends at a time-out, after which a pod starts all the same.")
 		} else {

@@ -12,6 +12,7 @@ import (
 
 	"ready.io/readygate/internal/cli/wait"
 	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/sanitize"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
 )
@@ -103,7 +104,7 @@ type waitDocument struct {
 
 func waitOutcome(ctx context.Context, report wait.Report, err error, elapsed, timeout, stableFor time.Duration) (string, error) {
 	blockers := report.Blockers()
-	pending := fmt.Sprintf("%d of %s not ready:", len(blockers), count(len(report.Items), "requirement"))
+	pending := fmt.Sprintf("%d of %s not ready:", len(blockers), sanitize.Count(len(report.Items), "requirement"))
 	if len(blockers) == 0 {
 		pending = "every requirement holds, but not yet for " + shortDuration(stableFor)
 	}

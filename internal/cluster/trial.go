@@ -22,7 +22,7 @@ func (c Pods) TryInjection(ctx context.Context, namespace, image string) error {
 	admitted, err := c.Pods(namespace).Create(ctx, pod, options)
 	// A LimitRange may refuse any size but its default; a quota or a policy may insist on one, small or not.
 	for _, size := range [][2]string{{"10m", "16Mi"}, {"100m", "128Mi"}} {
-		if apierrors.IsForbidden(err) {
+		if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {
 			both := corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(size[0]), corev1.ResourceMemory: resource.MustParse(size[1])}
 			pod.Spec.Containers[0].Resources = corev1.ResourceRequirements{Requests: both, Limits: both}
 			admitted, err = c.Pods(namespace).Create(ctx, pod, options)

@@ -35,6 +35,7 @@ func TestManifestsAsPeopleSaveThem(t *testing.T) {
 		"JSON stream":     "\ufeff" + a + "\n" + b,
 		"JSON documents":  a + "\n---\n" + b,
 		"List":            `{"apiVersion":"v1","kind":"List","items":[` + a + "," + b + "]}",
+		"merge key":       "apiVersion: v1\nkind: List\nitems:\n- &a " + a + "\n- {<<: *a, metadata: {name: b}}",
 		"typed List":      "apiVersion: v1\nkind: ConfigMapList\nitems: [{metadata: {name: a}}, {metadata: {name: b}}]",
 	} {
 		objects, err := load(text)

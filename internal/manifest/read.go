@@ -64,10 +64,12 @@ func withType(item *yaml.Node, apiVersion, listKind string) *yaml.Node {
 		return item
 	}
 	var implied []*yaml.Node
-	for _, text := range []string{"apiVersion", apiVersion, "kind", strings.TrimSuffix(listKind, "List")} {
-		implied = append(implied, &yaml.Node{Kind: yaml.ScalarNode, Value: text})
+	for _, field := range [][2]string{{"apiVersion", apiVersion}, {"kind", strings.TrimSuffix(listKind, "List")}} {
+		if AsMapping(item).Get(field[0]) == nil {
+			implied = append(implied, &yaml.Node{Kind: yaml.ScalarNode, Value: field[0]}, &yaml.Node{Kind: yaml.ScalarNode, Value: field[1]})
+		}
 	}
 	typed := *item
-	typed.Content = slices.Concat(implied, item.Content) // of two equal keys, the later counts
+	typed.Content = slices.Concat(implied, item.Content)
 	return &typed
 }

@@ -43,8 +43,9 @@ func (p *yamlParser) parse(piece string, linesBefore int, visit func(*yaml.Node)
 		if root.Kind == yaml.ScalarNode && !isNull(root) {
 			return fmt.Errorf("line %d: this is plain text, not a manifest", root.Line)
 		}
-		// A template that quotes its actions is valid YAML, but no object has such a name.
-		if name := AsMapping(root).Child("metadata").Get("name"); strings.Contains(scalarText(name), "{{") && AsMapping(root).Text("kind") != "" {
+		// A template that quotes its actions is valid YAML, but only roles and bindings can have such a name.
+		name, kind := AsMapping(root).Child("metadata").Get("name"), AsMapping(root).Text("kind")
+		if strings.Contains(scalarText(name), "{{") && kind != "" && !strings.Contains(kind, "Role") {
 			return unrendered(name)
 		}
 		visit(root)

@@ -34,8 +34,9 @@ func (p *Pod) State(now time.Time) State { return p.StateWith(p.Verdict(), p.Con
 // What the gate has done overrules both.
 func (p *Pod) StateWith(v verdict.Verdict, c Condition, now time.Time) State {
 	gate, s := p.gate(), State{Verdict: v, Condition: c}
-	if gate.TimedOut && gate.RunningSince.IsZero() {
-		s.Verdict.Items = verdict.WithFindings(v.Items, verdict.ItemsIn(gate.LastWords))
+	if last := verdict.ItemsIn(gate.LastWords); len(last) > 0 && gate.TimedOut && gate.RunningSince.IsZero() {
+		// Its last words name all that still blocked, so what else it had found has since passed.
+		s.Verdict.Items = verdict.WithFindings(v.Items, append(allMet(verdict.Findings(v.Items)), last...))
 	}
 	ready := v.State == verdict.Ready
 	released := Condition{corev1.ConditionTrue, ReasonReleased, "Released by hand; the requirements may not hold."}
@@ -76,7 +77,7 @@ func (p *Pod) StateWith(v verdict.Verdict, c Condition, now time.Time) State {
 	case !ready:
 		s.Verdict.State, s.Condition = verdict.Ready, released // so that the gate passes after a reboot
 	case p.startedAnyway(v, c), p.SchedulingGated && c.Reason == ReasonRefused:
-	case len(gate.Args.Checks) > 0 && !gate.Passed:
+	case len(gate.Args.Checks) > 0 && !gate.Passed && !p.Ended():
 		s.Condition, s.Deadline = Unmet(ReasonInPodChecks, "Waiting for %s", p.inPodBlockers(s.Verdict.Items)), gate.Deadline()
 		if gate.TimedOut || !s.Deadline.IsZero() && !now.Before(s.Deadline) {
 			s.Condition, s.Deadline = Unmet(ReasonTimedOut, "After %s, still waiting for %s", gate.Args.Timeout, p.inPodBlockers(s.Verdict.Items)), time.Time{}
@@ -105,14 +106,18 @@ func (p *Pod) overruled(c Condition) Condition {
 
 // startedAnyway tells a time-out that let the pod start from one after which it waits on.
 func (p *Pod) startedAnyway(v verdict.Verdict, c Condition) bool {
-	return c.Reason == ReasonTimedOut && v.State == verdict.Ready &&
+	if c.Reason != ReasonTimedOut || v.State != verdict.Ready || v.ByHand() {
+		return false
+	}
+	spec, _ := p.Spec()
+	return (spec.StartOnTimeout || p.gate().Args.StartOnTimeout) &&
 		(p.Gate == nil || ClusterBlockers(v.Items) != "" || p.Gate.Passed && p.Gate.TimedOut || !p.Gate.Passed && p.AppStarted)
 }
 
 // Waiting says whether readygate is what keeps the pod from starting.
 func (p *Pod) Waiting() bool {
 	// When its sandbox is rebuilt, a pod runs the gate again and may keep the phase Running.
-	again := p.Phase == corev1.PodRunning && !p.gate().RunningSince.IsZero()
+	again := p.Phase == corev1.PodRunning && (!p.gate().RunningSince.IsZero() || p.gate().Fault != "")
 	switch {
 	case p.DeletionTimestamp != nil || p.Phase != corev1.PodPending && !again:
 		return false
@@ -122,7 +127,7 @@ func (p *Pod) Waiting() bool {
 		return false
 	}
 	v := p.Verdict()
-	return p.Gate.Fault != "" || v.State != verdict.Ready || len(p.Gate.Args.Checks) > 0 && !v.ByHand()
+	return p.Gate.Fault != "" || v.State != verdict.Ready || (len(p.Gate.Args.Checks) > 0 || p.Gate.Refused()) && !v.ByHand()
 }
 
 // Mode names what holds the pod now, or held it last.

@@ -43,3 +43,11 @@ func Clip(s string, limit int) string {
 	}
 	return s[:end] + ellipsis
 }
+
+// Count writes a number with its noun, as in "1 pod" and "2 pods".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return strconv.Itoa(n) + " " + noun + "s"
+}

@@ -5,6 +5,8 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"ready.io/readygate/internal/format/verdict"
 )
 
 func (c *check) daemonSet(ctx context.Context) (Result, error) {
@@ -13,7 +15,7 @@ func (c *check) daemonSet(ctx context.Context) (Result, error) {
 		return failed("NoOwnNode", "node=same means the waiting pod's node, and there is no pod here").
 			WithHint("Leave out node=same, or put the requirement on a pod."), nil
 	case c.r.SameNode && c.node == "":
-		return waiting("NotScheduled", "this pod has no node yet").WithHint("It is checked once the pod is scheduled."), nil
+		return waiting(verdict.ReasonNotScheduled, "this pod has no node yet").WithHint("It is checked once the pod is scheduled."), nil
 	}
 	var d appsv1.DaemonSet
 	return c.whenPresent(ctx, c.target, &d, func() (Result, error) {

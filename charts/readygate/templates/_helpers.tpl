@@ -113,11 +113,11 @@ containers:
     {{- include "readygate.container" . | nindent 4 }}
 {{- end }}
 
-{{- /* The built-in cluster's registry holds no chart. */}}
+{{- /* The built-in cluster's registry holds no chart, nor does that of a release that had no such value. */}}
 {{- define "readygate.chart" -}}
 {{- if .Values.chart }}
 {{- .Values.chart }}
-{{- else if and .Values.image.registry (ne .Values.image.registry "local.test") }}
+{{- else if and (hasKey .Values "chart") .Values.image.registry (ne .Values.image.registry "local.test") }}
 {{- printf "oci://%s/readygate/charts/readygate --version %s" (trimSuffix "/" .Values.image.registry) .Chart.Version }}
 {{- end }}
 {{- end }}

@@ -3,7 +3,6 @@ package doctor
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -14,6 +13,7 @@ import (
 	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/podstate"
+	"ready.io/readygate/internal/sanitize"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -70,12 +70,12 @@ func (d Doctor) PodsIn(ctx context.Context, namespace string) (checks []Check, u
 		return d.PodsIn(ctx, d.Namespace)
 	case err != nil:
 		return []Check{lookFailed(name, err)}, []string{}
-	case len(ungated) == 1:
-		return append(checkGates(waiting), Check{name, Problem, "1 annotated pod without a gate", UngatedHint}), ungated
-	case len(ungated) > 1:
-		return append(checkGates(waiting), Check{name, Problem, fmt.Sprintf("%d annotated pods without a gate", len(ungated)), UngatedHint}), ungated
 	}
-	return append(checkGates(waiting), Check{Name: name, Status: OK, Message: "no annotated pod in " + ScopeText(namespace) + " lacks a gate"}), ungated
+	found := Check{Name: name, Status: OK, Message: "no annotated pod in " + ScopeText(namespace) + " lacks a gate"}
+	if len(ungated) > 0 {
+		found = Check{name, Problem, sanitize.Count(len(ungated), "annotated pod") + " without a gate", UngatedHint}
+	}
+	return append(checkGates(waiting), found), ungated
 }
 
 // checkGates says nothing when all is well: with no pod waiting, it has seen no gate run.

@@ -10,8 +10,12 @@ func ItemsIn(text string) []Item { return Parse(string(Waiting) + "\n" + text).I
 func WithFindings(items, found []Item) []Item {
 	items = slices.Clone(items)
 	for i, item := range items {
+		if item.Reason != ReasonInPodCheck {
+			continue
+		}
+		written, _ := parseItem(Item{Requirement: item.Requirement}.format(maxField)) // as a log or an annotation spells it
 		for _, f := range found {
-			if item.Reason != ReasonInPodCheck || f.Requirement != item.Requirement || f.Reason == ReasonInPodCheck {
+			if f.Requirement != written.Requirement || f.Reason == ReasonInPodCheck {
 				continue
 			}
 			if f.State != Ready {

@@ -100,3 +100,19 @@ func TestBoundsKeepEveryBlocker(t *testing.T) {
 	assert.LessOrEqual(t, len(short), 300)
 	assert.Regexp(t, `(?s)^waiting  crd:a1: .*\n# and 61 more$`, short)
 }
+
+func TestTheGatesLastFindingSurvivesTheAnnotation(t *testing.T) {
+	held := func(r string) verdict.Item {
+		return verdict.Item{State: verdict.Waiting, Requirement: r, Reason: verdict.ReasonInPodCheck, Message: "checked inside the pod"}
+	}
+	items := []verdict.Item{{State: verdict.Ready, Requirement: "crd:a"}, held("tcp:db:80"), held("http://db contains='a\tb'"), held("dns:untried")}
+	refused := verdict.Item{State: verdict.Waiting, Requirement: "tcp:db:80", Reason: "ConnectionRefused", Message: "db [sic] refuses", Hint: "Start it."}
+	resolves := verdict.Item{State: verdict.Ready, Requirement: sanitize.Line("http://db contains='a\tb'")}
+	log := "Waiting:\nwaiting  tcp:db:80: no such name [NameNotFound]\nfailed   crd:a: not for the gate to say\n" + verdict.Lines([]verdict.Item{refused, resolves})
+
+	stored := verdict.Parse(verdict.Verdict{State: verdict.Ready, Items: verdict.WithFindings(items, verdict.ItemsIn(log))}.String()).Items
+
+	assert.Equal(t, []verdict.Item{refused, resolves}, verdict.Findings(stored))
+	assert.Equal(t, stored, verdict.WithFindings(items, verdict.Findings(stored)), "or the controller would undo it")
+	assert.Equal(t, []string{"", verdict.ReasonInPodCheck, verdict.ReasonInPodCheck}, []string{stored[0].Reason, stored[1].Reason, stored[2].Reason})
+}

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -65,6 +66,14 @@ func TestAPodThatAlwaysRestartsIsWarnedAndWaitsOn(t *testing.T) {
 	assert.Equal(t, verdict.Waiting, s.untilReason(podstate.ReasonTimedOut).Verdict().State)
 	s.provide("a")
 	s.untilReason(podstate.ReasonReady)
+}
+
+func TestAReleaseByHandAfterATimeOutIsNoStartAnyway(t *testing.T) {
+	t.Parallel()
+	s := newSubject(t, "configmap:a", scheduling, ownedBy("ReplicaSet", "web"), annotated(names.Timeout, "1"))
+	edited := strings.Replace(s.untilReason(podstate.ReasonTimedOut).Annotations[names.Verdict], "waiting", "ready", 1)
+	s.annotate(names.Verdict, edited)
+	assert.Equal(t, "released", s.untilReason(podstate.ReasonReleased).Outcome())
 }
 
 func TestTheConditionSaysHowAGateThatTimedOutEnded(t *testing.T) {

@@ -62,7 +62,7 @@ func (c *controller) warnIfUngated(p *metav1.PartialObjectMetadata) {
 		why = "readygate is set to leave its namespace alone."
 	}
 	c.Log.Info("An annotated pod has no gate", "pod", p.Namespace+"/"+p.Name)
-	c.recordEvent(&p.ObjectMeta, gates.Note{Warning: true, Reason: "NotGated", Message: "This pod has " + names.Requires + " but no gate: " + why})
+	c.recordEvent(&p.ObjectMeta, gates.Note{Warning: true, Reason: podstate.ReasonNotGated, Message: "This pod has " + names.Requires + " but no gate: " + why})
 }
 
 // finalize gives a pod that the watch no longer covers its last condition. The watch does not say how it left.
