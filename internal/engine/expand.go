@@ -40,26 +40,31 @@ func (all Queries) flatten() (queries []Query, requirements []string) {
 }
 
 // byRequirement joins the results of flattened queries.
-func byRequirement(requirements []string, results []verdict.Result) map[string]verdict.Result {
-	joined := make(map[string]verdict.Result, len(results))
+func byRequirement(requirements []string, results []gates.Result) map[string]gates.Result {
+	joined := make(map[string]gates.Result, len(results))
 	for first := 0; first < len(results); {
 		end := first + 1
 		for end < len(results) && requirements[end] == requirements[first] {
 			end++
 		}
-		joined[requirements[first]], first = verdict.AllOf(results[first:end]...), end
+		joined[requirements[first]], first = gates.AllOf(results[first:end]...), end
 	}
 	return joined
 }
 
 // CheckOnce answers every query once, without an engine.
-func (all Queries) CheckOnce(ctx context.Context, cluster gates.Cluster) map[string]verdict.Result {
+func (all Queries) CheckOnce(ctx context.Context, cluster gates.Cluster) map[string]gates.Result {
 	queries, requirements := all.flatten()
-	results := make([]verdict.Result, len(queries))
+	results := make([]gates.Result, len(queries))
 	var checks sync.WaitGroup
 	for i, q := range queries {
 		checks.Go(func() { results[i] = q.Check(ctx, cluster) })
 	}
 	checks.Wait()
 	return byRequirement(requirements, results)
+}
+
+// Item is the part of a result that is stored and shown.
+func Item(r requires.Requirement, result gates.Result) verdict.Item {
+	return verdict.Item{State: verdict.State(result.State), Requirement: r.Redacted(), Reason: result.Reason, Message: result.Message, Hint: result.Hint}
 }

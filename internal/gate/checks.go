@@ -70,7 +70,7 @@ func (c *checks) startRound() {
 	c.rounds++
 	answers := c.answers
 	for i, r := range c.requirements {
-		go func() { answers <- answer{i, netcheck.Check(ctx, r).Item(r.Redacted())} }()
+		go func() { answers <- answer{i, netcheck.Check(ctx, r)} }()
 	}
 }
 

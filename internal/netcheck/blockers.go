@@ -30,7 +30,7 @@ func isClosed(err error) bool {
 	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
 }
 
-func lookUpBlocker(name string, err error) *verdict.Result {
+func lookUpBlocker(name string, err error) *verdict.Item {
 	var dnsErr *net.DNSError
 	if errors.As(err, &dnsErr) && dnsErr.IsNotFound {
 		return blocked("NameNotFound", "DNS has no address for "+name,
@@ -44,7 +44,7 @@ func lookUpBlocker(name string, err error) *verdict.Result {
 		"Check that cluster DNS runs and can reach its upstream servers.")
 }
 
-func dialBlocker(address string, err error) *verdict.Result {
+func dialBlocker(address string, err error) *verdict.Item {
 	var dnsErr *net.DNSError
 	var syscallErr *os.SyscallError
 	switch {
@@ -65,7 +65,7 @@ func dialBlocker(address string, err error) *verdict.Result {
 	return blocked("Unreachable", message, "Check the address, and that this network has a route to it.")
 }
 
-func handshakeBlocker(address string, err error) *verdict.Result {
+func handshakeBlocker(address string, err error) *verdict.Item {
 	var notTLS tls.RecordHeaderError
 	var alert *net.OpError
 	switch fault, isCertificate := DiagnoseCertificate(err); {
@@ -82,7 +82,7 @@ func handshakeBlocker(address string, err error) *verdict.Result {
 	return blocked("HandshakeFailed", "the TLS handshake with "+address+" failed", "The server must offer TLS 1.2 or later.")
 }
 
-func responseBlocker(address string, err error) *verdict.Result {
+func responseBlocker(address string, err error) *verdict.Item {
 	var alert *net.OpError
 	switch {
 	case isTimeout(err):

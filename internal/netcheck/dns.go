@@ -34,7 +34,7 @@ func ownAddresses(hosts, name string) (addresses []netip.Addr) {
 	return addresses
 }
 
-func (p checker) dns(ctx context.Context, r requires.Requirement) *verdict.Result {
+func (p checker) dns(ctx context.Context, r requires.Requirement) *verdict.Item {
 	name := r.Name
 	// Without a hosts file, no name can come from it.
 	hosts, _ := os.ReadFile(p.hostsFile)
@@ -48,7 +48,7 @@ func (p checker) dns(ctx context.Context, r requires.Requirement) *verdict.Resul
 }
 
 // ownName holds until DNS gives an address of this pod: a predecessor's can linger in caches.
-func (p checker) ownName(ctx context.Context, name string, own []netip.Addr) *verdict.Result {
+func (p checker) ownName(ctx context.Context, name string, own []netip.Addr) *verdict.Item {
 	b := blocked("NameNotFound", "DNS has no address for this pod's own name, "+name,
 		"A pod that has not started is in DNS only if the headless Service of its subdomain selects it and has publishNotReadyAddresses.")
 	var failure error

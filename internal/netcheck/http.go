@@ -29,7 +29,7 @@ const (
 
 // http does without http.Client: one connection per request knows no proxy, tells
 // connecting, handshake and answer apart, and keeps HTTP/2 out of the gate's binary.
-func (p checker) http(ctx context.Context, r requires.Requirement) *verdict.Result {
+func (p checker) http(ctx context.Context, r requires.Requirement) *verdict.Item {
 	u, err := url.Parse(r.Address)
 	if err != nil {
 		return blocked("NotANetworkCheck", "the URL is not valid", "")
@@ -46,7 +46,7 @@ func (p checker) http(ctx context.Context, r requires.Requirement) *verdict.Resu
 }
 
 // get makes one request, and returns either where to go next or the outcome.
-func (p checker) get(ctx context.Context, u *url.URL, r requires.Requirement) (*url.URL, *verdict.Result) {
+func (p checker) get(ctx context.Context, u *url.URL, r requires.Requirement) (*url.URL, *verdict.Item) {
 	address := net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPort(u.Scheme)))
 	conn, b := p.dial(ctx, address)
 	if b != nil {
@@ -115,7 +115,7 @@ func roundTrip(conn net.Conn, u *url.URL) (*http.Response, error) {
 }
 
 // redirect stays on the host: a sign-in page elsewhere says nothing about the service that was named.
-func redirect(from *url.URL, location string, code int) (*url.URL, *verdict.Result) {
+func redirect(from *url.URL, location string, code int) (*url.URL, *verdict.Item) {
 	hint := "Name the final URL, or accept the redirect itself with status=" + strconv.Itoa(code) + "."
 	to, err := from.Parse(location)
 	switch {
@@ -130,7 +130,7 @@ func redirect(from *url.URL, location string, code int) (*url.URL, *verdict.Resu
 	return to, nil
 }
 
-func statusBlocker(code int, wanted []int) *verdict.Result {
+func statusBlocker(code int, wanted []int) *verdict.Item {
 	codes := make([]string, len(wanted))
 	for i, c := range wanted {
 		codes[i] = strconv.Itoa(c)
@@ -144,7 +144,7 @@ func statusBlocker(code int, wanted []int) *verdict.Result {
 }
 
 // checkBody searches through a small window, so that many checks at once need little memory.
-func checkBody(address string, body io.Reader, text string) *verdict.Result {
+func checkBody(address string, body io.Reader, text string) *verdict.Item {
 	if text == "" {
 		return nil
 	}

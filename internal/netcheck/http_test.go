@@ -21,6 +21,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"ready.io/readygate/pkg/requires"
 )
 
 func site(w http.ResponseWriter, r *http.Request) {
@@ -79,7 +81,10 @@ func TestHTTP(t *testing.T) {
 
 	address := server.Listener.Addr().String()
 	expect(t, checker{timeout: patient}, "https://"+address, "NotTLS")
-	expect(t, checker{timeout: patient}, "http://u:hunter2@"+address+"/to?"+server.URL+"/private", "")
+	signedIn, err := requires.Parse("http://u:hunter2@" + address + "/to?" + server.URL + "/private")
+	require.NoError(t, err)
+	expect(t, checker{timeout: patient}, signedIn[0].String(), "")
+	assert.NotContains(t, Check(t.Context(), signedIn[0]).Requirement, "hunter2")
 	assert.NotContains(t, fmt.Sprint(expect(t, checker{timeout: patient}, "https://u:hunter2@"+address, "NotTLS")), "hunter2")
 }
 

@@ -18,7 +18,7 @@ const (
 )
 
 // schemes has the check of each network kind.
-var schemes = map[requires.Kind]func(checker, context.Context, requires.Requirement) *verdict.Result{
+var schemes = map[requires.Kind]func(checker, context.Context, requires.Requirement) *verdict.Item{
 	requires.TCP:   checker.tcp,
 	requires.DNS:   checker.dns,
 	requires.HTTP:  checker.http,
@@ -27,8 +27,10 @@ var schemes = map[requires.Kind]func(checker, context.Context, requires.Requirem
 
 // Check makes one attempt, of at most five seconds. While nothing changes, it
 // returns the same result each time, so that callers can report changes only.
-func Check(ctx context.Context, r requires.Requirement) verdict.Result {
-	return checker{resolver: net.DefaultResolver, timeout: attemptTimeout, hostsFile: "/etc/hosts", nameServers: systemNameServers}.check(ctx, r)
+func Check(ctx context.Context, r requires.Requirement) verdict.Item {
+	item := checker{resolver: net.DefaultResolver, timeout: attemptTimeout, hostsFile: "/etc/hosts", nameServers: systemNameServers}.check(ctx, r)
+	item.Requirement = r.Redacted()
+	return item
 }
 
 type checker struct {
@@ -42,11 +44,11 @@ type checker struct {
 }
 
 // blocked is why an attempt did not pass. One that did has no result.
-func blocked(reason, message, hint string) *verdict.Result {
-	return &verdict.Result{State: verdict.Waiting, Reason: reason, Message: sanitize.Clip(sanitize.Line(message), maxMessage), Hint: hint}
+func blocked(reason, message, hint string) *verdict.Item {
+	return &verdict.Item{State: verdict.Waiting, Reason: reason, Message: sanitize.Clip(sanitize.Line(message), maxMessage), Hint: hint}
 }
 
-func (p checker) check(ctx context.Context, r requires.Requirement) verdict.Result {
+func (p checker) check(ctx context.Context, r requires.Requirement) verdict.Item {
 	ctx, cancel := context.WithTimeout(ctx, p.timeout)
 	defer cancel()
 	attempt, known := schemes[r.Kind]
@@ -56,10 +58,10 @@ func (p checker) check(ctx context.Context, r requires.Requirement) verdict.Resu
 	if b := attempt(p, ctx, r); b != nil {
 		return *b
 	}
-	return verdict.Result{State: verdict.Ready}
+	return verdict.Item{State: verdict.Ready}
 }
 
-func (p checker) tcp(ctx context.Context, r requires.Requirement) *verdict.Result {
+func (p checker) tcp(ctx context.Context, r requires.Requirement) *verdict.Item {
 	conn, b := p.dial(ctx, r.Address)
 	if b == nil {
 		_ = conn.Close() // it connected, which is all that was asked
@@ -67,7 +69,7 @@ func (p checker) tcp(ctx context.Context, r requires.Requirement) *verdict.Resul
 	return b
 }
 
-func (p checker) dial(ctx context.Context, address string) (net.Conn, *verdict.Result) {
+func (p checker) dial(ctx context.Context, address string) (net.Conn, *verdict.Item) {
 	dialer := net.Dialer{Resolver: p.resolver, KeepAlive: -1}
 	conn, err := dialer.DialContext(ctx, "tcp", address)
 	if err != nil {

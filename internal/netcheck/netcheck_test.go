@@ -25,7 +25,7 @@ const (
 )
 
 // expect makes two attempts, which must agree word for word. An empty reason means ready.
-func expect(t *testing.T, p checker, text, reason string) verdict.Result {
+func expect(t *testing.T, p checker, text, reason string) verdict.Item {
 	t.Helper()
 	parsed, err := requires.Parse(text)
 	require.NoError(t, err)

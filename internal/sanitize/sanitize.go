@@ -2,6 +2,7 @@
 package sanitize
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"unicode"
@@ -50,4 +51,13 @@ func Count(n int, noun string) string {
 		return "1 " + noun
 	}
 	return strconv.Itoa(n) + " " + noun + "s"
+}
+
+// FirstFew joins three items at most, and counts the rest.
+func FirstFew(items []string, separator string) string {
+	const few = 3
+	if len(items) <= few {
+		return strings.Join(items, separator)
+	}
+	return fmt.Sprintf("%s%sand %d more", strings.Join(items[:few], separator), separator, len(items)-few)
 }

@@ -5,7 +5,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/sanitize"
 )
 
 func (c *check) absent(ctx context.Context) (Result, error) {
@@ -16,11 +16,11 @@ func (c *check) absent(ctx context.Context) (Result, error) {
 	case !found:
 		return ready(), nil
 	case object.DeletionTimestamp == nil:
-		return waiting(reasonStillExists, "%s exists", c.target).WithHint("Nothing has asked to delete it yet."), nil
+		return waiting(reasonStillExists, "%s exists", c.target).withHint("Nothing has asked to delete it yet."), nil
 	case len(object.Finalizers) == 0:
 		return waiting(reasonStillTerminating, "%s is being deleted", c.target).
-			WithHint("If it lingers, see: %s", c.target.kubectl("describe")), nil
+			withHint("If it lingers, see: %s", c.target.kubectl("describe")), nil
 	}
-	return waiting(reasonStillTerminating, "%s is being deleted, and is held by finalizer %s", c.target, quote(verdict.FirstFew(object.Finalizers, ", "))).
-		WithHint("Check that the finalizer's controller runs."), nil
+	return waiting(reasonStillTerminating, "%s is being deleted, and is held by finalizer %s", c.target, quote(sanitize.FirstFew(object.Finalizers, ", "))).
+		withHint("Check that the finalizer's controller runs."), nil
 }

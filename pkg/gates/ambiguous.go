@@ -8,7 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/sanitize"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -63,7 +63,7 @@ func (n resolution) disclose(result Result) Result {
 	for i, other := range n.others {
 		names[i] = other.GroupResource().String()
 	}
-	message := fmt.Sprintf("%q is taken as %s, but also names %s; write the group that you mean.", n.typed, n.GroupResource(), verdict.FirstFew(names, ", "))
+	message := fmt.Sprintf("%q is taken as %s, but also names %s; write the group that you mean.", n.typed, n.GroupResource(), sanitize.FirstFew(names, ", "))
 	result.Notes = append(result.Notes, Note{Warning: n.inDoubt(), Reason: "AmbiguousResource", Message: message})
 	if result.State != Ready && n.inDoubt() {
 		result.Hint = message + " " + result.Hint
@@ -99,9 +99,9 @@ func (c *check) inEveryGroup(ctx context.Context, row kind) (Result, error) {
 			parts = append(parts, about(name, part))
 		}
 	}
-	result = named.disclose(verdict.AllOf(parts...))
+	result = named.disclose(AllOf(parts...))
 	if len(unread) > 0 {
-		result.Notes[len(result.Notes)-1].Message += " For lack of permission, " + verdict.FirstFew(unread, ", ") + " was not checked."
+		result.Notes[len(result.Notes)-1].Message += " For lack of permission, " + sanitize.FirstFew(unread, ", ") + " was not checked."
 	}
 	return result, nil
 }

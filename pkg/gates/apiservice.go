@@ -22,7 +22,7 @@ func (c *check) apiService(ctx context.Context) (Result, error) {
 	return c.whenPresent(ctx, r, &api, func() (Result, error) {
 		if available := api.Status.Conditions.find("Available"); !available.isTrue() {
 			return waiting("NotAvailable", "%s is not Available%s", r, c.why(available.Reason, available.Message)).
-				WithHint("Check the Service and pods behind it: %s", r.kubectl("describe")), nil
+				withHint("Check the Service and pods behind it: %s", r.kubectl("describe")), nil
 		}
 		// Available is up to half a minute old; this request reaches the server now.
 		_, err := c.discover(ctx, schema.GroupVersion{Group: api.Spec.Group, Version: api.Spec.Version})

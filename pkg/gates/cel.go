@@ -40,18 +40,18 @@ func (c *check) celHolds(ctx context.Context, object map[string]any) Result {
 			detail = ": " + quote(err.Error())
 		}
 		return waiting("CELError", "the expression cannot be evaluated on %s%s", c.target, detail).
-			WithHint("A field may not be set yet; has() tests for that.")
+			withHint("A field may not be set yet; has() tests for that.")
 	}
 	switch holds, isBool := value.Value().(bool); {
 	case !isBool:
 		return waiting("CELError", "the expression is of type %s on %s, not true or false", value.Type().TypeName(), c.target).
-			WithHint("Compare it with something.")
+			withHint("Compare it with something.")
 	case !holds:
-		return waiting(reasonCELFalse, "the expression is false for %s", c.target).WithHint("See the object: %s", c.target.kubectl("describe"))
+		return waiting(reasonCELFalse, "the expression is false for %s", c.target).withHint("See the object: %s", c.target.kubectl("describe"))
 	}
 	return ready()
 }
 
 func (c *check) celTooCostly() Result {
-	return waiting("CELTooCostly", "the expression exceeds its cost limit on %s", c.target).WithHint("Loop over less of the object.")
+	return waiting("CELTooCostly", "the expression exceeds its cost limit on %s", c.target).withHint("Loop over less of the object.")
 }

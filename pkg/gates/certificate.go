@@ -13,7 +13,7 @@ import (
 func (c *check) certificate(ctx context.Context) (Result, error) {
 	switch _, err := c.resolve(ctx, certificates.Resource+"."+certificates.Version+"."+certificates.Group); {
 	case errors.Is(err, ErrUnknownResource):
-		return waiting(reasonUnknownResource, "the cluster does not serve %s", certificates.GroupResource()).WithHint("Install cert-manager."), nil
+		return waiting(reasonUnknownResource, "the cluster does not serve %s", certificates.GroupResource()).withHint("Install cert-manager."), nil
 	case err != nil:
 		return Result{}, err
 	}
@@ -36,15 +36,15 @@ func (c *check) judgeCertificate(certificate *certmanagerv1.Certificate, now tim
 		return staleStatus(c.target, seen.ObservedGeneration, certificate.Generation)
 	case status.NotAfter != nil && !now.Before(status.NotAfter.Time):
 		return waiting("CertificateExpired", "%s expired at %s", c.target, timestamp(status.NotAfter.Time)).
-			WithHint("See why cert-manager has not renewed it: %s", see)
+			withHint("See why cert-manager has not renewed it: %s", see)
 	case seen.Status != certmanagermeta.ConditionTrue:
 		return waiting("CertificateNotReady", "%s is not Ready%s", c.target, c.why(seen.Reason, seen.Message)).
-			WithHint("Check its issuer and its CertificateRequest: %s", see)
+			withHint("Check its issuer and its CertificateRequest: %s", see)
 	case status.NotAfter == nil:
-		return waiting("CertificateNotReady", "%s does not say when it expires", c.target).WithHint("See its status: %s", see)
+		return waiting("CertificateNotReady", "%s does not say when it expires", c.target).withHint("See its status: %s", see)
 	case status.NotBefore != nil && now.Before(status.NotBefore.Time):
 		return polled(waiting("CertificateNotYetValid", "%s is not valid before %s", c.target, timestamp(status.NotBefore.Time)).
-			WithHint("Check the issuer's clock."))
+			withHint("Check the issuer's clock."))
 	}
 	return ready(certificate.UID)
 }

@@ -8,8 +8,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"ready.io/readygate/internal/format/verdict"
 )
 
 // conditionHolds reads status.conditions or, where those lack the type, the conditions for each parent.
@@ -17,7 +15,7 @@ func (c *check) conditionHolds(object *unstructured.Unstructured) Result {
 	status := fieldsOf(object.Object["status"])
 	if len(newest(status, c.r.Condition)) == 0 {
 		if parts := c.conditionForParents(object); len(parts) > 0 {
-			return verdict.AllOf(parts...)
+			return AllOf(parts...)
 		}
 	}
 	return c.conditionIn(status, object)
@@ -40,17 +38,17 @@ func (c *check) conditionIn(holder fields, object *unstructured.Unstructured) Re
 				actual = "something else"
 			}
 			parts = append(parts, waiting(reasonConditionNotMet, "condition %s of %s is %s, not %s%s",
-				c.r.Condition, c.target, quote(actual), wanted, c.why(text(condition["reason"]), text(condition["message"]))).WithHint("See why: %s", see))
+				c.r.Condition, c.target, quote(actual), wanted, c.why(text(condition["reason"]), text(condition["message"]))).withHint("See why: %s", see))
 		}
 	}
 	if len(parts) > 0 {
-		return verdict.AllOf(parts...)
+		return AllOf(parts...)
 	}
 	if current := c.isCurrent(object, nil); current.State != Ready {
 		return current
 	}
 	return waiting("ConditionMissing", "%s has no condition %s", c.target, c.r.Condition).
-		WithHint("Its controller has not reported yet, or calls the condition something else: %s", see)
+		withHint("Its controller has not reported yet, or calls the condition something else: %s", see)
 }
 
 // newest returns the last word on a type of condition, which some controllers

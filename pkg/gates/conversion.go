@@ -11,7 +11,7 @@ import (
 // whether that changed anything. If so the requirement must be bound and checked again: the pod would wait for itself.
 func (w Waiter) Serving(blocked Result) (Waiter, bool) {
 	before := len(w.serves)
-	for _, text := range blocked.Converters[w.Namespace] {
+	for _, text := range blocked.converters[w.Namespace] {
 		if selector, err := labels.Parse(text); err == nil && selector.Matches(labels.Set(w.Labels)) && !slices.Contains(w.serves, text) {
 			w.serves = append(slices.Clone(w.serves), text)
 		}
@@ -39,7 +39,7 @@ func (c *check) conversionWorks(ctx context.Context, crd *definition) (Result, e
 		if need.Namespace == c.home && slices.Contains(c.serves, need.Selector) {
 			return ready(), nil
 		} else if need.Pods > 0 {
-			result.Converters = map[string][]string{need.Namespace: {need.Selector}}
+			result.converters = map[string][]string{need.Namespace: {need.Selector}}
 		}
 	}
 	return about("conversion webhook of "+crd.Name, result), nil

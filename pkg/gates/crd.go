@@ -11,8 +11,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-
-	"ready.io/readygate/internal/format/verdict"
 )
 
 // definition is a CustomResourceDefinition without its schemas.
@@ -54,7 +52,7 @@ func (c *check) crd(ctx context.Context) (Result, error) {
 	names := matchingCRDs(all, c.r.Name)
 	if len(names) == 0 {
 		return waiting(reasonNotFound, "no CRD has this name").
-			WithHint("Install it, or check the name with: kubectl get crds"), nil
+			withHint("Install it, or check the name with: kubectl get crds"), nil
 	}
 	parts := make([]Result, len(names))
 	for i, name := range names {
@@ -62,7 +60,7 @@ func (c *check) crd(ctx context.Context) (Result, error) {
 			return Result{}, err
 		}
 	}
-	result := verdict.AllOf(parts...)
+	result := AllOf(parts...)
 	if len(names) > 1 {
 		result.Notes = append(result.Notes, Note{Warning: true, Reason: "AmbiguousCRD", Message: fmt.Sprintf(
 			"crd:%s matches %s, and all must be ready. Write the full name of the one you mean.", c.r.Name, strings.Join(names, ", "))})
@@ -94,20 +92,20 @@ func (c *check) crdWorks(ctx context.Context, name string) (Result, error) {
 		established := crd.Status.Conditions.find("Established").isTrue()
 		if accepted := crd.Status.Conditions.find("NamesAccepted"); !established && accepted.Status == string(metav1.ConditionFalse) {
 			return waiting("NamesNotAccepted", "%s has a name that another CRD uses%s", r, c.why(accepted.Reason, accepted.Message)).
-				WithHint("Rename or remove one of them: %s", r.kubectl("describe")), nil
+				withHint("Rename or remove one of them: %s", r.kubectl("describe")), nil
 		}
 		if !established {
 			return waiting("NotEstablished", "%s is not Established", r).
-				WithHint("This takes a few seconds at most; otherwise see: %s", r.kubectl("describe")), nil
+				withHint("This takes a few seconds at most; otherwise see: %s", r.kubectl("describe")), nil
 		}
 		versions := crd.servedVersions()
 		if len(versions) == 0 {
-			return waiting("VersionNotServed", "%s serves no version", r).WithHint("Set served: true on one."), nil
+			return waiting("VersionNotServed", "%s serves no version", r).withHint("Set served: true on one."), nil
 		}
 		if c.r.Version != "" {
 			if !slices.Contains(versions, c.r.Version) {
 				return waiting("VersionNotServed", "%s serves %s, not %s", r, strings.Join(versions, ", "), c.r.Version).
-					WithHint("Upgrade the CRD, or require a version that it serves."), nil
+					withHint("Upgrade the CRD, or require a version that it serves."), nil
 			}
 			versions = []string{c.r.Version}
 		}
@@ -118,7 +116,7 @@ func (c *check) crdWorks(ctx context.Context, name string) (Result, error) {
 			}
 		}
 		conversion, err := c.conversionWorks(ctx, &crd)
-		return verdict.AllOf(ready(crd.UID), conversion), err
+		return AllOf(ready(crd.UID), conversion), err
 	})
 }
 
@@ -136,7 +134,7 @@ func (d *definition) servedVersions() []string {
 // server updates them one after the other.
 func (c *check) inDiscovery(ctx context.Context, gvr schema.GroupVersionResource) (Result, error) {
 	missing := waiting("NotInDiscovery", "discovery does not list %s in %s yet", gvr.Resource, gvr.GroupVersion()).
-		WithHint("This should pass in a moment; if not, see: kubectl get apiservice %s.%s", gvr.Version, gvr.Group)
+		withHint("This should pass in a moment; if not, see: kubectl get apiservice %s.%s", gvr.Version, gvr.Group)
 
 	switch found, err := c.resolve(ctx, gvr.Resource+"."+gvr.Version+"."+gvr.Group); {
 	case errors.Is(err, ErrUnknownResource):

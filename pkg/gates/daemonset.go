@@ -13,9 +13,9 @@ func (c *check) daemonSet(ctx context.Context) (Result, error) {
 	switch {
 	case c.r.SameNode && !c.forPod:
 		return failed("NoOwnNode", "node=same means the waiting pod's node, and there is no pod here").
-			WithHint("Leave out node=same, or put the requirement on a pod."), nil
+			withHint("Leave out node=same, or put the requirement on a pod."), nil
 	case c.r.SameNode && c.node == "":
-		return waiting(verdict.ReasonNotScheduled, "this pod has no node yet").WithHint("It is checked once the pod is scheduled."), nil
+		return waiting(verdict.ReasonNotScheduled, "this pod has no node yet").withHint("It is checked once the pod is scheduled."), nil
 	}
 	var d appsv1.DaemonSet
 	return c.whenPresent(ctx, c.target, &d, func() (Result, error) {
@@ -24,7 +24,7 @@ func (c *check) daemonSet(ctx context.Context) (Result, error) {
 			desired: d.Status.DesiredNumberScheduled, existing: d.Status.CurrentNumberScheduled, available: d.Status.NumberAvailable,
 			toUpdate: d.Status.DesiredNumberScheduled, updated: d.Status.UpdatedNumberScheduled,
 			empty: waiting("NoEligibleNodes", "%s has no node to run on", c.target).
-				WithHint("Check its node selector, affinity and tolerations."),
+				withHint("Check its node selector, affinity and tolerations."),
 		}
 		if d.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType && r.updated < r.existing {
 			r.stuck = updatesOnDelete()
@@ -38,7 +38,7 @@ func (c *check) daemonSet(ctx context.Context) (Result, error) {
 
 func (c *check) daemonOnNode(ctx context.Context, d *appsv1.DaemonSet) (Result, error) {
 	result := waiting("NoPodOnNode", "%s has no pod on node %s", c.target, c.node).
-		WithHint("Check that its node selector and tolerations admit this node.")
+		withHint("Check that its node selector and tolerations admit this node.")
 	here := pods.ref(d.Namespace, "").matching(metav1.FormatLabelSelector(d.Spec.Selector))
 	here.Node = c.node
 	err := list(ctx, c, here, func(p *podState) {
@@ -48,7 +48,7 @@ func (c *check) daemonOnNode(ctx context.Context, d *appsv1.DaemonSet) (Result, 
 			result = ready(d.UID, p.UID)
 		case result.State != Ready:
 			result = waiting(reasonPodNotReady, "the pod of %s on node %s is not Ready", c.target, c.node).
-				WithHint("See why: %s", command("kubectl", inNamespace(d.Namespace),
+				withHint("See why: %s", command("kubectl", inNamespace(d.Namespace),
 					[]string{"describe", "pods", "-l", here.Selector}))
 		}
 	})

@@ -21,10 +21,10 @@ func (c *check) deployment(ctx context.Context) (Result, error) {
 		switch {
 		case d.Spec.Paused && r.updated < desired:
 			r.stuck = waiting("RolloutPaused", "is paused").
-				WithHint("Resume it: %s", command("kubectl", inNamespace(d.Namespace), []string{"rollout", "resume", "deployment", d.Name}))
+				withHint("Resume it: %s", command("kubectl", inNamespace(d.Namespace), []string{"rollout", "resume", "deployment", d.Name}))
 		case slices.ContainsFunc(d.Status.Conditions, pastDeadline):
 			r.stuck = waiting("RolloutStalled", "is past its progress deadline").
-				WithHint("See why its new pods do not become Ready: %s", c.target.kubectl("describe"))
+				withHint("See why its new pods do not become Ready: %s", c.target.kubectl("describe"))
 		}
 		return c.rolledOut(ctx, r)
 	})

@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
-	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/sanitize"
 )
 
 // backend is one endpoint of a Service. With publishNotReadyAddresses it is
@@ -122,15 +122,15 @@ func portNotFound(r ref, service *corev1.Service, wanted string) Result {
 	for _, port := range service.Spec.Ports {
 		have = append(have, strings.TrimPrefix(port.Name+":"+strconv.Itoa(int(port.Port)), ":"))
 	}
-	return waiting("PortNotFound", "%s has no port %s, only [%s]", r, wanted, verdict.FirstFew(have, ", ")).
-		WithHint("Use the Service's own port, not its targetPort.")
+	return waiting("PortNotFound", "%s has no port %s, only [%s]", r, wanted, sanitize.FirstFew(have, ", ")).
+		withHint("Use the Service's own port, not its targetPort.")
 }
 
 func noEndpoints(r ref, backends []backend) Result {
 	if len(backends) == 0 {
 		return waiting("NoEndpoints", "%s has no endpoints", r).
-			WithHint("No running pod matches its selector and targetPort: %s", r.kubectl("describe"))
+			withHint("No running pod matches its selector and targetPort: %s", r.kubectl("describe"))
 	}
 	return waiting("EndpointsNotReady", "%s has 0 of %d endpoints ready", r, len(backends)).
-		WithHint("See why its pods are not Ready: %s", r.kubectl("describe"))
+		withHint("See why its pods are not Ready: %s", r.kubectl("describe"))
 }

@@ -8,8 +8,6 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
-
-	"ready.io/readygate/internal/format/verdict"
 )
 
 // queueLabel is Kueue's.
@@ -23,7 +21,7 @@ func (c *check) job(ctx context.Context) (Result, error) {
 		var job batchv1.Job
 		found, err := c.get(ctx, c.target, &job)
 		if !found {
-			return notFound(c.target).WithHint("%s", mayHaveVanished), err
+			return notFound(c.target).withHint("%s", mayHaveVanished), err
 		}
 		return c.judgeJob(&job), nil
 	}
@@ -40,9 +38,9 @@ func (c *check) job(ctx context.Context) (Result, error) {
 		parts = deleted
 	}
 	if len(parts) == 0 {
-		return waiting(reasonNoMatch, "the selector matches no Job in namespace %s", c.namespace).WithHint("%s", mayHaveVanished), err
+		return waiting(reasonNoMatch, "the selector matches no Job in namespace %s", c.namespace).withHint("%s", mayHaveVanished), err
 	}
-	return verdict.AllOf(parts...), err
+	return AllOf(parts...), err
 }
 
 func (c *check) judgeJob(job *batchv1.Job) Result {
@@ -69,16 +67,16 @@ func (c *check) jobProgress(r ref, job *batchv1.Job) Result {
 		return c.jobFailure(r, job, c.why(failure.Reason, failure.Message))
 	case ptr.Deref(job.Spec.Suspend, false) && job.Labels[queueLabel] != "":
 		return waiting("JobSuspended", "%s waits for admission by queue %s", r, job.Labels[queueLabel]).
-			WithHint("A pod keeps its quota while it waits here, so it may be what keeps the Job out; if so, give them different queues. See: %s", see)
+			withHint("A pod keeps its quota while it waits here, so it may be what keeps the Job out; if so, give them different queues. See: %s", see)
 	case ptr.Deref(job.Spec.Suspend, false):
 		return waiting("JobSuspended", "%s is suspended", r).
-			WithHint("Resume it, or see what is meant to: %s", see)
+			withHint("Resume it, or see what is meant to: %s", see)
 	case job.Status.Active+job.Status.Succeeded+job.Status.Failed == 0:
-		return waiting("JobNotStarted", "%s has no pods yet", r).WithHint("If this lasts, see its events: %s", see)
+		return waiting("JobNotStarted", "%s has no pods yet", r).withHint("If this lasts, see its events: %s", see)
 	}
 	return waiting("JobIncomplete", "%s has %d of %d completions (%d active, %d failed)",
 		r, job.Status.Succeeded, ptr.Deref(job.Spec.Completions, 1), job.Status.Active, job.Status.Failed).
-		WithHint("Follow it: %s", see)
+		withHint("Follow it: %s", see)
 }
 
 func (c *check) jobFailure(r ref, job *batchv1.Job, why string) Result {
@@ -88,10 +86,10 @@ func (c *check) jobFailure(r ref, job *batchv1.Job, why string) Result {
 		result.Notes = []Note{{Warning: true, Reason: "JobFailed", Message: fmt.Sprintf("%s failed%s, which on-failure=start accepts.", r, why)}}
 		return result
 	case "fail":
-		return failed("JobFailed", "%s failed%s", r, why).WithHint("See why: %s", r.kubectl("describe"))
+		return failed("JobFailed", "%s failed%s", r, why).withHint("See why: %s", r.kubectl("describe"))
 	}
 	return waiting("JobFailed", "%s failed%s", r, why).
-		WithHint("Mend it and create it again, or set on-failure=fail or start. See why: %s", r.kubectl("describe"))
+		withHint("Mend it and create it again, or set on-failure=fail or start. See why: %s", r.kubectl("describe"))
 }
 
 func jobCondition(job *batchv1.Job, conditionType batchv1.JobConditionType) *batchv1.JobCondition {

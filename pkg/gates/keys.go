@@ -4,8 +4,6 @@ import (
 	"context"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"ready.io/readygate/internal/format/verdict"
 )
 
 // filled decodes a value to whether it is non-empty, and drops its content.
@@ -35,12 +33,12 @@ func (c *check) hasKeys(ctx context.Context) (Result, error) {
 			switch {
 			case !isText && !isBinary:
 				parts = append(parts, waiting("KeyMissing", "%s has no key %s", c.target, key).
-					WithHint("Add the key, or check its spelling."))
+					withHint("Add the key, or check its spelling."))
 			case !bool(text || binary):
 				parts = append(parts, waiting("KeyEmpty", "key %s of %s is empty", key, c.target).
-					WithHint("Whatever fills it in has not done so yet."))
+					withHint("Whatever fills it in has not done so yet."))
 			}
 		}
-		return verdict.AllOf(parts...), nil
+		return AllOf(parts...), nil
 	})
 }

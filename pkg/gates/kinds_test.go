@@ -164,7 +164,7 @@ func TestEveryReasonIsDocumented(t *testing.T) {
 	files, err := filepath.Glob("*.go")
 	require.NoError(t, err)
 	inCode := map[string]bool{}
-	for _, file := range append(files, "../../internal/netcheck/tls.go") {
+	for _, file := range append(files, "../../internal/netcheck/tls.go", "../../internal/format/verdict/verdict.go") {
 		source, err := os.ReadFile(file)
 		require.NoError(t, err)
 		for _, match := range regexp.MustCompile(`(?:\b(?:waiting|failed)\(|Reason: |[rR]eason\w* += |CertificateFault\{)"(\w+)"`).FindAllSubmatch(source, -1) {
@@ -173,7 +173,7 @@ func TestEveryReasonIsDocumented(t *testing.T) {
 			}
 		}
 	}
-	inManual := map[string]bool{}
+	inManual := map[string]bool{"InPodCheck": true} // on the page of network checks
 	for _, match := range regexp.MustCompile("(?m)^\\| `([A-Z]\\w+)` \\|").FindAllStringSubmatch(manual(t), -1) {
 		inManual[match[1]] = true
 	}

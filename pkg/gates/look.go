@@ -119,30 +119,30 @@ func (c *check) explain(err error) Result {
 	switch {
 	case errors.Is(err, ErrUnknownResource):
 		return waiting(reasonUnknownResource, "%s", cause).
-			WithHint("Install its CRD, or check the spelling with: kubectl api-resources")
+			withHint("Install its CRD, or check the spelling with: kubectl api-resources")
 	case apierrors.IsForbidden(err) && c.forPod:
 		return polled(waiting("Forbidden", "the injector may not %s", look.needs).
-			WithHint("An administrator can grant it: %s", c.policy.Grant.toInjector(look.needs)))
+			withHint("An administrator can grant it: %s", c.policy.Grant.toInjector(look.needs)))
 	case apierrors.IsForbidden(err):
 		return polled(waiting("Forbidden", "you may not %s", look.needs).
-			WithHint("Ask an administrator for a role with %s", command("", look.needs.rule())[1:]))
+			withHint("Ask an administrator for a role with %s", command("", look.needs.rule())[1:]))
 	case apierrors.IsUnauthorized(err):
 		return polled(waiting("Unauthorized", "the API server did not accept the credentials").
-			WithHint("Log in again, or check the kubeconfig's user."))
+			withHint("Log in again, or check the kubeconfig's user."))
 	case isTimeout(err):
 		return polled(waiting("LookupTimedOut", "timed out trying to %s", look.needs).
-			WithHint("The API server is slow or out of reach; the check is repeated."))
+			withHint("The API server is slow or out of reach; the check is repeated."))
 	case errors.As(err, &network):
 		return polled(waiting("APIServerUnreachable", "cannot reach the API server: %s", cause).
-			WithHint("Check the server's address and the network; the check is repeated."))
+			withHint("Check the server's address and the network; the check is repeated."))
 	case look.discovery:
 		return polled(waiting("DiscoveryFailed", "cannot read %s: %s", look.needs.path, cause).
-			WithHint("Look for an API that is not available: kubectl get apiservices"))
+			withHint("Look for an API that is not available: kubectl get apiservices"))
 	case apierrors.IsNotFound(err):
 		return polled(waiting(reasonUnknownResource, "the cluster does not serve %s", look.needs.subject()).
-			WithHint("Its CRD may just have been removed: kubectl api-resources"))
+			withHint("Its CRD may just have been removed: kubectl api-resources"))
 	}
-	return polled(waiting("LookupFailed", "cannot %s: %s", look.needs, cause).WithHint("The check is repeated."))
+	return polled(waiting("LookupFailed", "cannot %s: %s", look.needs, cause).withHint("The check is repeated."))
 }
 
 func isTimeout(err error) bool {

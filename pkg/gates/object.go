@@ -5,8 +5,6 @@ import (
 	"strconv"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"ready.io/readygate/internal/format/verdict"
 )
 
 func (c *check) object(ctx context.Context) (Result, error) {
@@ -29,14 +27,14 @@ func (c *check) object(ctx context.Context) (Result, error) {
 	exists := ready(object.GetUID())
 	switch {
 	case c.r.Condition != "":
-		return verdict.AllOf(exists, c.conditionHolds(object)), nil
+		return AllOf(exists, c.conditionHolds(object)), nil
 	case c.r.CEL == "":
 		return exists, nil
 	}
 	if current := c.isCurrent(object, nil); current.State != Ready {
 		return current, nil
 	}
-	return verdict.AllOf(exists, c.celHolds(ctx, content)), nil
+	return AllOf(exists, c.celHolds(ctx, content)), nil
 }
 
 // isCurrent is Ready unless the condition, or failing that the status, says that it describes an older generation.
@@ -49,7 +47,7 @@ func (c *check) isCurrent(object *unstructured.Unstructured, condition fields) R
 		return ready()
 	}
 	stale := staleStatus(c.target, observed, object.GetGeneration())
-	return stale.WithHint("%s If it never updates observedGeneration, add generation=ignore.", stale.Hint)
+	return stale.withHint("%s If it never updates observedGeneration, add generation=ignore.", stale.Hint)
 }
 
 // fields is a part of an object whose schema is unknown, so that any of it may have any type.

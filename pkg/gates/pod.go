@@ -47,13 +47,13 @@ func (c *check) pod(ctx context.Context) (Result, error) {
 		switch {
 		case p.finished():
 			return waiting("PodFinished", "%s has ended, in phase %s", c.target, p.Status.Phase).
-				WithHint("It will not be Ready again. To wait for work to finish, require a job:."), nil
+				withHint("It will not be Ready again. To wait for work to finish, require a job:."), nil
 		case p.stale():
 			return staleStatus(c.target, p.Status.ObservedGeneration, p.Generation), nil
 		case !p.isReady():
 			seen := p.Status.Conditions.find(string(corev1.PodReady))
 			return waiting(reasonPodNotReady, "%s is %s and not Ready%s", c.target, p.Status.Phase, c.why(seen.Reason, seen.Message)).
-				WithHint("See why: %s", c.target.kubectl("describe")), nil
+				withHint("See why: %s", c.target.kubectl("describe")), nil
 		}
 		return ready(p.UID), nil
 	})
@@ -87,10 +87,10 @@ func (c *check) selectedPods(ctx context.Context) (Result, error) {
 	switch {
 	case matched == 0:
 		return waiting(reasonNoMatch, "the selector matches no live pod in namespace %s", c.namespace).
-			WithHint("Check the labels, and in= for another namespace: %s", see), nil
+			withHint("Check the labels, and in= for another namespace: %s", see), nil
 	case len(up) < needed:
 		return waiting("TooFewPodsReady", "%d of %d matching pods are Ready, and %d must be", len(up), matched, needed).
-			WithHint("See which are not: %s", see), nil
+			withHint("See which are not: %s", see), nil
 	}
 	// Resting on the oldest lets spare pods come and go without a break.
 	slices.SortFunc(up, func(a, b readyPod) int { return cmp.Or(cmp.Compare(a.created, b.created), cmp.Compare(a.uid, b.uid)) })

@@ -176,7 +176,7 @@ func validateSelector(r requires.Requirement) error {
 
 // invalid does not fail a pod, whose annotation can still be mended.
 func (c *check) invalid(err error) Result {
-	result := failed("InvalidRequirement", "%s", quote(err.Error())).WithHint("Correct the requirement.")
+	result := failed("InvalidRequirement", "%s", quote(err.Error())).withHint("Correct the requirement.")
 	if c.forPod {
 		result.State = Waiting
 	}

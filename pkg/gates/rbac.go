@@ -9,8 +9,6 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-
-	"ready.io/readygate/internal/format/verdict"
 )
 
 func (c *check) rbac(ctx context.Context) (Result, error) {
@@ -27,7 +25,7 @@ func (c *check) rbac(ctx context.Context) (Result, error) {
 		} else {
 			result, err = c.bindingsWork(ctx, a)
 		}
-		return verdict.AllOf(ready(serviceAccount.UID), result), err
+		return AllOf(ready(serviceAccount.UID), result), err
 	})
 }
 
@@ -45,10 +43,10 @@ func (c *check) bindingsWork(ctx context.Context, a account) (Result, error) {
 		return Result{}, err
 	case len(own) == 0 && len(nearMisses) > 0:
 		return waiting("WrongSubjectNamespace", "%s names an account %s, but in another namespace", nearMisses[0].ref(), a.name).
-			WithHint("Set the subject's namespace to %s.", a.namespace), nil
+			withHint("Set the subject's namespace to %s.", a.namespace), nil
 	case len(own) == 0:
 		return waiting("NoBinding", "no ClusterRoleBinding, and no RoleBinding in namespace %s, names account %s", a.namespace, a).
-			WithHint("Bind it to a role. For a right granted through a group or in another namespace, use can= and in=."), nil
+			withHint("Bind it to a role. For a right granted through a group or in another namespace, use can= and in=."), nil
 	}
 	parts := make([]Result, len(own))
 	for i, b := range own {
@@ -56,12 +54,12 @@ func (c *check) bindingsWork(ctx context.Context, a account) (Result, error) {
 			return Result{}, err
 		}
 	}
-	return verdict.AllOf(parts...), nil
+	return AllOf(parts...), nil
 }
 
 func (c *check) bindingWorks(ctx context.Context, a account, b *binding) (Result, error) {
 	if b.DeletionTimestamp != nil {
-		return waiting("BindingTerminating", "%s is being deleted", b.ref()).WithHint("%s", terminating(b.ref()).Hint), nil
+		return waiting("BindingTerminating", "%s is being deleted", b.ref()).withHint("%s", terminating(b.ref()).Hint), nil
 	}
 	var role rbacv1.ClusterRole
 	switch found, err := c.get(ctx, b.role(), &role); {
@@ -69,26 +67,26 @@ func (c *check) bindingWorks(ctx context.Context, a account, b *binding) (Result
 		return Result{}, err
 	case !found:
 		return waiting("RoleNotFound", "%s refers to %s, which does not exist", b.ref(), b.role()).
-			WithHint("Create the role, or correct the binding's roleRef."), nil
+			withHint("Create the role, or correct the binding's roleRef."), nil
 	case role.DeletionTimestamp != nil:
-		return waiting("RoleTerminating", "%s is being deleted", b.role()).WithHint("%s", terminating(b.role()).Hint), nil
+		return waiting("RoleTerminating", "%s is being deleted", b.role()).withHint("%s", terminating(b.role()).Hint), nil
 	case len(role.Rules) == 0 && role.AggregationRule != nil:
 		return waiting("RoleNotAggregated", "aggregated %s has no rules yet", b.role()).
-			WithHint("It fills once a ClusterRole carries the labels of its aggregationRule."), nil
+			withHint("It fills once a ClusterRole carries the labels of its aggregationRule."), nil
 	case len(role.Rules) == 0:
-		return waiting("RoleEmpty", "%s has no rules", b.role()).WithHint("Add rules to it, or delete %s.", b.ref()), nil
+		return waiting("RoleEmpty", "%s has no rules", b.role()).withHint("Add rules to it, or delete %s.", b.ref()), nil
 	}
 	sample, ok := samplePermission(role.Rules, b.Namespace)
 	if !ok {
 		return waiting("BindingGrantsNothing", "%s has only nonResourceURLs, which %s cannot grant", b.role(), b.ref()).
-			WithHint("Use a ClusterRoleBinding."), nil
+			withHint("Use a ClusterRoleBinding."), nil
 	}
 	switch allowed, err := c.review(ctx, a.subject(), sample); {
 	case err != nil:
 		return Result{}, err
 	case !allowed:
 		return waiting("NotYetAuthorized", "%s lets the account %s, but the authorizer still refuses", b.ref(), sample).
-			WithHint("This should pass in a moment; if not, another authorizer denies it."), nil
+			withHint("This should pass in a moment; if not, another authorizer denies it."), nil
 	}
 	return ready(b.UID, role.UID), nil
 }

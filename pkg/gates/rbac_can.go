@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/sanitize"
 )
 
 // can discloses a resource's namesakes and asks for nothing on them: the subject has no reason to hold rights there.
@@ -50,8 +50,8 @@ func (c *check) allowsAll(ctx context.Context, s subject, namespace string, requ
 		}
 	}
 	if len(denied) > 0 {
-		return waiting("PermissionDenied", "%s may not %s", s, verdict.FirstFew(joinVerbs(denied), ", nor ")).
-			WithHint("Its binding or an aggregated rule may be still to come. See what it has: %s",
+		return waiting("PermissionDenied", "%s may not %s", s, sanitize.FirstFew(joinVerbs(denied), ", nor ")).
+			withHint("Its binding or an aggregated rule may be still to come. See what it has: %s",
 				command("kubectl", inNamespace(namespace), []string{"auth", "can-i", "--list"}, s.impersonation())), nil
 	}
 	grants, err := c.likelyGrants(ctx, s, namespace)

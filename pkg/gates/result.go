@@ -1,38 +1,110 @@
 package gates
 
 import (
+	"crypto/sha256"
 	"fmt"
+	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/sanitize"
 )
 
-type (
-	// State is the outcome of a check.
-	State = verdict.State
-	// Result is a check's answer: a State and, unless that is Ready, a CamelCase Reason, a Message that says what was
-	// seen and a Hint. It also has Notes, the Evidence that a pass rests on, and Transient, which asks for polling.
-	Result = verdict.Result
-	// Note is a remark that does not block: a Reason and a Message, which may be a Warning.
-	Note = verdict.Note
-)
+// State is the outcome of a check.
+type State string
 
 const (
 	// Ready means that the requirement holds.
-	Ready = verdict.Ready
+	Ready = State(verdict.Ready)
 	// Waiting means that it does not hold, or could not be checked.
-	Waiting = verdict.Waiting
+	Waiting = State(verdict.Waiting)
 	// Failed means that waiting will not help.
-	Failed = verdict.Failed
+	Failed = State(verdict.Failed)
 )
+
+// Result is a check's answer. It stays the same while the cluster does.
+type Result struct {
+	State State
+	// Reason is a CamelCase word, Message what was seen and Hint what to do.
+	// They are empty when the State is Ready.
+	Reason, Message, Hint string
+	// Evidence identifies the objects that a Ready result rests on. It changes
+	// when one is deleted and recreated.
+	Evidence string
+	// Notes are worth saying once to each waiter, whatever the State.
+	Notes []Note
+	// MutatesPods reports that a matched webhook mutates pods, whatever the State.
+	MutatesPods bool
+	// Transient reports an obstacle whose end no watch will announce, such as an
+	// error while looking. The whole check must be polled.
+	Transient bool
+	// converters has, for each namespace, the label selectors of the conversion webhooks that block.
+	converters map[string][]string
+}
+
+// Note is a remark that does not block.
+type Note struct {
+	Warning         bool
+	Reason, Message string
+}
+
+func (r Result) withHint(format string, args ...any) Result {
+	r.Hint = fmt.Sprintf(format, args...)
+	return r
+}
+
+// AllOf holds when every part does. Otherwise it is the gravest blocker, with the messages of the
+// next few after its own. It has no State while a part has none.
+func AllOf(parts ...Result) Result {
+	all := Result{State: Ready}
+	var ids, messages []string
+	for _, state := range []State{"", Failed, Waiting, Ready} {
+		for _, part := range parts {
+			if part.State != state {
+				continue
+			}
+			if all.State == Ready {
+				all.State, all.Reason, all.Hint = part.State, part.Reason, part.Hint
+			}
+			if state != Ready {
+				messages = append(messages, part.Message)
+			} else if part.Evidence != "" {
+				ids = append(ids, part.Evidence)
+			}
+			all.Notes = append(all.Notes, part.Notes...)
+			all.Transient, all.MutatesPods = all.Transient || part.Transient, all.MutatesPods || part.MutatesPods
+			for namespace, selectors := range part.converters {
+				if all.converters == nil {
+					all.converters = map[string][]string{}
+				}
+				all.converters[namespace] = append(all.converters[namespace], selectors...)
+			}
+		}
+	}
+	if all.Message = sanitize.FirstFew(messages, "; "); all.State == Ready {
+		all.Evidence = evidence(ids)
+	}
+	return all
+}
+
+// evidence does not depend on the order of the IDs, and stays small for thousands of pods.
+func evidence(ids []string) string {
+	slices.Sort(ids)
+	joined := strings.Join(slices.Compact(ids), ",")
+	if len(joined) > 1024 {
+		return fmt.Sprintf("%x", sha256.Sum256([]byte(joined)))
+	}
+	return joined
+}
 
 func ready(restsOn ...types.UID) Result {
 	ids := make([]string, len(restsOn))
 	for i, uid := range restsOn {
 		ids[i] = string(uid)
 	}
-	return Result{State: Ready, Evidence: verdict.Evidence(ids)}
+	return Result{State: Ready, Evidence: evidence(ids)}
 }
 
 func waiting(reason, format string, args ...any) Result {

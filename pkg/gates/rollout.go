@@ -26,10 +26,10 @@ func (c *check) rolloutStatus(r rollout) Result {
 		return r.empty
 	case c.r.Min > int(r.desired):
 		return waiting("TooFewReplicas", "%s wants %d pods, fewer than min=%d", c.target, r.desired, c.r.Min).
-			WithHint("Scale it up, or lower min=.")
+			withHint("Scale it up, or lower min=.")
 	case c.r.Min > int(r.available):
 		return waiting(reasonReplicasUnavailable, "%s has %d of the %d available pods required", c.target, r.available, c.r.Min).
-			WithHint("See why its pods are not Ready: %s", see)
+			withHint("See why its pods are not Ready: %s", see)
 	case c.r.Min > 0:
 		return ready(r.meta.UID)
 	}
@@ -38,13 +38,13 @@ func (c *check) rolloutStatus(r rollout) Result {
 	switch {
 	case r.updated < r.toUpdate:
 		result = waiting("RolloutInProgress", "%s has updated %d of %d pods", c.target, r.updated, r.toUpdate).
-			WithHint("Follow the rollout, or use min= if older pods will do: %s", see)
+			withHint("Follow the rollout, or use min= if older pods will do: %s", see)
 	case r.existing > r.desired:
 		result = waiting("RolloutInProgress", "%s still has %d pods, and wants %d", c.target, r.existing, r.desired).
-			WithHint("Follow the rollout, or use min= if older pods will do: %s", see)
+			withHint("Follow the rollout, or use min= if older pods will do: %s", see)
 	case r.available < r.desired:
 		result = waiting(reasonReplicasUnavailable, "%s has %d of %d pods available", c.target, r.available, r.desired).
-			WithHint("See why its pods are not Ready: %s", see)
+			withHint("See why its pods are not Ready: %s", see)
 	default:
 		return ready(r.meta.UID)
 	}
@@ -56,10 +56,10 @@ func (c *check) rolloutStatus(r rollout) Result {
 }
 
 func (c *check) scaledToZero() Result {
-	return waiting("ScaledToZero", "%s is scaled to zero", c.target).WithHint("Scale it up.")
+	return waiting("ScaledToZero", "%s is scaled to zero", c.target).withHint("Scale it up.")
 }
 
 func updatesOnDelete() Result {
 	return waiting("ManualUpdatePending", "its update strategy is OnDelete").
-		WithHint("Delete its old pods, or use min= if they will do.")
+		withHint("Delete its old pods, or use min= if they will do.")
 }

@@ -45,7 +45,7 @@ func (c *check) rolledOut(ctx context.Context, r rollout) (Result, error) {
 	// With no pod here to go by, as when a control plane runs them in other clusters, the status stands.
 	case seen > 0 && len(serving) < needed:
 		return waiting(reasonReplicasUnavailable, "%s has %d of the %d Ready pods required, and %d being deleted", c.target, len(serving), needed, deleted).
-			WithHint("Its status counts more than serve. See them: %s", command("kubectl", inNamespace(own.Namespace), []string{"get", "pods", "-l", own.Selector})), nil
+			withHint("Its status counts more than serve. See them: %s", command("kubectl", inNamespace(own.Namespace), []string{"get", "pods", "-l", own.Selector})), nil
 	}
 	return result, nil
 }

@@ -40,7 +40,7 @@ func (c *check) routesExist(ctx context.Context, service *corev1.Service, backen
 		return ready()
 	}
 	return waiting(reasonRoutePending, "%s has had the ready endpoints required for less than the route delay of %s",
-		services.ref(service.Namespace, service.Name), c.routeDelay).WithHint("Each node needs a moment to route to them; this passes by itself.")
+		services.ref(service.Namespace, service.Name), c.routeDelay).withHint("Each node needs a moment to route to them; this passes by itself.")
 }
 
 // selectedBy is empty for a caller who may not list the pods, who then waits for the whole delay.

@@ -61,5 +61,5 @@ func (q Query) targetsSelf() bool {
 
 func selfDependency(own ref) Result {
 	return failed("SelfDependency", "%s cannot be ready before this pod starts", own).
-		WithHint("Remove the requirement from this pod's template; a chart may have copied it there.")
+		withHint("Remove the requirement from this pod's template; a chart may have copied it there.")
 }

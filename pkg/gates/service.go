@@ -4,8 +4,6 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
-
-	"ready.io/readygate/internal/format/verdict"
 )
 
 func (c *check) service(ctx context.Context) (Result, error) {
@@ -13,7 +11,7 @@ func (c *check) service(ctx context.Context) (Result, error) {
 	return c.whenPresent(ctx, c.target, &service, func() (Result, error) {
 		if service.Spec.Type == corev1.ServiceTypeExternalName {
 			return waiting("ExternalName", "%s is of type ExternalName, which has no endpoints", c.target).
-				WithHint("Require tcp:%s.%s:PORT instead.", service.Name, service.Namespace), nil
+				withHint("Require tcp:%s.%s:PORT instead.", service.Name, service.Namespace), nil
 		}
 		var port *corev1.ServicePort
 		if c.r.Port != "" {
@@ -32,8 +30,8 @@ func (c *check) service(ctx context.Context) (Result, error) {
 			return noEndpoints(c.target, backends), nil
 		case serving < c.r.Min:
 			return waiting("TooFewEndpoints", "%s has %d of the %d ready endpoints required", c.target, serving, c.r.Min).
-				WithHint("Scale up its pods, or see why they are not Ready: %s", c.target.kubectl("describe")), nil
+				withHint("Scale up its pods, or see why they are not Ready: %s", c.target.kubectl("describe")), nil
 		}
-		return verdict.AllOf(ready(service.UID), c.routesExist(ctx, &service, backends, max(c.r.Min, 1))), nil
+		return AllOf(ready(service.UID), c.routesExist(ctx, &service, backends, max(c.r.Min, 1))), nil
 	})
 }

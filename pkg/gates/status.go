@@ -24,19 +24,19 @@ func (c *check) whenPresent(ctx context.Context, r ref, into metav1.Object, judg
 func notFound(r ref) Result {
 	result := waiting(reasonNotFound, "%s does not exist", r)
 	if r.namespace == "" {
-		return result.WithHint("Create it, or check the name.")
+		return result.withHint("Create it, or check the name.")
 	}
-	return result.WithHint("Create it, or check the name and namespace.")
+	return result.withHint("Create it, or check the name and namespace.")
 }
 
 func terminating(r ref) Result {
 	return waiting("Terminating", "%s is being deleted", r).
-		WithHint("It must be created again; if it lingers, see its finalizers: %s", r.kubectl("describe"))
+		withHint("It must be created again; if it lingers, see its finalizers: %s", r.kubectl("describe"))
 }
 
 func staleStatus(r ref, observed, generation int64) Result {
 	return waiting(reasonStaleStatus, "the status of %s describes generation %d, not %d", r, observed, generation).
-		WithHint("Its controller has not seen the latest change; if this lasts, check that it runs.")
+		withHint("Its controller has not seen the latest change; if this lasts, check that it runs.")
 }
 
 // condition is what all kinds of status condition have in common.

@@ -34,7 +34,7 @@ func (c *check) admit(ctx context.Context) (Result, error) {
 	}
 	if c.target.isSecret() && !c.policy.AllowSecrets {
 		return waiting(reasonSecretsNotAllowed, "this installation does not read Secrets").
-			WithHint("An administrator can allow it: %s", c.policy.Grant.enable("allowSecrets")), nil
+			withHint("An administrator can allow it: %s", c.policy.Grant.enable("allowSecrets")), nil
 	}
 	return ready(), nil
 }
@@ -87,14 +87,14 @@ func (c *check) refusal(needed permission) Result {
 	grant := needed.grantTo(c.asker)
 	if c.r.Subject != "" {
 		return waiting("ReviewNotAllowed", "this asks what a %s may do, and account %s may not %s", c.r.Subject, c.asker, needed).
-			WithHint("Grant it: %s", grant)
+			withHint("Grant it: %s", grant)
 	}
 	if c.r.CEL != "" {
 		return waiting(reasonReadNotAllowed, "cel= reads the object, and account %s may not %s", c.asker, needed).
-			WithHint("Grant it: %s", grant)
+			withHint("Grant it: %s", grant)
 	}
 	return waiting(reasonCrossNamespaceNotAllowed, "this is outside the pod's namespace, and account %s may not %s", c.asker, needed).
-		WithHint("Grant it: %s  Or let every pod ask: %s", grant, c.policy.Grant.enable("allowCrossNamespace"))
+		withHint("Grant it: %s  Or let every pod ask: %s", grant, c.policy.Grant.enable("allowCrossNamespace"))
 }
 
 func (r ref) isSecret() bool {

@@ -7,8 +7,6 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
-
-	"ready.io/readygate/internal/format/verdict"
 )
 
 // hook and configuration hold what the mutating and validating types share.
@@ -87,7 +85,7 @@ func (c *check) hooksWork(ctx context.Context, matches []*configuration) (Result
 			what = c.r.WebhookType + " webhook"
 		}
 		return waiting(reasonNotFound, "no %s or configuration has this name", what).
-			WithHint("Install it, or check the name with: kubectl get mutatingwebhookconfigurations,validatingwebhookconfigurations"), nil
+			withHint("Install it, or check the name with: kubectl get mutatingwebhookconfigurations,validatingwebhookconfigurations"), nil
 	}
 	var parts []Result
 	var byServer [][]hook // an operator often has dozens of hooks on one
@@ -118,7 +116,7 @@ func (c *check) hooksWork(ctx context.Context, matches []*configuration) (Result
 		}
 		parts = append(parts, result)
 	}
-	return verdict.AllOf(parts...), nil
+	return AllOf(parts...), nil
 }
 
 func (c *check) serverOfHooksWorks(ctx context.Context, hooks []hook) (Result, error) {
@@ -138,7 +136,7 @@ func (c *check) serverOfHooksWorks(ctx context.Context, hooks []hook) (Result, e
 
 func noRules(subject string) Result {
 	return waiting("NoRules", "%s has no rules, so it intercepts nothing", subject).
-		WithHint("Some operators add the rules once they run; see the operator's log.")
+		withHint("Some operators add the rules once they run; see the operator's log.")
 }
 
 func (h hook) sharesServer(other hook) bool {

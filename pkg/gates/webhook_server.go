@@ -14,7 +14,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
-	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/netcheck"
 )
 
@@ -35,7 +34,7 @@ func serverAddress(config admissionv1.WebhookClientConfig) string {
 // serverWorks checks the server behind the named admission hooks or, with none, behind a conversion webhook.
 func (c *check) serverWorks(ctx context.Context, config admissionv1.WebhookClientConfig, named []hook) (Result, error) {
 	missing := waiting("CABundleMissing", "caBundle is empty").
-		WithHint("The operator or cert-manager's cainjector has yet to fill it in; see its log.")
+		withHint("The operator or cert-manager's cainjector has yet to fill it in; see its log.")
 	// With no caBundle the API server uses public roots, which only a handshake can try.
 	publicRoots := len(config.CABundle) == 0 && (config.Service == nil || !c.r.EndpointsOnly)
 	switch {
@@ -44,7 +43,7 @@ func (c *check) serverWorks(ctx context.Context, config admissionv1.WebhookClien
 		return missing, nil
 	case !x509.NewCertPool().AppendCertsFromPEM(config.CABundle):
 		return waiting("CABundleInvalid", "caBundle holds no PEM certificate").
-			WithHint("It may be a placeholder, or be base64-encoded twice."), nil
+			withHint("It may be a placeholder, or be base64-encoded twice."), nil
 	}
 	if config.Service == nil {
 		address := serverAddress(config)
@@ -95,7 +94,7 @@ func (c *check) serviceAnswers(ctx context.Context, config admissionv1.WebhookCl
 	case err != nil:
 		return Result{}, err
 	case !found:
-		return waiting("ServiceNotFound", "%s does not exist", r).WithHint("Create it, or correct the webhook's clientConfig."), nil
+		return waiting("ServiceNotFound", "%s does not exist", r).withHint("Create it, or correct the webhook's clientConfig."), nil
 	case service.DeletionTimestamp != nil:
 		return terminating(r), nil
 	case service.Spec.Type == corev1.ServiceTypeExternalName:
@@ -103,7 +102,7 @@ func (c *check) serviceAnswers(ctx context.Context, config admissionv1.WebhookCl
 		return c.hostAnswers(ctx, config, named, s)
 	case service.Spec.ClusterIP == corev1.ClusterIPNone && !c.r.EndpointsOnly:
 		return waiting("HeadlessService", "%s is headless, and by default the API server calls a webhook at its cluster IP", r).
-			WithHint("Give it a cluster IP.%s", orSkipHandshake("the API server has --enable-aggregator-routing")), nil
+			withHint("Give it a cluster IP.%s", orSkipHandshake("the API server has --enable-aggregator-routing")), nil
 	}
 	servicePort, ok := findPort(&service, port, corev1.ProtocolTCP)
 	if !ok {
@@ -121,7 +120,7 @@ func (c *check) serviceAnswers(ctx context.Context, config admissionv1.WebhookCl
 		route = c.routesExist(ctx, &service, backends, 1) // before the handshakes, so that the delay runs while they fail
 	}
 	if c.r.EndpointsOnly {
-		return verdict.AllOf(ready(service.UID), route), nil
+		return AllOf(ready(service.UID), route), nil
 	}
 	s.front = Endpoint{Address: net.JoinHostPort(service.Spec.ClusterIP, port), Namespace: r.namespace, Service: r.name}
 	for _, b := range backends {
@@ -130,7 +129,7 @@ func (c *check) serviceAnswers(ctx context.Context, config admissionv1.WebhookCl
 		}
 	}
 	result, err := c.endpointsAnswer(ctx, config, named, s, route)
-	return verdict.AllOf(ready(service.UID), result), err
+	return AllOf(ready(service.UID), result), err
 }
 
 // endpointsAnswer wants a handshake with each endpoint, and a way to them: one that a dry run has taken, or else

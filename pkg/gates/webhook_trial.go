@@ -98,7 +98,7 @@ func (c *check) tryHook(ctx context.Context, runner dryRunner, h hook, named, ot
 		if passed && s.matches {
 			if !c.lasted(string(h.in.UID)+" "+h.in.ResourceVersion, c.age(lastWrite(h.in, nil)), loadDelay) {
 				return trial{blocker: waiting(reasonRoutePending, "%s has only just changed", h.in.ref()).
-					WithHint("The API server needs a moment to load it; this passes by itself.")}, nil
+					withHint("The API server needs a moment to load it; this passes by itself.")}, nil
 			}
 			return trial{reached: true}, nil
 		}
@@ -137,10 +137,10 @@ func readRefusal(message string, named, others []hook) trial {
 		return trial{} // a panic over HTTP/1, or a proxy with nothing behind it
 	case wrongPath:
 		return trial{blocker: waiting(reasonWebhookCallFailed, "the server answers 404 at the path of hook %s", name).
-			WithHint("It may not have registered that handler yet; otherwise correct the path in clientConfig.")}
+			withHint("It may not have registered that handler yet; otherwise correct the path in clientConfig.")}
 	}
 	return trial{blocker: waiting(reasonWebhookCallFailed, "the API server cannot call hook %s: %s", name, describe(errors.New(cause))).
-		WithHint("Its node may have no route there yet. If this lasts, see kube-proxy, and any firewall or NetworkPolicy on the way.")}
+		withHint("Its node may have no route there yet. If this lasts, see kube-proxy, and any firewall or NetworkPolicy on the way.")}
 }
 
 func hasHook(hooks []hook, name string) bool {

@@ -11,7 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"ready.io/readygate/internal/cluster"
-	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/internal/sanitize"
 	"ready.io/readygate/pkg/requires"
@@ -89,7 +88,7 @@ func checkGates(waiting []*corev1.Pod) []Check {
 	if len(faults) == 0 {
 		return nil
 	}
-	return []Check{{"gates", Problem, "the gate cannot run in " + verdict.FirstFew(faults, "; "),
+	return []Check{{"gates", Problem, "the gate cannot run in " + sanitize.FirstFew(faults, "; "),
 		"For an image that cannot be pulled, see the chart's image and gate values, and recreate the pods. \"helm test\" runs a gate."}}
 }
 

@@ -36,7 +36,6 @@ type localQuery struct{ requirement requires.Requirement }
 func (q localQuery) Key() string { return "local " + q.requirement.String() }
 
 func (q localQuery) Check(ctx context.Context, _ gates.Cluster) gates.Result {
-	result := netcheck.Check(ctx, q.requirement)
-	result.Transient = true
-	return result
+	item := netcheck.Check(ctx, q.requirement)
+	return gates.Result{State: gates.State(item.State), Reason: item.Reason, Message: item.Message, Hint: item.Hint, Transient: true}
 }

@@ -26,7 +26,7 @@ func newReport(list []requires.Requirement, status engine.Status) Report {
 		if result.State == "" {
 			result = gates.Result{State: gates.Waiting, Reason: ReasonNotChecked, Message: "no answer yet"}
 		}
-		report.Items = append(report.Items, result.Item(r.Redacted()))
+		report.Items = append(report.Items, engine.Item(r, result))
 		for _, note := range result.Notes {
 			report.Notes = append(report.Notes, r.Redacted()+": "+note.Message)
 		}

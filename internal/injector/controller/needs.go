@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"ready.io/readygate/internal/engine"
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/podstate"
@@ -76,7 +77,7 @@ func (n needs) items(results map[string]gates.Result) []verdict.Item {
 		} else if !n.evaluates(r) {
 			result = gates.Result{State: gates.Waiting, Reason: verdict.ReasonNotScheduled, Message: "checked once the pod has a node"}
 		}
-		items = append(items, result.Item(r.Redacted()))
+		items = append(items, engine.Item(r, result))
 	}
 	return items
 }
