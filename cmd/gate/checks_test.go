@@ -1,8 +1,6 @@
 package main
 
 import (
-	"net/http"
-	"net/http/httptest"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -12,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"ready.io/readygate/test/loopback"
 )
 
 const (
@@ -20,18 +20,6 @@ const (
 	onlyChecks        = "ready" + leftToTheGate
 )
 
-// site answers its nth request, counted from 1, with 200 if up(n) and with 503 otherwise.
-func site(t *testing.T, up func(n int32) bool) (url string, requests *atomic.Int32) {
-	requests = new(atomic.Int32)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		if !up(requests.Add(1)) {
-			w.WriteHeader(http.StatusServiceUnavailable)
-		}
-	}))
-	t.Cleanup(server.Close)
-	return server.URL, requests
-}
-
 func awaitRequests(t *testing.T, requests *atomic.Int32, n int32) {
 	require.Eventually(t, func() bool { return requests.Load() >= n }, longEnough, 5*time.Millisecond)
 }
@@ -39,7 +27,7 @@ func awaitRequests(t *testing.T, requests *atomic.Int32, n int32) {
 func TestChecksFollowTheVerdict(t *testing.T) {
 	p := newPod(t, waiting)
 	var up atomic.Bool
-	url, requests := site(t, func(int32) bool { return up.Load() })
+	url, requests := loopback.Site(t, func(int32) bool { return up.Load() })
 	p.start("--check=" + strings.Replace(url, "//", "//u:hunter2@", 1)).heldWith("crd:a")
 	assert.Zero(t, requests.Load())
 
@@ -55,8 +43,8 @@ func TestChecksFollowTheVerdict(t *testing.T) {
 
 func TestChecksMustHoldInTheSameRound(t *testing.T) {
 	p := newPod(t, onlyChecks)
-	odd, requests := site(t, func(n int32) bool { return n%2 == 1 })
-	even, _ := site(t, func(n int32) bool { return n%2 == 0 || n == 5 })
+	odd, requests := loopback.Site(t, func(n int32) bool { return n%2 == 1 })
+	even, _ := loopback.Site(t, func(n int32) bool { return n%2 == 0 || n == 5 })
 	p.start("--check="+odd, "--check="+even).exitsWith(0)
 	assert.EqualValues(t, 5, requests.Load())
 }
@@ -72,8 +60,8 @@ func TestChecksRunConcurrently(t *testing.T) {
 		}
 		return true
 	}
-	a, requests := site(t, meet)
-	b, _ := site(t, meet)
+	a, requests := loopback.Site(t, meet)
+	b, _ := loopback.Site(t, meet)
 	p.start("--check="+a, "--check="+b).exitsWith(0)
 	assert.EqualValues(t, 1, requests.Load())
 }
@@ -81,7 +69,7 @@ func TestChecksRunConcurrently(t *testing.T) {
 func TestABreakRestartsStableFor(t *testing.T) {
 	p := newPod(t, onlyChecks)
 	var recovered atomic.Pointer[time.Time]
-	url, _ := site(t, func(n int32) bool {
+	url, _ := loopback.Site(t, func(n int32) bool {
 		if now := time.Now(); n == 3 {
 			recovered.Store(&now)
 		}
@@ -95,7 +83,7 @@ func TestABreakRestartsStableFor(t *testing.T) {
 
 func TestAReleaseSkipsChecks(t *testing.T) {
 	p := newPod(t, "ready")
-	url, requests := site(t, func(int32) bool { return false })
+	url, requests := loopback.Site(t, func(int32) bool { return false })
 	p.start("--check=" + url).exitsWith(0)
 	assert.Zero(t, requests.Load())
 }
@@ -111,7 +99,7 @@ func TestAHangingCheckDelaysNothing(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newPod(t, readyButForChecks)
-			url, requests := site(t, func(int32) bool { <-t.Context().Done(); return false })
+			url, requests := loopback.Site(t, func(int32) bool { <-t.Context().Done(); return false })
 			p.start("--check=" + url)
 			awaitRequests(t, requests, 1)
 			c.act(p)
@@ -123,7 +111,7 @@ func TestAHangingCheckDelaysNothing(t *testing.T) {
 
 func TestTimeOutNamesTheCheck(t *testing.T) {
 	p := newPod(t, readyButForChecks)
-	url, _ := site(t, func(int32) bool { return false })
+	url, _ := loopback.Site(t, func(int32) bool { return false })
 	p.start("--check="+url, "--timeout=500ms").exitsWith(124)
 	assert.Contains(t, p.terminationMessage(), "waiting  "+url+": ")
 	assert.NotContains(t, p.terminationMessage(), "rbac:editor")
@@ -132,7 +120,7 @@ func TestTimeOutNamesTheCheck(t *testing.T) {
 func TestABreakInTheClusterIsHeardBeforeLateChecksPass(t *testing.T) {
 	p := newPod(t, readyButForChecks)
 	var up atomic.Bool
-	url, _ := site(t, func(int32) bool { return up.Load() })
+	url, _ := loopback.Site(t, func(int32) bool { return up.Load() })
 	p.start("--check=" + url).heldWith("answers 503")
 	up.Store(true)
 	p.heldWith("it must stay so for 1.5s")
@@ -144,8 +132,8 @@ func TestABreakInTheClusterIsHeardBeforeLateChecksPass(t *testing.T) {
 
 func TestASlowRoundIsConfirmed(t *testing.T) {
 	p := newPod(t, readyButForChecks)
-	quick, _ := site(t, func(n int32) bool { return n == 1 })
-	slow, _ := site(t, func(n int32) bool {
+	quick, _ := loopback.Site(t, func(n int32) bool { return n == 1 })
+	slow, _ := loopback.Site(t, func(n int32) bool {
 		if n == 1 {
 			time.Sleep(1100 * time.Millisecond)
 		}
@@ -156,7 +144,7 @@ func TestASlowRoundIsConfirmed(t *testing.T) {
 
 func TestStableForRunsBesideTheInjectors(t *testing.T) {
 	p := newPod(t, strings.Replace(readyButForChecks, "ready", "waiting", 1))
-	url, _ := site(t, func(int32) bool { return true })
+	url, _ := loopback.Site(t, func(int32) bool { return true })
 	p.start("--check="+url, "--stable-for=300ms").heldWith("waiting for the injector to confirm")
 	p.setVerdict(readyButForChecks)
 	p.exitsWith(0)
@@ -167,7 +155,7 @@ func TestTheTimeOutGoesOnFromBeforeScheduling(t *testing.T) {
 	for code, up := range map[int]bool{124: false, 0: true} {
 		t.Run(strconv.Itoa(code), func(t *testing.T) {
 			p := newPod(t, readyButForChecks+"\n# waited 2h0m0s")
-			url, _ := site(t, func(int32) bool { return up })
+			url, _ := loopback.Site(t, func(int32) bool { return up })
 			p.start("--check="+url, "--timeout=1h").exitsWith(code)
 		})
 	}

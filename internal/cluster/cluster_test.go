@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"encoding/json"
-	"encoding/pem"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -26,6 +25,8 @@ import (
 
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/test/apiserver"
+	"ready.io/readygate/test/fixture"
+	"ready.io/readygate/test/pki"
 )
 
 var server *apiserver.Server
@@ -65,9 +66,7 @@ func TestReadsAreNarrowAndPaged(t *testing.T) {
 	cluster, requests := connect(t)
 	ns := server.Namespace(t)
 	for i := range 6 {
-		require.NoError(t, server.Client.Create(t.Context(), &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{
-			Namespace: ns, Name: fmt.Sprint("c", i), Labels: map[string]string{"first": fmt.Sprint(i == 0)},
-		}}))
+		server.ConfigMap(t, ns, fmt.Sprint("c", i), map[string]string{"first": fmt.Sprint(i == 0)})
 	}
 	o := gates.Objects{Resource: corev1.SchemeGroupVersion.WithResource("configmaps"), Namespace: ns, Selector: "first=false"}
 	var names []string
@@ -150,15 +149,7 @@ func TestCRDsAreLiveButReadWholeOnlyWhenChanged(t *testing.T) {
 	const count = maxSingleReads + 1
 	for i := range count {
 		group := fmt.Sprintf("g%02d.example.com", i)
-		crd = &apiextensionsv1.CustomResourceDefinition{
-			ObjectMeta: metav1.ObjectMeta{Name: "widgets." + group},
-			Spec: apiextensionsv1.CustomResourceDefinitionSpec{
-				Group: group, Scope: apiextensionsv1.ClusterScoped,
-				Names: apiextensionsv1.CustomResourceDefinitionNames{Plural: "widgets", Kind: "Widget"},
-				Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{Name: "v1", Served: true, Storage: true,
-					Schema: &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object"}}}},
-			},
-		}
+		crd = fixture.CRD("Widget", "widgets", group, "v1")
 		require.NoError(t, server.Client.Create(t.Context(), crd))
 	}
 	read := func(wholeReads int) []gates.CRDName {
@@ -184,7 +175,7 @@ func TestHandshakeOverPlainTCP(t *testing.T) {
 	cluster, _ := connect(t)
 	webhook := httptest.NewTLSServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the webhook got a request") }))
 	to := gates.Endpoint{Address: webhook.Listener.Addr().String()}
-	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: webhook.Certificate().Raw})
+	ca := pki.PEM(webhook.Certificate())
 
 	assert.NoError(t, cluster.Handshake(t.Context(), to, "example.com", ca))
 	assert.ErrorContains(t, cluster.Handshake(t.Context(), to, "example.com", nil), "x509")

@@ -2,13 +2,10 @@ package netcheck
 
 import (
 	"bufio"
-	"crypto/ed25519"
-	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
 	"io"
-	"log"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -23,6 +20,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"ready.io/readygate/pkg/requires"
+	"ready.io/readygate/test/loopback"
+	"ready.io/readygate/test/pki"
 )
 
 func site(w http.ResponseWriter, r *http.Request) {
@@ -91,10 +90,10 @@ func TestHTTP(t *testing.T) {
 func TestServersThatMisbehave(t *testing.T) {
 	t.Parallel()
 	answer := func(text string) string {
-		return serve(t, func(conn net.Conn) {
+		return loopback.TCP(t, func(conn net.Conn) {
 			_, _ = http.ReadRequest(bufio.NewReader(conn))
 			_, _ = io.WriteString(conn, text)
-		}).Addr().String()
+		})
 	}
 	p := checker{timeout: patient}
 	expect(t, p, "http://"+answer(""), "ConnectionClosed")
@@ -105,7 +104,7 @@ func TestServersThatMisbehave(t *testing.T) {
 
 	stalling := httptest.NewServer(http.HandlerFunc(site))
 	defer stalling.Close()
-	mute := serve(t, stayMute).Addr().String()
+	mute := loopback.Mute(t)
 	for _, text := range []string{"http://" + mute, "https://" + mute, stalling.URL + "/stall contains=x"} {
 		expect(t, checker{timeout: hasty}, text, "ResponseTimedOut")
 	}
@@ -122,26 +121,16 @@ func TestTextIsFoundAcrossReads(t *testing.T) {
 
 // serveTLS returns the URL of a site with a self-signed certificate for name, and a checker that trusts it.
 func serveTLS(t *testing.T, name string, lifetime time.Duration, clientAuth tls.ClientAuthType) (string, checker) {
-	public, private, err := ed25519.GenerateKey(nil)
-	require.NoError(t, err)
-	template := &x509.Certificate{DNSNames: []string{name}, NotBefore: time.Now().Add(-24 * time.Hour), NotAfter: time.Now().Add(lifetime)}
-	der, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
-	require.NoError(t, err)
-	certificate, err := x509.ParseCertificate(der)
-	require.NoError(t, err)
-
-	server := httptest.NewUnstartedServer(http.HandlerFunc(site))
-	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	certificate := pki.Leaf(t, nil, name, -24*time.Hour, lifetime)
+	config := &tls.Config{Certificates: []tls.Certificate{*certificate}, ClientAuth: clientAuth}
 	// With TLS 1.2 a refused client hears of it during the handshake, and cannot lose the alert to a reset.
-	server.TLS = &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: private}}, ClientAuth: clientAuth}
 	if clientAuth != tls.NoClientCert {
-		server.TLS.MaxVersion = tls.VersionTLS12
+		config.MaxVersion = tls.VersionTLS12
 	}
-	server.StartTLS()
-	t.Cleanup(server.Close)
+	server := loopback.HTTPS(t, http.HandlerFunc(site), config)
 
 	p := checker{timeout: patient, roots: x509.NewCertPool(), resolver: serveDNS(t, new(atomic.Int32))}
-	p.roots.AddCert(certificate)
+	p.roots.AddCert(certificate.Leaf)
 	return strings.Replace(server.URL, "127.0.0.1", "web.test", 1), p
 }
 

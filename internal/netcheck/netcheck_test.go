@@ -3,7 +3,6 @@ package netcheck
 import (
 	"context"
 	"encoding/binary"
-	"io"
 	"net"
 	"os"
 	"sync/atomic"
@@ -16,6 +15,7 @@ import (
 
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/pkg/requires"
+	"ready.io/readygate/test/loopback"
 )
 
 // patient is for attempts that end by themselves, and hasty for those that only the time-out ends.
@@ -36,28 +36,6 @@ func expect(t *testing.T, p checker, text, reason string) verdict.Item {
 	assert.Equal(t, item, p.check(t.Context(), parsed[0]), "the answer must be stable")
 	return item
 }
-
-// serve runs handle for each connection to a new loopback port.
-func serve(t *testing.T, handle func(net.Conn)) net.Listener {
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	t.Cleanup(func() { _ = listener.Close() })
-	go func() {
-		for {
-			conn, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go func() {
-				handle(conn)
-				_ = conn.Close()
-			}()
-		}
-	}()
-	return listener
-}
-
-func stayMute(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) }
 
 const (
 	dnsFound    = 0
@@ -105,7 +83,7 @@ func dnsAnswer(query []byte, code byte) []byte {
 
 func TestTCP(t *testing.T) {
 	p := checker{timeout: patient}
-	listener := serve(t, stayMute)
+	listener := loopback.Listen(t)
 	expect(t, p, "tcp:"+listener.Addr().String(), "")
 	require.NoError(t, listener.Close())
 	expect(t, p, "tcp:"+listener.Addr().String(), "ConnectionRefused")
@@ -121,7 +99,7 @@ func TestUnreachable(t *testing.T) {
 
 func TestDNS(t *testing.T) {
 	t.Parallel()
-	_, port, err := net.SplitHostPort(serve(t, stayMute).Addr().String())
+	_, port, err := net.SplitHostPort(loopback.Mute(t))
 	require.NoError(t, err)
 	var outcome atomic.Int32
 	p := checker{resolver: serveDNS(t, &outcome)}

@@ -2,8 +2,6 @@ package gates_test
 
 import (
 	"context"
-	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"testing"
@@ -16,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"ready.io/readygate/pkg/gates"
+	"ready.io/readygate/test/loopback"
 )
 
 func TestForbiddenNamesTheMissingPermission(t *testing.T) {
@@ -73,18 +72,16 @@ func TestAFailureToLookIsNeverAnAnswer(t *testing.T) {
 		http.Error(rw, "broken", http.StatusInternalServerError)
 	}))
 	defer failing.Close()
-	closed := httptest.NewServer(nil)
-	closed.Close()
 
 	for reason, cfg := range map[string]*rest.Config{
-		"Unauthorized": badToken, "APIServerUnreachable": {Host: closed.URL}, "LookupFailed": {Host: failing.URL},
+		"Unauthorized": badToken, "APIServerUnreachable": {Host: "http://" + loopback.Closed(t)}, "LookupFailed": {Host: failing.URL},
 	} {
 		w.connect(cfg)
 		assert.True(t, w.held("configmap:x", reason).Transient)
 		assert.Equal(t, gates.Waiting, w.check("absent:cm/x").State)
 	}
 
-	w.connect(&rest.Config{Host: "http://" + listen(t, func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) })})
+	w.connect(&rest.Config{Host: "http://" + loopback.Mute(t)})
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
 	assert.Equal(t, "LookupTimedOut", gates.Bind(parse(t, "configmap:x"), w.waiter, w.policy).Check(ctx, w.cluster).Reason)

@@ -5,17 +5,23 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/types"
 )
+
+func (w *world) ownedPod(name, node, ownerKind string, owner types.UID) object {
+	w.Helper()
+	return w.create("v1 Pod "+name, `metadata: {labels: {app: x}, ownerReferences: [{apiVersion: apps/v1, kind: %s, name: x,
+		controller: true, uid: '%s'}]}, spec: {nodeName: %s, %s}`, ownerKind, owner, node, containers)
+}
 
 // readyPodOf creates a Ready pod that the controller of a workload would count.
 func (w *world) readyPodOf(workload object, name, node string) object {
 	w.Helper()
-	kind, uid := workload.GetKind(), string(workload.GetUID())
+	kind, uid := workload.GetKind(), workload.GetUID()
 	if kind == "Deployment" {
 		kind, uid = "ReplicaSet", "of-a-replica-set"
 	}
-	pod := w.create("v1 Pod "+name, `metadata: {labels: {app: x}, ownerReferences: [{apiVersion: apps/v1, kind: %s, name: x,
-		controller: true, uid: '%s'}]}, spec: {nodeName: %s, %s}`, kind, uid, node, containers)
+	pod := w.ownedPod(name, node, kind, uid)
 	w.status(pod, isReady)
 	return pod
 }

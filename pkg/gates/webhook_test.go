@@ -2,10 +2,8 @@ package gates_test
 
 import (
 	"context"
-	"encoding/pem"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"strings"
 	"testing"
@@ -17,6 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"ready.io/readygate/pkg/gates"
+	"ready.io/readygate/test/loopback"
+	"ready.io/readygate/test/pki"
 )
 
 // No request matches these hooks, so the API server never calls them.
@@ -114,7 +114,7 @@ func TestWebhookWithOneReplicaOfTwoBroken(t *testing.T) {
 		"CertificateWrongName":   func(w *world, o operator) any { return o.ca.serve(w, "other.svc", 0) },
 		"CertificateUntrusted":   func(w *world, o operator) any { return newAuthority(w).serve(w, o.name, 0) },
 		"HandshakeFailed": func(w *world, _ operator) any {
-			return listen(w, func(conn net.Conn) {
+			return loopback.TCP(w, func(conn net.Conn) {
 				_, _ = conn.Read(make([]byte, 1))
 				_ = conn.(*net.TCPConn).SetLinger(0)
 			})
@@ -135,7 +135,7 @@ func TestWebhookWithOneReplicaOfTwoBroken(t *testing.T) {
 func TestWebhookThatNeverAnswers(t *testing.T) {
 	w := newWorld(t)
 	w.operator()
-	w.network.route(first, listen(t, func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) }))
+	w.network.route(first, loopback.Mute(t))
 	assert.Contains(t, w.held("webhook:$NS", "HandshakeTimedOut").Hint, "probe=endpoints")
 	w.released("webhook:$NS probe=endpoints")
 }
@@ -229,7 +229,7 @@ type trusting struct {
 
 func (c trusting) Handshake(ctx context.Context, to gates.Endpoint, name string, ca []byte) error {
 	if len(ca) == 0 {
-		ca = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: c.roots.Raw})
+		ca = pki.PEM(c.roots.Leaf)
 	}
 	return c.Cluster.Handshake(ctx, to, name, ca)
 }

@@ -85,14 +85,10 @@ func TestDaemonSetOnTheSameNode(t *testing.T) {
 	const here = "daemonset:x node=same"
 	d := w.create("apps/v1 DaemonSet x", "spec: {%s}", podTemplate)
 	w.status(d, "observedGeneration: 1, desiredNumberScheduled: 2")
-	pod := func(name, node string, owner any) object {
-		return w.create("v1 Pod "+name, `metadata: {labels: {app: x}, ownerReferences: [{apiVersion: apps/v1, kind: DaemonSet, name: x,
-			controller: true, uid: '%s'}]}, spec: {nodeName: %s, %s}`, owner, node, containers)
-	}
-	w.status(pod("elsewhere", "node-2", d.GetUID()), isReady)
-	w.status(pod("impostor", "node-1", "another"), isReady)
+	w.readyPodOf(d, "elsewhere", "node-2")
+	w.status(w.ownedPod("impostor", "node-1", "DaemonSet", "another"), isReady)
 	w.held(here, "NoPodOnNode", "node-1")
-	own := pod("own", "node-1", d.GetUID())
+	own := w.ownedPod("own", "node-1", "DaemonSet", d.GetUID())
 	w.held(here, "PodNotReady")
 	w.status(own, isReady)
 	w.released(here)

@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
-	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync"
@@ -25,6 +24,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"ready.io/readygate/test/apiserver"
+	"ready.io/readygate/test/loopback"
+	"ready.io/readygate/test/webhooks"
 )
 
 const (
@@ -60,14 +61,11 @@ func newFixture(t *testing.T, selfManaged bool) *fixture {
 		Namespace: namespace, Secret: secretName, SelfManaged: selfManaged, DNSName: hostName, Configuration: namespace,
 		Timing: Timing{CALifetime: time.Hour, LeafLifetime: 30 * time.Minute, Settle: 1500 * time.Millisecond, Overlap: time.Hour},
 	}}
-	hook := httptest.NewUnstartedServer(&admission.Webhook{Handler: admission.HandlerFunc(func(context.Context, admission.Request) admission.Response {
+	hook := loopback.HTTPS(t, &admission.Webhook{Handler: admission.HandlerFunc(func(context.Context, admission.Request) admission.Response {
 		f.calls.Add(1)
 		return admission.Allowed("")
-	})})
+	})}, &tls.Config{GetCertificate: f.nextCertificate})
 	hook.Config.SetKeepAlivesEnabled(false)
-	hook.TLS = &tls.Config{GetCertificate: f.nextCertificate}
-	hook.StartTLS()
-	t.Cleanup(hook.Close)
 	f.url = strings.Replace(hook.URL, "127.0.0.1", hostName, 1)
 	return f
 }
@@ -84,20 +82,12 @@ func (f *fixture) nextCertificate(hello *tls.ClientHelloInfo) (*tls.Certificate,
 }
 
 func (f *fixture) createConfigurations() {
-	meta := metav1.ObjectMeta{Name: f.options.Configuration}
-	to := admissionv1.WebhookClientConfig{URL: &f.url}
-	none := new(admissionv1.SideEffectClassNone)
-	selector := &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: f.options.Namespace}}
-	rules := []admissionv1.RuleWithOperations{{
-		Operations: []admissionv1.OperationType{admissionv1.Create},
-		Rule:       admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"configmaps"}},
-	}}
-	require.NoError(f, server.Client.Create(f.Context(), &admissionv1.ValidatingWebhookConfiguration{ObjectMeta: meta, Webhooks: []admissionv1.ValidatingWebhook{{
-		Name: "v.example.com", ClientConfig: to, SideEffects: none, NamespaceSelector: selector, Rules: rules, AdmissionReviewVersions: []string{"v1"},
-	}}}))
-	require.NoError(f, server.Client.Create(f.Context(), &admissionv1.MutatingWebhookConfiguration{ObjectMeta: meta, Webhooks: []admissionv1.MutatingWebhook{{
-		Name: "m.example.com", ClientConfig: to, SideEffects: none, NamespaceSelector: selector, Rules: rules, AdmissionReviewVersions: []string{"v1"},
-	}}}))
+	hook := webhooks.Hook{
+		Name: "hook.example.com", To: admissionv1.WebhookClientConfig{URL: &f.url},
+		Rule: webhooks.On("configmaps", admissionv1.Create), Namespace: f.options.Namespace,
+	}
+	require.NoError(f, server.Client.Create(f.Context(), hook.Validating(f.options.Configuration)))
+	require.NoError(f, server.Client.Create(f.Context(), hook.Mutating(f.options.Configuration)))
 }
 
 func (f *fixture) startReplica() *Keeper {

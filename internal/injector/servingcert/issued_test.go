@@ -1,12 +1,8 @@
 package servingcert
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
-	"crypto/x509/pkix"
 	"encoding/pem"
 	"testing"
 	"time"
@@ -15,6 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"ready.io/readygate/test/pki"
 )
 
 func TestIssuedCertificateRotatesWithNoFailedAdmission(t *testing.T) {
@@ -84,33 +82,8 @@ func (f *fixture) writeSecret(certificate, ca *tls.Certificate) {
 	require.NoError(f, err)
 }
 
-func newKey(t *testing.T) *ecdsa.PrivateKey {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	require.NoError(t, err)
-	return key
-}
-
-func newCA(t *testing.T, life time.Duration) *tls.Certificate {
-	return reissue(t, &tls.Certificate{PrivateKey: newKey(t)}, time.Now().Add(-time.Minute), time.Now().Add(life))
-}
-
-func reissue(t *testing.T, ca *tls.Certificate, from, until time.Time) *tls.Certificate {
-	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "test"}, NotBefore: from, NotAfter: until,
-		IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
-	}
-	return sign(t, template, ca.PrivateKey.(*ecdsa.PrivateKey), &tls.Certificate{Leaf: template, PrivateKey: ca.PrivateKey})
-}
+func newCA(t *testing.T, life time.Duration) *tls.Certificate { return pki.CA(t, -time.Minute, life) }
 
 func newLeaf(t *testing.T, ca *tls.Certificate, name string) *tls.Certificate {
-	template := &x509.Certificate{DNSNames: []string{name}, NotBefore: time.Now().Add(-time.Minute), NotAfter: time.Now().Add(time.Hour)}
-	return sign(t, template, newKey(t), ca)
-}
-
-func sign(t *testing.T, template *x509.Certificate, key *ecdsa.PrivateKey, ca *tls.Certificate) *tls.Certificate {
-	der, err := x509.CreateCertificate(rand.Reader, template, ca.Leaf, key.Public(), ca.PrivateKey)
-	require.NoError(t, err)
-	parsed, err := x509.ParseCertificate(der)
-	require.NoError(t, err)
-	return &tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key, Leaf: parsed}
+	return pki.Leaf(t, ca, name, -time.Minute, time.Hour)
 }

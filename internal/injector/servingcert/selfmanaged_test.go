@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"ready.io/readygate/test/pki"
 )
 
 func TestReadyOnlyOnceCABundleTrustsTheCertificate(t *testing.T) {
@@ -82,7 +84,7 @@ func TestAgeingCAIsReplacedWithNoFailedAdmission(t *testing.T) {
 	require.True(t, f.bundlesAre(old.Leaf))
 
 	// The same key with little of its life left stands for the years passing.
-	aged := reissue(t, old, time.Now().Add(-time.Hour), time.Now().Add(10*time.Minute))
+	aged := pki.Reissue(t, old, -time.Hour, 10*time.Minute)
 	f.writeSecret(aged, aged)
 
 	f.await("all serve from a CA that the authority made", func() bool {
