@@ -5,6 +5,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/yaml"
+
+	"ready.io/readygate/test/pods"
 )
 
 func TestMeshWarnings(t *testing.T) {
@@ -44,7 +46,7 @@ func TestMeshWarnings(t *testing.T) {
 			pod := podWith(c.requires, c.inits, c.apps)
 			require.NoError(t, yaml.UnmarshalStrict([]byte(c.pod), pod))
 			_, warnings := admit(t, pod)
-			assertWarning(t, c.warning, warnings)
+			pods.AssertWarning(t, c.warning, warnings)
 		})
 	}
 }

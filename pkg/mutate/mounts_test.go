@@ -11,6 +11,7 @@ import (
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/pkg/mutate"
+	"ready.io/readygate/test/pods"
 )
 
 func TestAPodThatMountsWhatItRequires(t *testing.T) {
@@ -67,7 +68,7 @@ func TestAPodThatMountsWhatItRequires(t *testing.T) {
 			pod, warnings := admit(t, pod)
 			assert.Equal(t, c.scheduling, len(pod.Spec.SchedulingGates) == 1, "scheduling gate")
 			assert.Equal(t, c.init, podstate.Container(&pod.Spec) != nil, "init container")
-			assertWarning(t, c.warning, warnings)
+			pods.AssertWarning(t, c.warning, warnings)
 		})
 	}
 }

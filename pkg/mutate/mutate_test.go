@@ -8,15 +8,14 @@ import (
 	"strings"
 	"testing"
 
-	applier "github.com/evanphx/json-patch/v5"
 	"github.com/google/go-cmp/cmp"
 	"github.com/stretchr/testify/require"
-	"gomodules.xyz/jsonpatch/v2"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
 	"ready.io/readygate/pkg/mutate"
+	"ready.io/readygate/test/pods"
 )
 
 var options = mutate.Options{Image: "registry.example.com/gate:1", PullPolicy: corev1.PullIfNotPresent}
@@ -47,21 +46,6 @@ func loadCases(t testing.TB) map[string]testCase {
 	return cases
 }
 
-// apply uses the library with which the API server applies a webhook's patch.
-func apply(t testing.TB, pod []byte, ops []jsonpatch.Operation) []byte {
-	t.Helper()
-	if len(ops) == 0 {
-		return pod
-	}
-	encoded, err := json.Marshal(ops)
-	require.NoError(t, err)
-	patch, err := applier.DecodePatch(encoded)
-	require.NoError(t, err)
-	patched, err := patch.Apply(pod)
-	require.NoError(t, err, "%s\n%s", pod, encoded)
-	return patched
-}
-
 func exactly(t testing.TB, data []byte) (value any) {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
@@ -74,24 +58,14 @@ func TestPatch(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			o := options
 			o.DefaultTimeout, o.PullSecrets = c.DefaultTimeout.Duration, c.PullSecrets
-			ops, warnings, err := mutate.Patch(c.Pod, o)
 			if c.Error != "" {
+				_, _, err := mutate.Patch(c.Pod, o)
 				require.ErrorContains(t, err, c.Error)
 				return
 			}
-			require.NoError(t, err)
-			patched := apply(t, c.Pod, ops)
+			patched, warnings := pods.InjectJSON(t, c.Pod, o)
 			require.Empty(t, cmp.Diff(exactly(t, c.Want), exactly(t, patched)))
-			if c.Warning == "" {
-				require.Empty(t, warnings)
-			} else {
-				require.Len(t, warnings, 1)
-				require.Contains(t, warnings[0], c.Warning)
-			}
-
-			again, _, err := mutate.Patch(patched, o)
-			require.NoError(t, err)
-			require.Empty(t, again)
+			pods.AssertWarning(t, c.Warning, warnings)
 		})
 	}
 }

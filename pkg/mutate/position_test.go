@@ -1,7 +1,6 @@
 package mutate_test
 
 import (
-	"encoding/json"
 	"strings"
 	"testing"
 
@@ -10,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"ready.io/readygate/internal/format/names"
-	"ready.io/readygate/pkg/mutate"
+	"ready.io/readygate/test/pods"
 )
 
 // podWith builds a pod from container names. A name that ends in * is a native sidecar.
@@ -33,26 +32,10 @@ func podWith(requirements, inits, apps string) *corev1.Pod {
 // admit patches a pod, and checks that a second pass changes nothing and warns of the same.
 func admit(t *testing.T, pod *corev1.Pod) (patched *corev1.Pod, warnings []string) {
 	t.Helper()
-	before, err := json.Marshal(pod)
-	require.NoError(t, err)
-	ops, warnings, err := mutate.Patch(before, options)
-	require.NoError(t, err)
-	after := apply(t, before, ops)
-	ops, again, err := mutate.Patch(after, options)
-	require.NoError(t, err)
-	require.Empty(t, ops)
+	patched, warnings = pods.Inject(t, pod, options)
+	_, again := pods.Inject(t, patched, options)
 	require.Equal(t, warnings, again)
-	require.NoError(t, json.Unmarshal(after, &patched))
 	return patched, warnings
-}
-
-func assertWarning(t *testing.T, want string, warnings []string) {
-	t.Helper()
-	if want == "" {
-		assert.Empty(t, warnings)
-	} else if assert.Len(t, warnings, 1) {
-		assert.Contains(t, warnings[0], want)
-	}
 }
 
 func TestPosition(t *testing.T) {
@@ -83,7 +66,7 @@ func TestPosition(t *testing.T) {
 			pod, warnings := admit(t, podWith(c.requires, strings.Replace(c.inits, "|", "", 1), c.apps))
 			want := podWith("", strings.Replace(c.inits, "|", names.Container, 1), c.apps)
 			assert.Equal(t, containerNames(&want.Spec), containerNames(&pod.Spec))
-			assertWarning(t, c.warning, warnings)
+			pods.AssertWarning(t, c.warning, warnings)
 		})
 	}
 }

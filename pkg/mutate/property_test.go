@@ -1,7 +1,7 @@
 package mutate_test
 
 import (
-	"encoding/json"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -13,16 +13,13 @@ import (
 
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/podstate"
-	"ready.io/readygate/pkg/mutate"
+	"ready.io/readygate/test/pods"
 )
 
 func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
 
-func containerNames(spec *corev1.PodSpec) (all []string) {
-	for _, c := range slices.Concat(spec.InitContainers, spec.Containers) {
-		all = append(all, c.Name)
-	}
-	return all
+func containerNames(spec *corev1.PodSpec) []string {
+	return pods.Names(spec.InitContainers, spec.Containers)
 }
 
 // edit changes a pod as its author, another webhook or a copy might.
@@ -67,64 +64,54 @@ func othersOf(t *testing.T, pod *corev1.Pod) string {
 	spec.InitContainers = slices.DeleteFunc(spec.InitContainers, func(c corev1.Container) bool { return c.Image == options.Image })
 	spec.Volumes = slices.DeleteFunc(spec.Volumes, func(v corev1.Volume) bool { return v.DownwardAPI != nil })
 	spec.SchedulingGates = slices.DeleteFunc(spec.SchedulingGates, func(g corev1.PodSchedulingGate) bool { return g.Name == names.SchedulingGate })
-	data, err := json.Marshal(spec)
-	require.NoError(t, err)
-	return string(data)
+	return string(pods.Encode(t, spec))
 }
 
 func TestTwiceEqualsOnceAndOthersAreUntouched(t *testing.T) {
 	for seed := range uint64(500) {
-		r := rand.New(rand.NewPCG(seed, 0))
-		pod := &corev1.Pod{Spec: corev1.PodSpec{
-			Containers:      []corev1.Container{{Name: "app"}},
-			Volumes:         []corev1.Volume{{Name: "db", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: "db"}}}},
-			SchedulingGates: pick(r, nil, []corev1.PodSchedulingGate{{Name: "example.com/quota"}}),
-		}}
-		for range 4 {
-			edit(r, pod)
-			before, err := json.Marshal(pod)
-			require.NoError(t, err)
-			ops, _, err := mutate.Patch(before, options)
-			require.NoError(t, err, "seed %d", seed)
-			after := apply(t, before, ops)
-			again, _, err := mutate.Patch(after, options)
-			require.NoError(t, err, "seed %d", seed)
-			require.Empty(t, again, "seed %d: %s", seed, after)
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			r := rand.New(rand.NewPCG(seed, 0))
+			pod := &corev1.Pod{Spec: corev1.PodSpec{
+				Containers:      []corev1.Container{{Name: "app"}},
+				Volumes:         []corev1.Volume{{Name: "db", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: "db"}}}},
+				SchedulingGates: pick(r, nil, []corev1.PodSchedulingGate{{Name: "example.com/quota"}}),
+			}}
+			for range 4 {
+				edit(r, pod)
+				patched, _ := pods.Inject(t, pod, options)
+				require.Equal(t, othersOf(t, pod), othersOf(t, patched))
+				require.NotContains(t, patched.Annotations, names.Verdict)
+				all := slices.Sorted(slices.Values(containerNames(&patched.Spec)))
+				require.Equal(t, slices.Compact(slices.Clone(all)), all)
 
-			patched := &corev1.Pod{}
-			require.NoError(t, json.Unmarshal(after, patched))
-			require.Equal(t, othersOf(t, pod), othersOf(t, patched), "seed %d", seed)
-			require.NotContains(t, patched.Annotations, names.Verdict, "seed %d", seed)
-			all := slices.Sorted(slices.Values(containerNames(&patched.Spec)))
-			require.Equal(t, slices.Compact(slices.Clone(all)), all, "seed %d", seed)
-
-			wanted := pod.Annotations[names.Requires] != ""
-			held := podstate.Container(&patched.Spec) != nil ||
-				slices.Contains(patched.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: names.SchedulingGate})
-			require.Equal(t, wanted, held, "seed %d", seed)
-			require.Equal(t, wanted, patched.Labels[names.GatedLabel] == "true", "seed %d", seed)
-			requireGateFits(t, patched, seed)
-			pod = patched
-		}
+				wanted := pod.Annotations[names.Requires] != ""
+				held := podstate.Container(&patched.Spec) != nil ||
+					slices.Contains(patched.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: names.SchedulingGate})
+				require.Equal(t, wanted, held)
+				require.Equal(t, wanted, patched.Labels[names.GatedLabel] == "true")
+				requireGateFits(t, patched)
+				pod = patched
+			}
+		})
 	}
 }
 
 // requireGateFits checks what holds for the gate in any pod, whatever came before.
-func requireGateFits(t *testing.T, pod *corev1.Pod, seed uint64) {
+func requireGateFits(t *testing.T, pod *corev1.Pod) {
 	gate, app, requirements := podstate.Container(&pod.Spec), pod.Spec.Containers[0], pod.Annotations[names.Requires]
 	if strings.HasPrefix(requirements, "secret:db") && len(app.VolumeMounts) > 0 && pod.Spec.NodeName == "" {
-		require.Contains(t, pod.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: names.SchedulingGate}, "seed %d", seed)
+		require.Contains(t, pod.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: names.SchedulingGate})
 	}
 	if gate == nil {
 		return
 	}
-	require.Equal(t, app.SecurityContext != nil, gate.SecurityContext.SeccompProfile != nil, "seed %d", seed)
+	require.Equal(t, app.SecurityContext != nil, gate.SecurityContext.SeccompProfile != nil)
 	at := slices.Index(containerNames(&pod.Spec), gate.Name)
 	for _, later := range pod.Spec.InitContainers[at+1:] {
-		require.False(t, at == 0 && later.Name == "restore-wait" && pod.Spec.InitContainers[1].Name == later.Name, "seed %d", seed)
+		require.False(t, at == 0 && later.Name == "restore-wait" && pod.Spec.InitContainers[1].Name == later.Name)
 		if later.RestartPolicy != nil {
-			require.NotEqual(t, "tcp:localhost:80", requirements, "seed %d", seed)
-			require.False(t, later.Name == "istio-proxy" && requirements == "tcp:db:5432", "seed %d", seed)
+			require.NotEqual(t, "tcp:localhost:80", requirements)
+			require.False(t, later.Name == "istio-proxy" && requirements == "tcp:db:5432")
 		}
 	}
 }

@@ -3,42 +3,32 @@ package admission_test
 import (
 	"testing"
 
-	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"ready.io/readygate/test/pods"
 )
 
 func TestAWorkloadThatWaitsForItsOwnServiceIsWarned(t *testing.T) {
 	t.Parallel()
-	ns, web := namespace(t), map[string]string{"app": "web"}
+	ns := namespace(t)
 	warns := func(want string) {
 		t.Helper()
 		for _, requirement := range []string{"service:peers", "tcp:peers:80"} {
-			warnings, err := create(t.Context(), newWorkload("StatefulSet", ns, requiring(requirement)), client.DryRunAll)
-			require.NoError(t, err)
-			assertWarning(t, want, warnings)
+			admit(t, want, newWorkload("StatefulSet", ns, requiring(requirement)), client.DryRunAll)
 		}
 	}
 	warns("")
-	require.NoError(t, server.Client.Create(t.Context(), &corev1.Service{
-		ObjectMeta: metav1.ObjectMeta{Namespace: ns, Name: "peers"},
-		Spec:       corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone, PublishNotReadyAddresses: true, Selector: web},
-	}))
+	server.Create(t, ns, "{apiVersion: v1, kind: Service, metadata: {name: peers}, spec: {clusterIP: None, publishNotReadyAddresses: true, selector: {app: web}}}")
 	warns("web waits for itself")
-	require.NoError(t, server.Client.Create(t.Context(), &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: ns, Name: "seed", Labels: web},
-		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "app"}}},
-	}))
+	server.Create(t, ns, "{apiVersion: v1, kind: Pod, metadata: {name: seed, labels: {app: web}}, spec: {containers: [{name: app, image: app}]}}")
 	warns("")
 }
 
 func TestAPodThatWaitsForItsOwnProxyIsWarned(t *testing.T) {
 	t.Parallel()
-	warnings, err := create(t.Context(), &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace(t), Name: "web", Annotations: requiring("tcp:127.0.0.1:5432")},
-		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "app"}, {Name: "cloud-sql-proxy", Image: "proxy"}}},
-	})
-	require.NoError(t, err)
-	assertWarning(t, "waits for itself (tcp:127.0.0.1:5432)", warnings)
+	pod := pods.New(namespace(t), "tcp:127.0.0.1:5432")
+	pod.Name = "web"
+	pod.Spec.Containers = append(pod.Spec.Containers, corev1.Container{Name: "cloud-sql-proxy", Image: "proxy"})
+	admit(t, "waits for itself (tcp:127.0.0.1:5432)", pod)
 }

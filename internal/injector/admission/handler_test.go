@@ -9,7 +9,6 @@ import (
 	"testing"
 	"unicode"
 
-	applier "github.com/evanphx/json-patch/v5"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/stretchr/testify/require"
 	admissionv1 "k8s.io/api/admission/v1"
@@ -18,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	"ready.io/readygate/internal/injector/admission"
+	"ready.io/readygate/test/pods"
 )
 
 func handlers(o admission.Options) http.Handler {
@@ -27,7 +27,7 @@ func handlers(o admission.Options) http.Handler {
 }
 
 func review(t *testing.T, h http.Handler, path, kind string, object []byte) *admissionv1.AdmissionResponse {
-	body := encode(t, admissionv1.AdmissionReview{
+	body := pods.Encode(t, admissionv1.AdmissionReview{
 		TypeMeta: metav1.TypeMeta{APIVersion: "admission.k8s.io/v1", Kind: "AdmissionReview"},
 		Request: &admissionv1.AdmissionRequest{
 			UID: "1", Operation: admissionv1.Create, Kind: metav1.GroupVersionKind{Kind: kind}, Object: runtime.RawExtension{Raw: object},
@@ -55,11 +55,7 @@ func requireSettles(t *testing.T, h http.Handler, pod []byte) {
 	if len(response.Patch) == 0 {
 		return
 	}
-	patch, err := applier.DecodePatch(response.Patch)
-	require.NoError(t, err)
-	patched, err := patch.Apply(pod)
-	require.NoError(t, err)
-	again := review(t, h, admission.PodsPath, "Pod", patched)
+	again := review(t, h, admission.PodsPath, "Pod", pods.Apply(t, pod, response.Patch))
 	require.True(t, again.Allowed)
 	require.Empty(t, string(again.Patch))
 }
@@ -76,18 +72,18 @@ func FuzzAnnotation(f *testing.F) {
 	f.Add("\n", "")
 	h := handlers(options)
 	f.Fuzz(func(t *testing.T, key, value string) {
-		pod := newPod("default", needs)
+		pod := pods.New("default", needs)
 		pod.Annotations["ready.io/"+key] = value
-		requireSettles(t, h, encode(t, pod))
-		forPod := review(t, h, admission.PodsPath, "Pod", encode(t, pod))
-		forWorkload := review(t, h, admission.WorkloadsPath, "Deployment", encode(t, newWorkload("Deployment", "default", pod.Annotations)))
+		requireSettles(t, h, pods.Encode(t, pod))
+		forPod := review(t, h, admission.PodsPath, "Pod", pods.Encode(t, pod))
+		forWorkload := review(t, h, admission.WorkloadsPath, "Deployment", pods.Encode(t, newWorkload("Deployment", "default", pod.Annotations)))
 		require.Equal(t, forPod.Allowed, forWorkload.Allowed)
 	})
 }
 
 func FuzzObject(f *testing.F) {
-	f.Add(encode(f, newPod("default", needs)))
-	f.Add(encode(f, newWorkload("CronJob", "default", requiring("job:app=web"))))
+	f.Add(pods.Encode(f, pods.New("default", needs)))
+	f.Add(pods.Encode(f, newWorkload("CronJob", "default", requiring("job:app=web"))))
 	f.Add([]byte(`{"metadata":{"annotations":{"ready.io/requires":"dns:a"},"labels":null},"spec":{"initContainers":[null],"volumes":[{}]}}`))
 	f.Add([]byte(`{"metadata":null,"spec":{"schedulingGates":[{"name":"ready.io/dependencies"}]}}`))
 	h := handlers(options)
@@ -95,8 +91,8 @@ func FuzzObject(f *testing.F) {
 		// Like the API server, send only JSON objects, with no key twice.
 		var object map[string]any
 		if json.Unmarshal(data, &object) == nil {
-			requireSettles(t, h, encode(t, object))
-			review(t, h, admission.WorkloadsPath, "CronJob", encode(t, object))
+			requireSettles(t, h, pods.Encode(t, object))
+			review(t, h, admission.WorkloadsPath, "CronJob", pods.Encode(t, object))
 		}
 	})
 }
@@ -107,9 +103,9 @@ func TestLatencyIsCountedByOutcome(t *testing.T) {
 	o.Registerer = registry
 	h := handlers(o)
 	for _, value := range []string{needs, needs, "typo", ""} {
-		review(t, h, admission.PodsPath, "Pod", encode(t, newPod("default", value)))
+		review(t, h, admission.PodsPath, "Pod", pods.Encode(t, pods.New("default", value)))
 	}
-	review(t, h, admission.WorkloadsPath, "Job", encode(t, newWorkload("Job", "default", requiring("typo"))))
+	review(t, h, admission.WorkloadsPath, "Job", pods.Encode(t, newWorkload("Job", "default", requiring("typo"))))
 
 	families, err := registry.Gather()
 	require.NoError(t, err)

@@ -2,7 +2,6 @@ package admission_test
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"sync"
@@ -27,6 +26,8 @@ import (
 	"ready.io/readygate/internal/injector/admission"
 	"ready.io/readygate/pkg/mutate"
 	"ready.io/readygate/test/apiserver"
+	"ready.io/readygate/test/pods"
+	"ready.io/readygate/test/webhooks"
 )
 
 const (
@@ -101,39 +102,27 @@ func clientConfig(path string) registrationv1.WebhookClientConfig {
 }
 
 func podHook(name, path string, reinvocation registrationv1.ReinvocationPolicyType) client.Object {
-	return &registrationv1.MutatingWebhookConfiguration{
-		ObjectMeta: metav1.ObjectMeta{Name: name},
-		Webhooks: []registrationv1.MutatingWebhook{{
-			Name: name + ".example.com", ClientConfig: clientConfig(path), ReinvocationPolicy: &reinvocation,
-			SideEffects: new(registrationv1.SideEffectClassNone), AdmissionReviewVersions: []string{"v1"},
-			Rules: []registrationv1.RuleWithOperations{{
-				// Updates are sent too, to show that they are left alone.
-				Operations: []registrationv1.OperationType{registrationv1.Create, registrationv1.Update},
-				Rule:       registrationv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"pods"}},
-			}},
-		}},
-	}
+	// Updates are sent too, to show that they are left alone.
+	rule := webhooks.On("pods", registrationv1.Create, registrationv1.Update)
+	configuration := webhooks.Hook{Name: name + ".example.com", To: clientConfig(path), Rule: rule}.Mutating(name)
+	configuration.Webhooks[0].ReinvocationPolicy = &reinvocation
+	return configuration
 }
 
 // uncheckedLabel hides a workload from the webhook, as if readygate were installed after it.
 const uncheckedLabel = "unchecked"
 
 func workloadHook() client.Object {
-	return &registrationv1.ValidatingWebhookConfiguration{
-		ObjectMeta: metav1.ObjectMeta{Name: "readygate"},
-		Webhooks: []registrationv1.ValidatingWebhook{{
-			Name: "workloads.ready.io", ClientConfig: clientConfig(admission.WorkloadsPath),
-			SideEffects: new(registrationv1.SideEffectClassNone), AdmissionReviewVersions: []string{"v1"},
-			ObjectSelector: &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
-				{Key: uncheckedLabel, Operator: metav1.LabelSelectorOpDoesNotExist},
-			}},
-			Rules: []registrationv1.RuleWithOperations{{
-				Operations: []registrationv1.OperationType{registrationv1.Create, registrationv1.Update},
-				Rule: registrationv1.Rule{APIGroups: []string{"apps", "batch"}, APIVersions: []string{"v1"},
-					Resources: []string{"deployments", "statefulsets", "daemonsets", "jobs", "cronjobs"}},
-			}},
-		}},
+	rule := registrationv1.RuleWithOperations{
+		Operations: []registrationv1.OperationType{registrationv1.Create, registrationv1.Update},
+		Rule: registrationv1.Rule{APIGroups: []string{"apps", "batch"}, APIVersions: []string{"v1"},
+			Resources: []string{"deployments", "statefulsets", "daemonsets", "jobs", "cronjobs"}},
 	}
+	configuration := webhooks.Hook{Name: "workloads.ready.io", To: clientConfig(admission.WorkloadsPath), Rule: rule}.Validating("readygate")
+	configuration.Webhooks[0].ObjectSelector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
+		{Key: uncheckedLabel, Operator: metav1.LabelSelectorOpDoesNotExist},
+	}}
+	return configuration
 }
 
 func awaitWebhooks() error {
@@ -142,7 +131,7 @@ func awaitWebhooks() error {
 		return err
 	}
 	return wait.PollUntilContextTimeout(lifetime, tick, patience, true, func(ctx context.Context) (bool, error) {
-		pod := newPod("default", needs)
+		pod := pods.New("default", needs)
 		podErr := server.Client.Create(ctx, pod, client.DryRunAll)
 		_, workloadErr := create(ctx, newWorkload("Deployment", "default", map[string]string{names.Requires: "typo"}), client.DryRunAll)
 		return podErr == nil && len(pod.Spec.InitContainers) == 1 && workloadErr != nil, nil
@@ -176,24 +165,15 @@ func create(ctx context.Context, object client.Object, o ...client.CreateOption)
 	return withWarnings(func(c client.Client) error { return c.Create(ctx, object, o...) })
 }
 
-func newPod(namespace, requirements string) *corev1.Pod {
-	pod := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: "app-", Annotations: map[string]string{}},
-		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "app:1"}}},
-	}
-	if requirements != "" {
-		pod.Annotations[names.Requires] = requirements
-	}
-	return pod
+// admit creates the object, which must draw that warning and no other.
+func admit(t *testing.T, warning string, object client.Object, o ...client.CreateOption) {
+	t.Helper()
+	warnings, err := create(t.Context(), object, o...)
+	require.NoError(t, err)
+	pods.AssertWarning(t, warning, warnings)
 }
 
 func fill(t *testing.T, into any, text string) {
 	t.Helper()
 	require.NoError(t, yaml.UnmarshalStrict([]byte(text), into))
-}
-
-func encode(t testing.TB, value any) []byte {
-	data, err := json.Marshal(value)
-	require.NoError(t, err)
-	return data
 }

@@ -3,7 +3,6 @@ package admission_test
 import (
 	"testing"
 
-	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 )
 
@@ -12,7 +11,5 @@ func TestATemplateThatAsksForAMeshIsWarned(t *testing.T) {
 	t.Parallel()
 	web := newWorkload("Deployment", namespace(t), requiring("tcp:db:5432")).(*appsv1.Deployment)
 	web.Spec.Template.Labels["sidecar.istio.io/inject"] = "true"
-	warnings, err := create(t.Context(), web)
-	require.NoError(t, err)
-	assertWarning(t, "accepts every connection", warnings)
+	admit(t, "accepts every connection", web)
 }

@@ -15,6 +15,7 @@ import (
 
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/podstate"
+	"ready.io/readygate/test/pods"
 )
 
 var changes = map[string]func(*corev1.Pod){
@@ -73,13 +74,6 @@ func neighbour(when string) http.Handler {
 	})}
 }
 
-func initNames(pod *corev1.Pod) (all []string) {
-	for _, c := range pod.Spec.InitContainers {
-		all = append(all, c.Name)
-	}
-	return all
-}
-
 func TestBesideAnotherWebhook(t *testing.T) {
 	orders := map[string][]string{
 		needs:         {"readygate", "istio-init", "istio-proxy", "fetch-secrets"},
@@ -90,11 +84,11 @@ func TestBesideAnotherWebhook(t *testing.T) {
 		for requirement, order := range orders {
 			t.Run(when+" "+requirement, func(t *testing.T) {
 				t.Parallel()
-				pod := newPod(namespace(t), requirement)
+				pod := pods.New(namespace(t), requirement)
 				pod.Labels = map[string]string{"neighbour": when, "change": "istio"}
 				require.NoError(t, server.Client.Create(t.Context(), pod))
 
-				require.Equal(t, order, initNames(pod))
+				require.Equal(t, order, pods.Names(pod.Spec.InitContainers))
 				assert.Equal(t, image, podstate.Container(&pod.Spec).Image)
 				assert.Equal(t, corev1.PodQOSGuaranteed, pod.Status.QOSClass)
 			})
@@ -116,14 +110,12 @@ func TestTheOrderOfWebhooksDoesNotMatter(t *testing.T) {
 		for _, when := range []string{"before", "after"} {
 			t.Run(change+" "+when, func(t *testing.T) {
 				t.Parallel()
-				pod := newPod(namespace(t), c.requires)
+				pod := pods.New(namespace(t), c.requires)
 				shape{restricted: c.restricted}.enforce(t, pod.Namespace)
 				pod.Labels = map[string]string{"neighbour": when, "change": change}
-				warnings, err := create(t.Context(), pod)
-				require.NoError(t, err)
-				assert.Equal(t, c.inits, initNames(pod))
+				admit(t, c.warning, pod)
+				assert.Equal(t, c.inits, pods.Names(pod.Spec.InitContainers))
 				assert.Equal(t, c.inits == nil, slices.Contains(pod.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: names.SchedulingGate}))
-				assertWarning(t, c.warning, warnings)
 			})
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"ready.io/readygate/hack/tools"
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/podstate"
+	"ready.io/readygate/test/pods"
 )
 
 func TestMalformedAnnotationsAreRefusedWithTheCause(t *testing.T) {
@@ -32,7 +33,7 @@ func TestMalformedAnnotationsAreRefusedWithTheCause(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			pod := newPod(namespace(t), needs)
+			pod := pods.New(namespace(t), needs)
 			pod.Annotations[c.key] = c.value
 			for _, object := range []client.Object{pod, newWorkload("Deployment", pod.Namespace, pod.Annotations)} {
 				err := server.Client.Create(t.Context(), object)
@@ -66,31 +67,20 @@ affinity:
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			pod := newPod(namespace(t), needs+c.requires)
+			pod := pods.New(namespace(t), needs+c.requires)
 			pod.Annotations[names.Mode] = "scheduling"
 			fill(t, &pod.Spec, c.spec)
-			warnings, err := create(t.Context(), pod)
-			require.NoError(t, err)
+			admit(t, c.warning, pod)
 			assert.Equal(t, c.gates, pod.Spec.SchedulingGates)
 			assert.Equal(t, c.container, podstate.Container(&pod.Spec) != nil)
 			assert.Equal(t, "true", pod.Labels[names.GatedLabel])
-			assertWarning(t, c.warning, warnings)
 		})
-	}
-}
-
-func assertWarning(t *testing.T, want string, warnings []string) {
-	t.Helper()
-	if want == "" {
-		assert.Empty(t, warnings)
-	} else if assert.Len(t, warnings, 1) {
-		assert.Contains(t, warnings[0], want)
 	}
 }
 
 func TestACopyOfAReleasedPodWaitsAgain(t *testing.T) {
 	t.Parallel()
-	pod := newPod(namespace(t), needs)
+	pod := pods.New(namespace(t), needs)
 	require.NoError(t, server.Client.Create(t.Context(), pod))
 	pod.Annotations[names.Verdict] = "ready"
 	require.NoError(t, server.Client.Update(t.Context(), pod))
@@ -107,7 +97,7 @@ func TestKubectlDebugCopyHasNoGate(t *testing.T) {
 	t.Parallel()
 	kubectl, err := tools.Path("kubectl")
 	require.NoError(t, err)
-	pod := newPod(namespace(t), needs+" dns:db")
+	pod := pods.New(namespace(t), needs+" dns:db")
 	pod.Annotations[names.Mode] = "scheduling"
 	require.NoError(t, server.Client.Create(t.Context(), pod))
 	require.NotNil(t, podstate.Container(&pod.Spec))
@@ -128,11 +118,11 @@ func TestKubectlDebugCopyHasNoGate(t *testing.T) {
 func TestAMountedSecretIsKnownByItsNamespace(t *testing.T) {
 	t.Parallel()
 	ns := namespace(t)
-	pods := kubernetes.NewForConfigOrDie(server.Config).CoreV1().Pods(ns)
+	inNamespace := kubernetes.NewForConfigOrDie(server.Config).CoreV1().Pods(ns)
 	for requirement, gates := range map[string]int{"secret:" + ns + "/db": 1, "secret:other/db": 0} {
-		pod := newPod("", requirement)
+		pod := pods.New("", requirement)
 		changes["mount"](pod)
-		pod, err := pods.Create(t.Context(), pod, metav1.CreateOptions{})
+		pod, err := inNamespace.Create(t.Context(), pod, metav1.CreateOptions{})
 		require.NoError(t, err)
 		assert.Len(t, pod.Spec.SchedulingGates, gates, requirement)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/podstate"
+	"ready.io/readygate/test/pods"
 )
 
 // shape is a pod spec and the rules of the namespace that it is created in.
@@ -97,7 +98,7 @@ func TestAnyPodStaysValid(t *testing.T) {
 			t.Parallel()
 			ns := namespace(t)
 			s.enforce(t, ns)
-			plain, pod := newPod(ns, ""), newPod(ns, needs+" tcp:db:5432")
+			plain, pod := pods.New(ns, ""), pods.New(ns, needs+" tcp:db:5432")
 			fill(t, &plain.Spec, s.spec)
 			fill(t, &pod.Spec, s.spec)
 			quota := newQuota(t, plain)
@@ -140,7 +141,7 @@ func (s shape) enforce(t *testing.T, ns string) {
 		label := []byte(`{"metadata":{"labels":{"pod-security.kubernetes.io/enforce":"restricted"}}}`)
 		require.NoError(t, server.Client.Patch(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: ns}}, client.RawPatch(types.MergePatchType, label)))
 		require.EventuallyWithT(t, func(c *assert.CollectT) {
-			assert.ErrorContains(c, server.Client.Create(t.Context(), newPod(ns, ""), client.DryRunAll), "violates PodSecurity")
+			assert.ErrorContains(c, server.Client.Create(t.Context(), pods.New(ns, ""), client.DryRunAll), "violates PodSecurity")
 		}, patience, tick)
 	}
 	if s.limitRange != "" {
@@ -148,7 +149,7 @@ func (s shape) enforce(t *testing.T, ns string) {
 		fill(t, &limits.Spec.Limits, s.limitRange)
 		require.NoError(t, server.Client.Create(t.Context(), limits))
 		require.Eventually(t, func() bool {
-			bare := newPod(ns, "")
+			bare := pods.New(ns, "")
 			err := server.Client.Create(t.Context(), bare, client.DryRunAll)
 			return err != nil || len(bare.Spec.Containers[0].Resources.Requests) > 0
 		}, patience, tick)

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/test/pods"
 )
 
 func requiring(value string) map[string]string { return map[string]string{names.Requires: value} }
@@ -21,7 +22,7 @@ func newWorkload(kind, namespace string, annotations map[string]string) client.O
 	selector := &metav1.LabelSelector{MatchLabels: map[string]string{"app": "web"}}
 	template := corev1.PodTemplateSpec{
 		ObjectMeta: metav1.ObjectMeta{Labels: selector.MatchLabels, Annotations: annotations},
-		Spec:       newPod("", "").Spec,
+		Spec:       pods.New("", "").Spec,
 	}
 	job := batchv1.JobSpec{Template: template}
 	job.Template.Spec.RestartPolicy = corev1.RestartPolicyNever
@@ -47,15 +48,11 @@ func TestEveryKindOfWorkload(t *testing.T) {
 
 			misplaced := newWorkload(kind, ns, nil)
 			misplaced.SetAnnotations(requiring(needs))
-			warnings, err := create(t.Context(), misplaced, client.DryRunAll)
-			require.NoError(t, err)
-			assertWarning(t, "no effect on the "+kind+" itself; move it to "+path+".metadata.annotations", warnings)
+			admit(t, "no effect on the "+kind+" itself; move it to "+path+".metadata.annotations", misplaced, client.DryRunAll)
 
 			both := newWorkload(kind, ns, requiring(needs))
 			both.SetAnnotations(requiring(needs))
-			warnings, err = create(t.Context(), both)
-			require.NoError(t, err)
-			assert.Empty(t, warnings)
+			admit(t, "", both)
 		})
 	}
 }
@@ -72,9 +69,7 @@ func TestWorkloadWarnings(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			warnings, err := create(t.Context(), newWorkload(c.kind, namespace(t), requiring(c.requires)))
-			require.NoError(t, err)
-			assertWarning(t, c.want, warnings)
+			admit(t, c.want, newWorkload(c.kind, namespace(t), requiring(c.requires)))
 		})
 	}
 }
@@ -83,9 +78,7 @@ func TestAnExcludedNamespaceIsWarnedAndNeverRefused(t *testing.T) {
 	t.Parallel()
 	require.NoError(t, start())
 	for _, value := range []string{needs, "typo"} {
-		warnings, err := create(t.Context(), newWorkload("Deployment", excluded, requiring(value)), client.DryRunAll)
-		require.NoError(t, err)
-		assertWarning(t, "namespace kube-public is excluded", warnings)
+		admit(t, "namespace kube-public is excluded", newWorkload("Deployment", excluded, requiring(value)), client.DryRunAll)
 	}
 }
 
@@ -100,7 +93,7 @@ func TestAWorkloadThatIsAlreadyWrongCanBeUpdated(t *testing.T) {
 	web.Spec.Template.Annotations["example.com/restarted"] = "now"
 	warnings, err := withWarnings(update)
 	require.NoError(t, err)
-	assertWarning(t, "new pods will be refused", warnings)
+	pods.AssertWarning(t, "new pods will be refused", warnings)
 
 	web.Spec.Template.Annotations = requiring("another typo")
 	_, err = withWarnings(update)

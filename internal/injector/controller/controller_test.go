@@ -11,20 +11,19 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/podstate"
+	"ready.io/readygate/test/pods"
+	"ready.io/readygate/test/webhooks"
 )
 
 func TestAPodIsHeldUntilAllHoldTogether(t *testing.T) {
 	t.Parallel()
 	s := newSubject(t, "configmap:a, configmap:b", onNode)
-	s.patch(struct {
-		Status corev1.PodStatus `json:"status"`
-	}{corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: "example.com/Other", Status: corev1.ConditionTrue}}}}, "status")
+	s.patch(json.RawMessage(`{"status": {"conditions": [{"type": "example.com/Other", "status": "True"}]}}`), "status")
 	p := s.until("both listed", blockedBy("configmap:a", "configmap:b"))
 	assert.Equal(t, corev1.ConditionFalse, p.Condition.Status)
 	s.untilEvent("Normal", podstate.ReasonWaiting, "configmap:b")
@@ -72,7 +71,7 @@ func TestSchedulingModeWaitsToBeTheLastGate(t *testing.T) {
 	assert.True(t, s.untilReason(podstate.ReasonTimedOut).SchedulingGated)
 	assert.GreaterOrEqual(t, time.Since(admitted), 2*time.Second, "the time-out did not run in the queue")
 	s.provide("a")
-	assert.Equal(t, podstate.ReasonReady, s.until("lifted", func(p *podstate.Pod) bool { return !p.SchedulingGated }).Condition.Reason)
+	assert.Equal(t, podstate.ReasonReady, s.until("lifted", lifted).Condition.Reason)
 }
 
 func TestAGateThatMustBeLastIsNotWaitedFor(t *testing.T) {
@@ -81,7 +80,7 @@ func TestAGateThatMustBeLastIsNotWaitedFor(t *testing.T) {
 	s := newSubject(t, "configmap:a", scheduling, func(p *corev1.Pod) { p.Spec.SchedulingGates = theirs })
 	s.until("held", blockedBy("configmap:a"))
 	s.provide("a")
-	s.until("lifted", func(p *podstate.Pod) bool { return !p.SchedulingGated })
+	s.until("lifted", lifted)
 	assert.Equal(t, theirs, s.get().Spec.SchedulingGates)
 }
 
@@ -90,7 +89,7 @@ func TestSameNodeIsCheckedAfterTheSchedulingGateIsLifted(t *testing.T) {
 	s := newSubject(t, "configmap:a, daemonset:agent node=same", scheduling)
 	assert.True(t, s.until("held", blockedBy("configmap:a", "daemonset:agent node=same")).SchedulingGated)
 	s.provide("a")
-	assert.Equal(t, verdict.Waiting, s.until("lifted", func(p *podstate.Pod) bool { return !p.SchedulingGated }).Verdict().State)
+	assert.Equal(t, verdict.Waiting, s.until("lifted", lifted).Verdict().State)
 	s.bind()
 	s.until("the DaemonSet is looked for", func(p *podstate.Pod) bool {
 		return blockedBy("daemonset:agent node=same")(p) && p.Verdict().Items[1].Reason != verdict.ReasonNotScheduled
@@ -117,7 +116,7 @@ func TestAReleaseByHandIsFinal(t *testing.T) {
 	s := newSubject(t, "configmap:never", scheduling, func(p *corev1.Pod) { p.Spec.SchedulingGates = append(p.Spec.SchedulingGates, other) })
 	held := s.until("held", blockedBy("configmap:never"))
 	s.annotate(names.Verdict, "ready")
-	p := s.until("lifted", func(p *podstate.Pod) bool { return !p.SchedulingGated })
+	p := s.until("lifted", lifted)
 	assert.Equal(t, podstate.ReasonReleased, p.Condition.Reason)
 	assert.Equal(t, []corev1.PodSchedulingGate{other}, s.get().Spec.SchedulingGates)
 
@@ -163,7 +162,7 @@ func TestInPodChecksKeepTheConditionFalseUntilTheGatePasses(t *testing.T) {
 	assert.Contains(t, p.Condition.Message, "kubectl logs -n "+s.namespace+" "+s.name+" -c readygate")
 	assert.NotContains(t, p.Condition.Message+p.Annotations[names.Verdict], "hunter2")
 
-	s.report(corev1.PodRunning, exited(0, ""))
+	s.report(corev1.PodRunning, pods.Exited(0, ""))
 	assert.Empty(t, verdict.Blockers(s.untilReason(podstate.ReasonReady).Verdict().Items))
 }
 
@@ -181,19 +180,12 @@ func TestAMutatingHookThatWasDownIsWarnedOf(t *testing.T) {
 	t.Parallel()
 	s := newSubject(t, "webhook:sidecars", onNode)
 	s.until("held", blockedBy("webhook:sidecars"))
-	require.NoError(t, server.Client.Create(t.Context(), &admissionv1.MutatingWebhookConfiguration{
-		ObjectMeta: metav1.ObjectMeta{Name: "sidecars"},
-		Webhooks: []admissionv1.MutatingWebhook{{
-			Name: "sidecars.example.com", AdmissionReviewVersions: []string{"v1"},
-			SideEffects: new(admissionv1.SideEffectClassNone), FailurePolicy: new(admissionv1.Ignore),
-			ClientConfig:      admissionv1.WebhookClientConfig{Service: &admissionv1.ServiceReference{Namespace: s.namespace, Name: "absent"}},
-			NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: s.namespace}},
-			Rules: []admissionv1.RuleWithOperations{{
-				Operations: []admissionv1.OperationType{admissionv1.Create},
-				Rule:       admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"pods"}},
-			}},
-		}},
-	}))
+	configuration := webhooks.Hook{
+		Name: "sidecars.example.com", Rule: webhooks.On("pods", admissionv1.Create), Namespace: s.namespace,
+		To: admissionv1.WebhookClientConfig{Service: &admissionv1.ServiceReference{Namespace: s.namespace, Name: "absent"}},
+	}.Mutating("sidecars")
+	configuration.Webhooks[0].FailurePolicy = new(admissionv1.Ignore)
+	require.NoError(t, server.Client.Create(t.Context(), configuration))
 	s.untilEvent("Warning", "MutationMayBeMissing", "webhook:sidecars")
 }
 
@@ -217,7 +209,7 @@ func TestAPodThatLosesItsLabelIsStillReleased(t *testing.T) {
 	s.patch(json.RawMessage(`{"metadata": {"labels": {"ready.io/gated": null}}}`))
 	s.until("labelled again", func(p *podstate.Pod) bool { return p.Labels[names.GatedLabel] == "true" })
 	s.provide("a")
-	s.until("lifted", func(p *podstate.Pod) bool { return !p.SchedulingGated })
+	s.until("lifted", lifted)
 }
 
 func TestEditingTheVerdictsFirstLineIsNotRecordedAsAPass(t *testing.T) {
@@ -230,7 +222,7 @@ func TestEditingTheVerdictsFirstLineIsNotRecordedAsAPass(t *testing.T) {
 
 func TestOnlyALabelThatMattersRestartsTheWait(t *testing.T) {
 	same := func(requirement string) bool {
-		before, after := podstate.Of(plainPod("ns", requirement)), podstate.Of(plainPod("ns", requirement))
+		before, after := podstate.Of(pods.New("ns", requirement)), podstate.Of(pods.New("ns", requirement))
 		after.Name, after.Labels = "p", map[string]string{"app": "db"}
 		before.Name = after.Name
 		return (&controller{}).sameQuestion(needsOf(before, 0), before, after)

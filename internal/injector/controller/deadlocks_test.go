@@ -5,10 +5,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/yaml"
 
 	"ready.io/readygate/internal/podstate"
 )
@@ -18,12 +15,7 @@ func labelled(app string) shape {
 }
 
 // apply creates an object in the subject's namespace, for which $NS stands.
-func (s subject) apply(manifest string) {
-	object := &unstructured.Unstructured{}
-	require.NoError(s.t, yaml.Unmarshal([]byte(strings.ReplaceAll(manifest, "$NS", s.namespace)), object))
-	object.SetNamespace(s.namespace)
-	require.NoError(s.t, server.Client.Create(s.t.Context(), object))
-}
+func (s subject) apply(manifest string) { server.Create(s.t, s.namespace, manifest) }
 
 func (s subject) untilDeadlock(text string) {
 	s.t.Helper()

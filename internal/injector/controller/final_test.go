@@ -14,6 +14,7 @@ import (
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/podstate"
+	"ready.io/readygate/test/pods"
 )
 
 func TestAVerdictIsTakenBackUntilTheGateHasPassed(t *testing.T) {
@@ -29,7 +30,7 @@ func TestAVerdictIsTakenBackUntilTheGateHasPassed(t *testing.T) {
 
 		s.withdraw("a")
 		s.untilReason(podstate.ReasonWaiting)
-		s.report(corev1.PodRunning, exited(0, "")) // the news came too late for the gate
+		s.report(corev1.PodRunning, pods.Exited(0, "")) // the news came too late for the gate
 		assert.Equal(t, verdict.Ready, s.untilReason(podstate.ReasonReady).Verdict().State, "or the pod would wait after a reboot")
 	}
 }
@@ -52,11 +53,11 @@ func TestAReleaseLosesToARequirementAddedMeanwhile(t *testing.T) {
 	judged := s.until("held", blockedBy("configmap:never"))
 	s.annotate(names.Requires, "configmap:never configmap:added")
 
-	pods := must(cluster.NewPods(server.Config))
+	writer := must(cluster.NewPods(server.Config))
 	release := judged.StateWith(verdict.Verdict{State: verdict.Ready}, judged.Condition, time.Now())
-	_, err := pods.Patch(t.Context(), judged, judged.Record(release, false, time.Now()))
+	_, err := writer.Patch(t.Context(), judged, judged.Record(release, false, time.Now()))
 	assert.True(t, apierrors.IsConflict(err), "the verdict: %v", err)
-	_, err = pods.Patch(t.Context(), judged, judged.Ungate())
+	_, err = writer.Patch(t.Context(), judged, judged.Ungate())
 	assert.True(t, apierrors.IsConflict(err), "the lift: %v", err)
 	assert.True(t, s.until("both", blockedBy("configmap:never", "configmap:added")).SchedulingGated)
 }
@@ -75,7 +76,7 @@ func TestAGateThatRefusesItsArgumentsIsNamed(t *testing.T) {
 	s := newSubject(t, "configmap:a", onNode, runsOnce)
 	s.provide("a")
 	s.untilReason(podstate.ReasonReady)
-	s.report(corev1.PodFailed, exited(2, "Cannot wait: argument --new: not known to this version"))
+	s.report(corev1.PodFailed, pods.Exited(2, "Cannot wait: argument --new: not known to this version"))
 	assert.Contains(t, s.untilReason(podstate.ReasonInvalid).Condition.Message, "argument --new")
 }
 
@@ -84,7 +85,7 @@ func TestOneClockRunsBeforeAndAfterScheduling(t *testing.T) {
 	s := newSubject(t, "configmap:a tcp:db:5432", scheduling, ownedBy("ReplicaSet", "web"), annotated(names.Timeout, "2"), annotated(names.StableFor, "1"))
 	s.untilReason(podstate.ReasonTimedOut)
 	s.provide("a")
-	v := s.until("lifted", func(p *podstate.Pod) bool { return !p.SchedulingGated }).Verdict()
+	v := s.until("lifted", lifted).Verdict()
 	assert.GreaterOrEqual(t, v.Waited, 2*time.Second)
 	assert.Equal(t, verdict.Waiting, v.State, "stable-for runs on the node, beside the gate's checks")
 	s.bind()

@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/stretchr/testify/assert"
@@ -16,13 +15,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/pkg/mutate"
 	"ready.io/readygate/test/apiserver"
+	"ready.io/readygate/test/pods"
 )
 
 const (
@@ -77,23 +76,13 @@ func ownedBy(kind, name string) shape {
 	}
 }
 
-func plainPod(namespace, requirements string) *corev1.Pod {
-	return &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, GenerateName: "app-", Annotations: map[string]string{names.Requires: requirements}},
-		Spec:       corev1.PodSpec{RestartPolicy: corev1.RestartPolicyAlways, Containers: []corev1.Container{{Name: "app", Image: "app"}}},
-	}
-}
-
 func injected(t *testing.T, namespace, requirements string, shapes ...shape) *corev1.Pod {
-	p := plainPod(namespace, requirements)
+	p := pods.New(namespace, requirements)
+	p.Spec.RestartPolicy = corev1.RestartPolicyAlways
 	for _, s := range shapes {
 		s(p)
 	}
-	raw := must(json.Marshal(p))
-	ops, _, err := mutate.Patch(raw, mutate.Options{Image: "gate"})
-	require.NoError(t, err)
-	p = &corev1.Pod{}
-	require.NoError(t, json.Unmarshal(must(must(jsonpatch.DecodePatch(must(json.Marshal(ops)))).Apply(raw)), p))
+	p, _ = pods.Inject(t, p, mutate.Options{Image: "gate"})
 	return p
 }
 
@@ -162,30 +151,20 @@ func (s subject) bind() {
 }
 
 func (s subject) report(phase corev1.PodPhase, gate corev1.ContainerState) {
-	s.patch(struct {
-		Status corev1.PodStatus `json:"status"`
-	}{corev1.PodStatus{Phase: phase, InitContainerStatuses: []corev1.ContainerStatus{{Name: names.Container, State: gate}}}}, "status")
+	pods.Report(s.t, server.Client, s.namespace, s.name, phase, gate)
 }
 
 func running() corev1.ContainerState {
 	return corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.Now()}}
 }
 
-func exited(code int32, message string) corev1.ContainerState {
-	return corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: code, Message: message}}
-}
-
-func (s subject) configMap(name string) client.Object {
-	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: name}}
-}
-
-func (s subject) provide(name string) {
-	require.NoError(s.t, server.Client.Create(s.t.Context(), s.configMap(name)))
-}
+func (s subject) provide(name string) { server.ConfigMap(s.t, s.namespace, name, nil) }
 
 func (s subject) withdraw(name string) {
-	require.NoError(s.t, server.Client.Delete(s.t.Context(), s.configMap(name)))
+	require.NoError(s.t, server.Clientset.CoreV1().ConfigMaps(s.namespace).Delete(s.t.Context(), name, metav1.DeleteOptions{}))
 }
+
+func lifted(p *podstate.Pod) bool { return !p.SchedulingGated }
 
 func blockedBy(requirements ...string) func(*podstate.Pod) bool {
 	return func(p *podstate.Pod) bool {

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"ready.io/readygate/internal/podstate"
+	"ready.io/readygate/test/webhooks"
 )
 
 func TestARefusedReleaseIsReportedAndTriedAgain(t *testing.T) {
@@ -24,10 +25,7 @@ func TestARefusedReleaseIsReportedAndTriedAgain(t *testing.T) {
 		Spec: admissionv1.ValidatingAdmissionPolicySpec{
 			MatchConstraints: &admissionv1.MatchResources{
 				NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: s.namespace}},
-				ResourceRules: []admissionv1.NamedRuleWithOperations{{RuleWithOperations: admissionv1.RuleWithOperations{
-					Operations: []admissionv1.OperationType{admissionv1.Update},
-					Rule:       admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"pods"}},
-				}}},
+				ResourceRules:     []admissionv1.NamedRuleWithOperations{{RuleWithOperations: webhooks.On("pods", admissionv1.Update)}},
 			},
 			Validations: []admissionv1.Validation{{Expression: "false", Message: "pods are frozen"}},
 		},

@@ -14,6 +14,7 @@ import (
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/podstate"
+	"ready.io/readygate/test/pods"
 )
 
 func valueOf(t *testing.T, g prometheus.Gauge) float64 {
@@ -41,14 +42,14 @@ func TestANewLeaderTakesOverEverythingInFlight(t *testing.T) {
 	assert.Zero(t, valueOf(t, metrics.blockers.WithLabelValues("configmap", reason)))
 	waiting.provide("a")
 	missed.report(corev1.PodPending, running())
-	started.report(corev1.PodRunning, exited(0, ""))
-	ungated := create(t, plainPod(waiting.namespace, "configmap:a"))
+	started.report(corev1.PodRunning, pods.Exited(0, ""))
+	ungated := create(t, pods.New(waiting.namespace, "configmap:a"))
 	unjudged := newSubject(t, "configmap:a", scheduling)
 	unjudged.patch(json.RawMessage(`{"metadata": {"labels": {"ready.io/gated": null}}}`))
 	took := time.Now()
 	lead()
 
-	waiting.until("lifted", func(p *podstate.Pod) bool { return !p.SchedulingGated })
+	waiting.until("lifted", lifted)
 	started.untilReason(podstate.ReasonReady)
 	unjudged.until("it is judged without its label", blockedBy("configmap:a"))
 	ungated.untilEvent("Warning", "NotGated", "Recreate")

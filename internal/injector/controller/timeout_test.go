@@ -12,6 +12,7 @@ import (
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/podstate"
+	"ready.io/readygate/test/pods"
 )
 
 func TestTimeoutsWhileUnscheduled(t *testing.T) {
@@ -53,7 +54,7 @@ func TestTimeoutsWhileUnscheduled(t *testing.T) {
 				want = podstate.ReasonReady
 			case verdict.Ready:
 			}
-			assert.Equal(t, want, s.until("lifted", func(p *podstate.Pod) bool { return !p.SchedulingGated }).Condition.Reason)
+			assert.Equal(t, want, s.until("lifted", lifted).Condition.Reason)
 		})
 	}
 }
@@ -79,8 +80,8 @@ func TestAReleaseByHandAfterATimeOutIsNoStartAnyway(t *testing.T) {
 func TestTheConditionSaysHowAGateThatTimedOutEnded(t *testing.T) {
 	t.Parallel()
 	for want, end := range map[string]func(subject){
-		"Gave up after 1s": func(s subject) { s.report(corev1.PodFailed, exited(124, "blockers")) },
-		"started anyway":   func(s subject) { s.report(corev1.PodRunning, exited(0, "blockers")) },
+		"Gave up after 1s": func(s subject) { s.report(corev1.PodFailed, pods.Exited(124, "blockers")) },
+		"started anyway":   func(s subject) { s.report(corev1.PodRunning, pods.Exited(0, "blockers")) },
 	} {
 		s := newSubject(t, "configmap:a", onNode, runsOnce, annotated(names.Timeout, "1"))
 		s.untilReason(podstate.ReasonWaiting)
