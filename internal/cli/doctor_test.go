@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"encoding/pem"
-	"net/http/httptest"
 	"testing"
 	"time"
 
@@ -17,6 +15,10 @@ import (
 	"ready.io/readygate/internal/cli/doctor"
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/injector/admission"
+	"ready.io/readygate/test/apiserver"
+	"ready.io/readygate/test/loopback"
+	"ready.io/readygate/test/pki"
+	"ready.io/readygate/test/webhooks"
 )
 
 // Not parallel: it registers a webhook, and looks at every namespace.
@@ -30,40 +32,29 @@ func TestDoctor(t *testing.T) {
 
 	hooks := webhook.NewServer(webhook.Options{})
 	admission.Register(hooks, admission.Options{Mutate: injection, Registerer: prometheus.NewRegistry()})
-	injector := httptest.NewTLSServer(hooks.WebhookMux())
-	defer injector.Close()
-	configuration := &admissionv1.MutatingWebhookConfiguration{
-		ObjectMeta: metav1.ObjectMeta{Name: "readygate"},
-		Webhooks: []admissionv1.MutatingWebhook{{
-			Name:                    "pods.ready.io",
-			ClientConfig:            admissionv1.WebhookClientConfig{URL: new(injector.URL + "/mutate-pods")},
-			NamespaceSelector:       &metav1.LabelSelector{MatchLabels: map[string]string{"kubernetes.io/metadata.name": s.namespace}},
-			SideEffects:             new(admissionv1.SideEffectClassNone),
-			AdmissionReviewVersions: []string{"v1"},
-			Rules: []admissionv1.RuleWithOperations{{
-				Operations: []admissionv1.OperationType{admissionv1.Create},
-				Rule:       admissionv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"pods"}},
-			}},
-		}},
-	}
+	injector := loopback.HTTPS(t, hooks.WebhookMux(), nil)
+	configuration := webhooks.Hook{
+		Name: "pods.ready.io", To: admissionv1.WebhookClientConfig{URL: new(injector.URL + "/mutate-pods")},
+		Rule: webhooks.On("pods", admissionv1.Create), Namespace: s.namespace,
+	}.Mutating("readygate")
 
 	p := s.start("doctor", "--wait")
 	p.await("waiting  pod webhook")
 	s.createForThisTest(configuration)
 	p.await("waiting  certificate")
 	p.await("failed calling webhook")
-	configuration.Webhooks[0].ClientConfig.CABundle = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: injector.Certificate().Raw})
+	configuration.Webhooks[0].ClientConfig.CABundle = pki.PEM(injector.Certificate())
 	require.NoError(t, server.Client.Update(t.Context(), configuration))
 	p.finish().exits(exitOK)
 
 	s.run("doctor").golden("doctor")
 	s.run("doctor", "-ojson").golden("doctor-json")
 	assert.Contains(t, s.run("doctor", "-n", "kube-system").exits(exitOK).out, "a dry-run pod in namespace "+s.namespace+" got its gate")
-	s.as(rule("create,list", "pods")).run("doctor").golden("doctor-tenant")
+	s.as(apiserver.Rule("create,list", "pods")).run("doctor").golden("doctor-tenant")
 	assert.Contains(t, s.as().run("doctor").exits(exitFailed).out, `cannot create resource "pods"`)
 
 	excluded := newShell(t)
-	assert.Contains(t, excluded.as(rule("create", "pods")).run("doctor").exits(exitFailed).out, "got no gate")
+	assert.Contains(t, excluded.as(apiserver.Rule("create", "pods")).run("doctor").exits(exitFailed).out, "got no gate")
 }
 
 func TestDoctorWantsALiveLease(t *testing.T) {

@@ -3,9 +3,9 @@ package cli
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"flag"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,10 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"ready.io/readygate/test/apiserver"
@@ -61,31 +58,10 @@ func newShell(t *testing.T) shell {
 
 // as is the same namespace for a user who has only the given rights in it.
 func (s shell) as(rules ...rbacv1.PolicyRule) shell {
-	meta := metav1.ObjectMeta{Namespace: s.namespace, GenerateName: "user-"}
-	role := &rbacv1.Role{ObjectMeta: meta, Rules: append(rules, rule("get", "limitranges"))}
-	s.create(role)
-	s.create(&rbacv1.RoleBinding{
-		ObjectMeta: meta,
-		RoleRef:    rbacv1.RoleRef{Kind: "Role", Name: role.Name},
-		Subjects:   []rbacv1.Subject{{Kind: rbacv1.GroupKind, Name: role.Name}},
-	})
-	cfg := server.As("dev", role.Name)
-	awaitRights(s.t, cfg, s.namespace)
-	s.kubeconfig = server.Kubeconfig(s.t, cfg)
+	group := rand.Text()
+	server.Grant(s.t, group, s.namespace, rules...)
+	s.kubeconfig = server.Kubeconfig(s.t, server.As("dev", group))
 	return s
-}
-
-// awaitRights returns when the authorizer has seen the role, which it shows by a NotFound.
-func awaitRights(t *testing.T, cfg *rest.Config, namespace string) {
-	limits := kubernetes.NewForConfigOrDie(cfg).CoreV1().LimitRanges(namespace)
-	require.Eventually(t, func() bool {
-		_, err := limits.Get(t.Context(), "none", metav1.GetOptions{})
-		return client.IgnoreNotFound(err) == nil
-	}, patience, tick)
-}
-
-func rule(verbs, resource string) rbacv1.PolicyRule {
-	return rbacv1.PolicyRule{APIGroups: []string{""}, Verbs: strings.Split(verbs, ","), Resources: []string{resource}}
 }
 
 func (s shell) create(object client.Object) {
@@ -94,9 +70,7 @@ func (s shell) create(object client.Object) {
 }
 
 func (s shell) configMap(name string) *corev1.ConfigMap {
-	configMap := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: name}}
-	s.create(configMap)
-	return configMap
+	return server.ConfigMap(s.t, s.namespace, name, nil)
 }
 
 func (s shell) command(args ...string) *exec.Cmd {
@@ -197,13 +171,6 @@ func golden(t *testing.T, name, got string) {
 	want, err := os.ReadFile(path)
 	require.NoError(t, err)
 	assert.Equal(t, string(want), got)
-}
-
-func closedPort(t *testing.T) string {
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	require.NoError(t, listener.Close())
-	return listener.Addr().String()
 }
 
 func writeFile(t *testing.T, name, content string) string {

@@ -8,28 +8,26 @@ import (
 	"testing"
 	"time"
 
-	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/injector/controller"
 	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/pkg/mutate"
+	"ready.io/readygate/test/apiserver"
+	"ready.io/readygate/test/pods"
 )
 
 var injection = mutate.Options{Image: "registry.example.com/gate:1"}
 
 // barePod takes annotations as keys and values in turn.
 func (s shell) barePod(name string, annotations ...string) *corev1.Pod {
-	pod := &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: name, Labels: map[string]string{"app": name}, Annotations: map[string]string{}},
-		Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "app", Image: "registry.example.com/app:1"}}},
-	}
+	pod := pods.New(s.namespace, "")
+	pod.GenerateName, pod.Name, pod.Labels = "", name, map[string]string{"app": name}
 	for i := 0; i < len(annotations); i += 2 {
 		pod.Annotations[annotations[i]] = annotations[i+1]
 	}
@@ -42,19 +40,7 @@ func (s shell) pod(name string, annotations ...string) *corev1.Pod {
 }
 
 func (s shell) inject(bare *corev1.Pod) *corev1.Pod {
-	original, err := json.Marshal(bare)
-	require.NoError(s.t, err)
-	operations, _, err := mutate.Patch(original, injection)
-	require.NoError(s.t, err)
-	encoded, err := json.Marshal(operations)
-	require.NoError(s.t, err)
-	patch, err := jsonpatch.DecodePatch(encoded)
-	require.NoError(s.t, err)
-	patched, err := patch.Apply(original)
-	require.NoError(s.t, err)
-
-	pod := &corev1.Pod{}
-	require.NoError(s.t, json.Unmarshal(patched, pod))
+	pod, _ := pods.Inject(s.t, bare, injection)
 	s.createForThisTest(pod)
 	return pod
 }
@@ -86,13 +72,7 @@ func (s shell) scheduled(name string, annotations ...string) *corev1.Pod {
 }
 
 func (s shell) report(pod *corev1.Pod, phase corev1.PodPhase, gate corev1.ContainerState) {
-	changed := pod.DeepCopy()
-	changed.Status.Phase, changed.Status.InitContainerStatuses = phase, []corev1.ContainerStatus{{Name: names.Container, State: gate}}
-	require.NoError(s.t, server.Client.Status().Patch(s.t.Context(), changed, client.MergeFrom(pod)))
-}
-
-func exited(code int32, message string) corev1.ContainerState {
-	return corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: code, Message: message}}
+	pods.Report(s.t, server.Client, pod.Namespace, pod.Name, phase, gate)
 }
 
 // judged waits until the controller has given the pod's condition this reason.
@@ -141,7 +121,7 @@ func TestStatusTellsWhyAPodGaveUp(t *testing.T) {
 	t.Parallel()
 	s := newShell(t)
 	pod := s.pod("late", names.Requires, "configmap:a", names.Timeout, "5s")
-	s.report(pod, corev1.PodFailed, exited(124, "timed out\nwaiting  configmap:a"))
+	s.report(pod, corev1.PodFailed, pods.Exited(124, "timed out\nwaiting  configmap:a"))
 	s.run("status", "late").golden("status-gave-up")
 }
 
@@ -162,7 +142,7 @@ func TestStatusAgreesWithTheController(t *testing.T) {
 	assert.Equal(t, corev1.ConditionFalse, s.judged(pod, "GateNotRunning").Status)
 	assert.Regexp(t, "(?s)has been waiting .*: GateNotRunning.*gate:1: no such host", status(pod))
 	assert.Regexp(t, "problem +gates: .*/unpullable: ImagePullBackOff", s.run("doctor").exits(exitFailed).out)
-	s.report(pod, corev1.PodRunning, exited(0, ""))
+	s.report(pod, corev1.PodRunning, pods.Exited(0, ""))
 	s.judged(pod, "Ready")
 	assert.NotContains(t, s.run("doctor").out, "gates:")
 	require.NoError(t, server.Client.Delete(t.Context(), there))
@@ -175,13 +155,13 @@ func TestStatusAgreesWithTheController(t *testing.T) {
 	pod = s.scheduled("newer", names.Requires, "configmap:here")
 	s.configMap("here")
 	s.judged(pod, "Ready")
-	s.report(pod, corev1.PodPending, exited(2, "Cannot wait: argument --new"))
+	s.report(pod, corev1.PodPending, pods.Exited(2, "Cannot wait: argument --new"))
 	s.judged(pod, "InvalidRequirements")
 	assert.Contains(t, s.run("release", "newer").out, "released")
 
 	pod = s.scheduled("refused", names.Requires, "tcp:db:5432", names.Timeout, "1", names.OnTimeout, "start")
 	s.judged(pod, "InPodChecks")
-	s.report(pod, corev1.PodRunning, exited(0, "Timed out\nwaiting  tcp:db:5432: nothing listens [ConnectionRefused]"))
+	s.report(pod, corev1.PodRunning, pods.Exited(0, "Timed out\nwaiting  tcp:db:5432: nothing listens [ConnectionRefused]"))
 	assert.Contains(t, s.judged(pod, "TimedOut").Message, "tcp:db:5432: nothing listens [ConnectionRefused]")
 	assert.Regexp(t, `(?s)is not waiting: TimedOut.*\nwaiting  tcp:db:5432: nothing listens \[ConnectionRefused\]\n`, status(pod))
 }
@@ -198,7 +178,7 @@ func TestStatusNamesDeadlocks(t *testing.T) {
 	r.golden("status-deadlock")
 	assert.NotContains(t, s.run("status", "farmer").exits(exitOK).out, "Deadlock")
 
-	blind := s.as(rule("list", "pods"), rule("list", "services")).run("status").exits(exitOK)
+	blind := s.as(apiserver.Rule("list", "pods"), apiserver.Rule("list", "services")).run("status").exits(exitOK)
 	assert.Contains(t, blind.err, "warning: a deadlock may have been missed")
 
 	other := far.barePod("other-egg")
@@ -250,9 +230,9 @@ func TestRelease(t *testing.T) {
 func TestReleaseAllNeedsOnlyToPatchPods(t *testing.T) {
 	s := newShell(t)
 	s.mixedPods()
-	assert.Contains(t, s.as(rule("list", "pods")).run("release", "--all").exits(exitFailed).err, `cannot patch resource "pods"`)
+	assert.Contains(t, s.as(apiserver.Rule("list", "pods")).run("release", "--all").exits(exitFailed).err, `cannot patch resource "pods"`)
 
-	s.as(rule("list,patch", "pods")).run("release", "--all", "-ojson").golden("release-json")
+	s.as(apiserver.Rule("list,patch", "pods")).run("release", "--all", "-ojson").golden("release-json")
 	assert.Equal(t, "ready", s.reread(s.barePod("dialler")).Annotations[names.Verdict], "in-pod checks are skipped too")
 	assert.Empty(t, s.reread(s.barePod("trainer")).Spec.SchedulingGates)
 	assert.Contains(t, s.run("status").exits(exitOK).err, "No pod is waiting")

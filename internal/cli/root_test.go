@@ -12,6 +12,8 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"ready.io/readygate/test/loopback"
 )
 
 func (r result) failsWithOneLine(code int, text string) {
@@ -57,7 +59,7 @@ var clusterCommands = []string{"wait configmap:a crd:b", "wait configmap:a --tim
 func TestUnreachableCluster(t *testing.T) {
 	t.Parallel()
 	s := newShell(t)
-	address := "https://" + closedPort(t)
+	address := "https://" + loopback.Closed(t)
 	for _, args := range clusterCommands {
 		s.run(append(strings.Fields(args), "--server", address)...).failsWithOneLine(exitFailed, "cannot reach the cluster at "+address)
 	}

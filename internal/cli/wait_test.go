@@ -13,6 +13,9 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"ready.io/readygate/test/apiserver"
+	"ready.io/readygate/test/loopback"
 )
 
 // Not parallel: it takes the API server away.
@@ -73,13 +76,13 @@ func TestWaitNamesAMissingPermission(t *testing.T) {
 	r := s.as().run("wait", "configmap:there", "--timeout=0").exits(exitTimedOut)
 	assert.Regexp(t, `get.*configmaps.*\[Forbidden\]`, r.err)
 	assert.NotContains(t, strings.ToLower(r.err), "not found")
-	s.as(rule("get", "configmaps")).run("wait", "configmap:there", "--timeout=0").exits(exitOK)
+	s.as(apiserver.Rule("get", "configmaps")).run("wait", "configmap:there", "--timeout=0").exits(exitOK)
 }
 
 func TestWaitPollsWhereItMayNotWatch(t *testing.T) {
 	t.Parallel()
 	s := newShell(t)
-	p := s.as(rule("get", "configmaps")).start("wait", "configmap:settings")
+	p := s.as(apiserver.Rule("get", "configmaps")).start("wait", "configmap:settings")
 	p.await("waiting")
 	s.configMap("settings")
 	r := p.finish().exits(exitOK)
@@ -106,15 +109,10 @@ func TestWaitStartsStableForAgainAfterABreak(t *testing.T) {
 func TestWaitProbesFromTheCallerWithoutACluster(t *testing.T) {
 	t.Parallel()
 	var up atomic.Bool
-	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		if !up.Load() {
-			w.WriteHeader(http.StatusServiceUnavailable)
-		}
-	}))
-	defer site.Close()
+	url, _ := loopback.Site(t, func(int32) bool { return up.Load() })
 	s := newShell(t)
 	s.kubeconfig = writeFile(t, "config", "not: [a kubeconfig")
-	p := s.start("wait", strings.Replace(site.URL, "//", "//admin:hunter2@", 1), "-ojson")
+	p := s.start("wait", strings.Replace(url, "//", "//admin:hunter2@", 1), "-ojson")
 	p.await("503")
 	up.Store(true)
 	r := p.finish().exits(exitOK)

@@ -11,7 +11,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
@@ -95,18 +94,12 @@ func (f follower) until(reached func(Status) bool) Status {
 func holds(s Status) bool   { return s.Holds }
 func blocked(s Status) bool { return s.Complete && s.Results[requirement].State == gates.Waiting }
 
-func createConfigMap(t *testing.T, namespace, name string, labels map[string]string) *corev1.ConfigMap {
-	cm := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: labels}}
-	require.NoError(t, server.Client.Create(t.Context(), cm))
-	return cm
-}
-
 func TestAWaitSurvivesAnAPIServerRestart(t *testing.T) {
 	ns := server.Namespace(t)
 	f := follow(t, newEngine(t, server.Config, nil), ns, exists(ns, "late"))
 	f.until(blocked)
 	require.NoError(t, server.Restart())
-	createConfigMap(t, ns, "late", nil)
+	server.ConfigMap(t, ns, "late", nil)
 	f.until(holds)
 }
 
@@ -142,7 +135,7 @@ func TestAThousandSubscribersShareTheEvaluations(t *testing.T) {
 		all = append(all, follow(t, e, ns, counted))
 	}
 	all[0].until(blocked)
-	createConfigMap(t, ns, "shared", nil)
+	server.ConfigMap(t, ns, "shared", nil)
 	for _, f := range all {
 		f.until(holds)
 		f.Close()
@@ -174,8 +167,8 @@ func TestAnObjectThatLosesItsLabelWakesASelector(t *testing.T) {
 	t.Parallel()
 	e, ns := newEngine(t, server.Config, nil), server.Namespace(t)
 	marker := follow(t, e, ns, exists(ns, "marker"))
-	cm := createConfigMap(t, ns, "one", map[string]string{"busy": "yes"})
-	createConfigMap(t, ns, "marker", nil)
+	cm := server.ConfigMap(t, ns, "one", map[string]string{"busy": "yes"})
+	server.ConfigMap(t, ns, "marker", nil)
 	marker.until(holds)
 
 	f := follow(t, e, ns, query{"none busy", func(ctx context.Context, c gates.Cluster) gates.Result {
@@ -197,16 +190,10 @@ func TestAnObjectThatLosesItsLabelWakesASelector(t *testing.T) {
 func TestWhatMayNotBeWatchedIsPolled(t *testing.T) {
 	t.Parallel()
 	ns := server.Namespace(t)
-	meta := metav1.ObjectMeta{Namespace: ns, Name: "getter"}
-	require.NoError(t, server.Client.Create(t.Context(), &rbacv1.Role{ObjectMeta: meta, Rules: []rbacv1.PolicyRule{
-		{Verbs: []string{"get"}, APIGroups: []string{""}, Resources: []string{"configmaps"}},
-	}}))
-	require.NoError(t, server.Client.Create(t.Context(), &rbacv1.RoleBinding{
-		ObjectMeta: meta, RoleRef: rbacv1.RoleRef{Kind: "Role", Name: "getter"}, Subjects: []rbacv1.Subject{{Kind: "User", Name: "getter"}},
-	}))
-	f := follow(t, newEngine(t, server.As("getter"), nil), ns, exists(ns, "late"))
+	server.Grant(t, "getters", ns, apiserver.Rule("get", "configmaps"))
+	f := follow(t, newEngine(t, server.As("getter", "getters"), nil), ns, exists(ns, "late"))
 	f.until(func(s Status) bool { return s.Results[requirement].Message == `configmaps "late" not found` })
-	createConfigMap(t, ns, "late", nil)
+	server.ConfigMap(t, ns, "late", nil)
 	f.until(holds)
 }
 
@@ -214,9 +201,9 @@ func TestARequirementHoldsWhenAllItsQueriesDo(t *testing.T) {
 	t.Parallel()
 	ns := server.Namespace(t)
 	f := follow(t, newEngine(t, server.Config, nil), ns, exists(ns, "a"), exists(ns, "b"))
-	createConfigMap(t, ns, "a", nil)
+	server.ConfigMap(t, ns, "a", nil)
 	f.until(func(s Status) bool { return s.Results[requirement].Message == `configmaps "b" not found` })
-	createConfigMap(t, ns, "b", nil)
+	server.ConfigMap(t, ns, "b", nil)
 	f.until(holds)
 }
 

@@ -92,7 +92,7 @@ func TestATenantOutOfWatchesPollsAndOthersStillWatch(t *testing.T) {
 	e.watches.mu.Lock()
 	assert.Equal(t, map[string]int{ns: watchesPerTenant, other: 1}, e.watches.opened)
 	e.watches.mu.Unlock()
-	createConfigMap(t, ns, "late", nil)
+	server.ConfigMap(t, ns, "late", nil)
 	polled.until(holds)
 }
 

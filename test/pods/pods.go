@@ -4,7 +4,6 @@ package pods
 import (
 	"encoding/json"
 	"testing"
-	"time"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/stretchr/testify/assert"
@@ -98,9 +97,7 @@ func Report(t testing.TB, c client.Client, namespace, name string, phase corev1.
 	require.NoError(t, c.Status().Patch(t.Context(), &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}, patch))
 }
 
-// Exited is the state of a container that has ended. Its time is fixed, for golden files.
+// Exited is the state of a container that has ended.
 func Exited(code int32, message string) corev1.ContainerState {
-	return corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{
-		ExitCode: code, Message: message, FinishedAt: metav1.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC),
-	}}
+	return corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: code, Message: message}}
 }

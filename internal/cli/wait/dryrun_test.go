@@ -2,18 +2,11 @@ package wait
 
 import (
 	"context"
-	"encoding/base64"
-	"encoding/json"
-	"encoding/pem"
-	"fmt"
 	"io"
-	"log"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -42,53 +35,28 @@ spec:
 
 const widget = "{apiVersion: $NS.example.com/v1, kind: Widget, metadata: {generateName: w-}}"
 
-// judgeServer is a validating webhook for the namespace's ConfigMaps.
-type judgeServer struct {
-	down atomic.Bool
-	deny atomic.Value // an admissionv1.Operation
+func denying(operation admissionv1.Operation) http.HandlerFunc {
+	return deciding(func(request *admissionv1.AdmissionRequest) *metav1.Status {
+		if request.Operation != operation {
+			return nil
+		}
+		return &metav1.Status{Message: "no " + string(operation)}
+	})
 }
 
-func (f fixture) judge(deny admissionv1.Operation, down bool) *judgeServer {
-	j := &judgeServer{}
-	j.deny.Store(deny)
-	j.down.Store(down)
-	site := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var review admissionv1.AdmissionReview
-		if err := json.NewDecoder(r.Body).Decode(&review); err != nil || j.down.Load() {
-			w.WriteHeader(http.StatusInternalServerError)
-			return
-		}
-		review.Response = &admissionv1.AdmissionResponse{
-			UID:     review.Request.UID,
-			Allowed: review.Request.Operation != j.deny.Load(),
-			Result:  &metav1.Status{Message: "no " + string(review.Request.Operation)},
-		}
-		assert.NoError(f.t, json.NewEncoder(w).Encode(review))
-	}))
-	site.Config.ErrorLog = log.New(io.Discard, "", 0)
-	site.StartTLS()
-	f.t.Cleanup(site.Close)
-
-	bundle := base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: site.Certificate().Raw}))
-	f.create(fmt.Sprintf(`
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingWebhookConfiguration
-metadata: {name: $NS}
-webhooks:
-- name: judge.example.com
-  clientConfig: {url: %q, caBundle: %s}
-  namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: $NS}}
-  rules: [{operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [configmaps]}]
-  sideEffects: None
-  admissionReviewVersions: [v1]`, site.URL, bundle))
-	return j
+// judge registers a validating webhook for the namespace's ConfigMaps.
+func (f fixture) judge(handler http.HandlerFunc) *hookServer {
+	s := newHookServer(f.t)
+	s.serve(handler)
+	f.hook("Validating", s.at(""), `rules: [{operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [configmaps]}]`+ownNamespace)
+	return s
 }
 
 // inForce returns a wait that began after the API server took up the webhook, and is held by text.
 func (f fixture) inForce(manifest, text string) running {
 	require.Eventually(f.t, func() bool {
 		check, err := newDryRun(f.cfg, "-", f.namespace, strings.NewReader(f.expand(manifest)))
-		return err == nil && strings.Contains(check.Check(f.t.Context(), nil).Message, "judge.example.com")
+		return err == nil && strings.Contains(check.Check(f.t.Context(), nil).Message, f.expand("tried.$NS.example.com"))
 	}, patience, tick)
 	r := f.start("dryrun:-", manifest)
 	r.heldBy(text)
@@ -98,11 +66,11 @@ func (f fixture) inForce(manifest, text string) running {
 func TestDryRunWaitsForAWebhookToAnswerAndAllow(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	j := f.judge(admissionv1.Create, true)
+	j := f.judge(broken)
 	r := f.inForce(settings, "[WebhookCallFailed]")
-	j.down.Store(false)
+	j.serve(denying(admissionv1.Create))
 	r.heldBy("no CREATE [Denied]")
-	j.deny.Store(admissionv1.Delete)
+	j.serve(denying(admissionv1.Delete))
 	r.passes()
 
 	left, err := server.Clientset.CoreV1().ConfigMaps(f.namespace).List(t.Context(), metav1.ListOptions{})
@@ -115,11 +83,11 @@ func TestDryRunOfAnExistingObjectPassesCreateAndUpdateAdmission(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	existing := f.create(settings)
-	j := f.judge(admissionv1.Create, false)
+	j := f.judge(denying(admissionv1.Create))
 	r := f.inForce(settings+"\n", "no CREATE [Denied]")
-	j.deny.Store(admissionv1.Update)
+	j.serve(denying(admissionv1.Update))
 	r.heldBy("no UPDATE [Denied]")
-	j.deny.Store(admissionv1.Delete)
+	j.serve(denying(admissionv1.Delete))
 	r.passes()
 
 	f.start("dryrun:-", strings.Replace(settings, "kind:", "data: {a: b}, kind:", 1)).passes()

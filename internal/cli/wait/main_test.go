@@ -12,7 +12,6 @@ import (
 	"k8s.io/client-go/rest"
 
 	"ready.io/readygate/internal/format/verdict"
-	"ready.io/readygate/internal/manifest"
 	"ready.io/readygate/pkg/requires"
 	"ready.io/readygate/test/apiserver"
 )
@@ -42,18 +41,9 @@ func (f fixture) expand(manifest string) string {
 	return strings.ReplaceAll(manifest, "$NS", f.namespace)
 }
 
-// create returns the last object of the manifest.
-func (f fixture) create(text string) *unstructured.Unstructured {
+func (f fixture) create(manifest string) *unstructured.Unstructured {
 	f.t.Helper()
-	objects, err := manifest.Objects(manifest.Stdin, strings.NewReader(f.expand(text)))
-	require.NoError(f.t, err)
-	var created *unstructured.Unstructured
-	for _, o := range objects {
-		created = &unstructured.Unstructured{}
-		require.NoError(f.t, created.UnmarshalJSON(o.JSON))
-		require.NoError(f.t, f.server.Client.Create(f.t.Context(), created))
-	}
-	return created
+	return f.server.Create(f.t, f.namespace, manifest)
 }
 
 // running is a wait for one requirement.

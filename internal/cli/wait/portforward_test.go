@@ -3,12 +3,10 @@ package wait
 import (
 	"context"
 	"crypto/tls"
-	"encoding/base64"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"sync/atomic"
 	"syscall"
@@ -20,12 +18,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/tools/portforward"
-	"k8s.io/client-go/util/cert"
 	"k8s.io/streaming/pkg/httpstream"
 	"k8s.io/streaming/pkg/httpstream/spdy"
 
 	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/pkg/gates"
+	"ready.io/readygate/test/apiserver"
+	"ready.io/readygate/test/loopback"
+	"ready.io/readygate/test/pki"
 )
 
 // podPort is what happens to a forwarded connection.
@@ -97,8 +97,7 @@ func (n *node) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (f fixture) hookPod(port podPort) (*node, gates.Endpoint) {
 	n := &node{}
 	n.set(port)
-	kubelet := httptest.NewTLSServer(n)
-	f.t.Cleanup(kubelet.Close)
+	kubelet := loopback.HTTPS(f.t, n, nil)
 	_, kubeletPort, err := net.SplitHostPort(kubelet.Listener.Addr().String())
 	require.NoError(f.t, err)
 	f.create(`
@@ -116,10 +115,7 @@ spec: {nodeName: $NS, containers: [{name: hook, image: registry.example.com/hook
 
 // hookService registers a webhook that intercepts nothing, so no one dials its addresses.
 func (f fixture) hookService() tls.Certificate {
-	chain, key, err := cert.GenerateSelfSignedCertKey("hook."+f.namespace+".svc", nil, nil)
-	require.NoError(f.t, err)
-	certificate, err := tls.X509KeyPair(chain, key)
-	require.NoError(f.t, err)
+	ca := pki.CA(f.t, -time.Hour, time.Hour)
 	f.create(`
 apiVersion: v1
 kind: Service
@@ -131,18 +127,9 @@ kind: EndpointSlice
 metadata: {name: hook, namespace: $NS, labels: {kubernetes.io/service-name: hook}}
 addressType: IPv4
 ports: [{name: https, port: 9443}]
-endpoints: [{addresses: [192.0.2.1], conditions: {ready: true}, targetRef: {kind: Pod, name: hook, namespace: $NS}}]
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingWebhookConfiguration
-metadata: {name: $NS}
-webhooks:
-- name: forwarded.example.com
-  clientConfig: {service: {name: hook, namespace: $NS}, caBundle: ` + base64.StdEncoding.EncodeToString(chain) + `}
-  rules: [{operations: [CREATE], apiGroups: [unused.example.com], apiVersions: [v1], resources: [nothings]}]
-  sideEffects: None
-  admissionReviewVersions: [v1]`)
-	return certificate
+endpoints: [{addresses: [192.0.2.1], conditions: {ready: true}, targetRef: {kind: Pod, name: hook, namespace: $NS}}]`)
+	f.hook("Validating", "service: {name: hook, namespace: $NS}, caBundle: "+pki.Bundle(ca.Leaf), creating("unused.example.com", "v1", "nothings"))
+	return *pki.Leaf(f.t, ca, f.expand("hook.$NS.svc"), -time.Hour, time.Hour)
 }
 
 func TestWebhookHandshakeGoesThroughPortForward(t *testing.T) {
@@ -163,18 +150,10 @@ func TestForbiddenPortForwardIsSaidAndDoesNotPass(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	_, endpoint := f.hookPod(serving(f.hookService()))
-	f.create(`
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata: {name: $NS}
-rules: [{apiGroups: ["", discovery.k8s.io, admissionregistration.k8s.io], verbs: [get, list], resources: [services, endpointslices, mutatingwebhookconfigurations, validatingwebhookconfigurations]}]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata: {name: $NS}
-roleRef: {kind: ClusterRole, name: $NS}
-subjects: [{kind: User, name: $NS}]`)
-	f.cfg = server.As(f.namespace)
+	reading := apiserver.Rule("get,list", "services,endpointslices,mutatingwebhookconfigurations,validatingwebhookconfigurations")
+	reading.APIGroups = []string{"", "discovery.k8s.io", "admissionregistration.k8s.io"}
+	server.Grant(t, f.namespace, "", reading)
+	f.cfg = server.As("dev", f.namespace)
 
 	_, err := cluster.PortForward(f.cfg)(t.Context(), endpoint)
 	assert.True(t, apierrors.IsForbidden(err), "%v", err)
@@ -182,17 +161,7 @@ subjects: [{kind: User, name: $NS}]`)
 	assert.Contains(t, r.heldBy("pods/portforward").Reason, "Forbidden")
 
 	// Without "get" the WebSocket is refused, so this passes over SPDY.
-	f.create(`
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata: {name: forward, namespace: $NS}
-rules: [{apiGroups: [""], verbs: [create], resources: [pods/portforward]}]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata: {name: forward, namespace: $NS}
-roleRef: {kind: Role, name: forward}
-subjects: [{kind: User, name: $NS}]`)
+	server.Grant(t, f.namespace, f.namespace, apiserver.Rule("create", "pods/portforward"))
 	r.passes()
 }
 
@@ -222,15 +191,14 @@ func TestForwardedConnection(t *testing.T) {
 
 func TestDialIsNotStuckOnOrMisledByTheAPIServer(t *testing.T) {
 	t.Parallel()
-	mute, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
-	require.NoError(t, err)
+	mute := loopback.Listen(t)
 	cfg := Unthrottled(server.Config)
 	cfg.Host = "https://" + mute.Addr().String()
 	endpoint := gates.Endpoint{Address: "127.0.0.1:9443", Namespace: "a", Pod: "b"}
 
 	ctx, cancel := context.WithTimeout(t.Context(), tick)
 	defer cancel()
-	_, err = cluster.PortForward(cfg)(ctx, endpoint)
+	_, err := cluster.PortForward(cfg)(ctx, endpoint)
 	require.ErrorIs(t, err, context.DeadlineExceeded)
 
 	require.NoError(t, mute.Close())

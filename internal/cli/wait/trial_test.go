@@ -2,14 +2,9 @@ package wait
 
 import (
 	"context"
-	"encoding/base64"
 	"encoding/json"
-	"encoding/pem"
 	"fmt"
-	"io"
-	"log"
 	"net/http"
-	"net/http/httptest"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -22,6 +17,8 @@ import (
 
 	"ready.io/readygate/pkg/requires"
 	"ready.io/readygate/test/apiserver"
+	"ready.io/readygate/test/loopback"
+	"ready.io/readygate/test/pki"
 )
 
 // hookServer completes TLS from the start, and answers 404 until it is given a handler.
@@ -33,27 +30,36 @@ type hookServer struct {
 func newHookServer(t *testing.T) *hookServer {
 	s := &hookServer{}
 	s.serve(http.NotFound)
-	site := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { (*s.handler.Load())(w, r) }))
-	site.Config.ErrorLog = log.New(io.Discard, "", 0)
-	site.StartTLS()
-	t.Cleanup(site.Close)
-	s.url = site.URL
-	s.bundle = base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: site.Certificate().Raw}))
+	site := loopback.HTTPS(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { (*s.handler.Load())(w, r) }), nil)
+	s.url, s.bundle = site.URL, pki.Bundle(site.Certificate())
 	return s
 }
 
 func (s *hookServer) serve(handler http.HandlerFunc) { s.handler.Store(&handler) }
 
-func answering(allowed bool) http.HandlerFunc {
+// at returns a clientConfig's fields for a path of the server.
+func (s *hookServer) at(path string) string {
+	return fmt.Sprintf("url: %q, caBundle: %s", s.url+path, s.bundle)
+}
+
+// deciding answers with the refusal that decide returns, and allows the request if that is nil.
+func deciding(decide func(*admissionv1.AdmissionRequest) *metav1.Status) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		var review admissionv1.AdmissionReview
 		if json.NewDecoder(r.Body).Decode(&review) != nil || !*review.Request.DryRun {
 			panic("not a dry run")
 		}
-		review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: allowed}
+		refusal := decide(review.Request)
+		review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: refusal == nil, Result: refusal}
 		_ = json.NewEncoder(w).Encode(review)
 	}
 }
+
+func answering(refusal *metav1.Status) http.HandlerFunc {
+	return deciding(func(*admissionv1.AdmissionRequest) *metav1.Status { return refusal })
+}
+
+func broken(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusInternalServerError) }
 
 // As in real operators, nothing is valid without a spec.
 const queueCRD = `
@@ -106,19 +112,19 @@ func TestAHookIsTriedAtItsPath(t *testing.T) {
 		kind, fields string
 		handler      http.HandlerFunc
 	}{
-		"it allows":                  {"Validating", creating("", "v1", "configmaps") + ownNamespace, answering(true)},
-		"it denies":                  {"Validating", creating("apps", "*", "deployments") + ownLabel, answering(false)},
+		"it allows":                  {"Validating", creating("", "v1", "configmaps") + ownNamespace, answering(nil)},
+		"it denies":                  {"Validating", creating("apps", "*", "deployments") + ownLabel, answering(&metav1.Status{})},
 		"it panics":                  {"Validating", creating("", "v1", "pods") + ownLabel, func(http.ResponseWriter, *http.Request) { panic("nil") }},
-		"it recovers from a panic":   {"Mutating", creating("*", "*", "*") + ownLabel, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(500) }},
-		"the stub is invalid":        {"Mutating", creating("$NS.example.com", "v1", "queues"), answering(true)},
-		"the stub needs some fields": {"Validating", creating("$NS.example.com", "v1", "*/*"), answering(true)},
+		"it recovers from a panic":   {"Mutating", creating("*", "*", "*") + ownLabel, broken},
+		"the stub is invalid":        {"Mutating", creating("$NS.example.com", "v1", "queues"), answering(nil)},
+		"the stub needs some fields": {"Validating", creating("$NS.example.com", "v1", "*/*"), answering(nil)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			f, s := newFixture(t), newHookServer(t)
 			f.create(queueCRD)
 			f.start("crd:queues.$NS.example.com", "").passes()
-			f.hook(c.kind, fmt.Sprintf("url: %q, caBundle: %s", s.url+"/admit", s.bundle), c.fields)
+			f.hook(c.kind, s.at("/admit"), c.fields)
 
 			f.start("webhook:$NS probe=handshake", "").passes()
 			r := f.start("webhook:$NS", "")
@@ -132,7 +138,7 @@ func TestAHookIsTriedAtItsPath(t *testing.T) {
 func TestAHookThatCannotBeTriedGetsAHandshake(t *testing.T) {
 	t.Parallel()
 	f, s := newFixture(t), newHookServer(t)
-	f.hook("Mutating", fmt.Sprintf("url: %q, caBundle: %s", s.url, s.bundle), creating("", "v1", "configmaps")+ownNamespace+", failurePolicy: Ignore")
+	f.hook("Mutating", s.at(""), creating("", "v1", "configmaps")+ownNamespace+", failurePolicy: Ignore")
 	f.start("webhook:$NS", "").passes()
 }
 
@@ -183,14 +189,9 @@ func TestTheRouteDelayEndsThoughOtherEndpointsChurn(t *testing.T) {
 func TestAStubThatAnotherServerTurnsAwayProvesNothing(t *testing.T) {
 	t.Parallel()
 	f, earlier, named := newFixture(t), newHookServer(t), newHookServer(t)
-	earlier.serve(func(w http.ResponseWriter, r *http.Request) {
-		var review admissionv1.AdmissionReview
-		_ = json.NewDecoder(r.Body).Decode(&review)
-		review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Result: &metav1.Status{Code: 422, Reason: metav1.StatusReasonInvalid, Message: "no spec"}}
-		_ = json.NewEncoder(w).Encode(review)
-	})
+	earlier.serve(answering(&metav1.Status{Code: 422, Reason: metav1.StatusReasonInvalid, Message: "no spec"}))
 	rules := creating("", "v1", "configmaps") + ownNamespace
-	f.hook("Mutating", fmt.Sprintf("url: %q, caBundle: %s", earlier.url, earlier.bundle), rules+fmt.Sprintf(
+	f.hook("Mutating", earlier.at(""), rules+fmt.Sprintf(
 		"}\n- {name: late.$NS.example.com, clientConfig: {url: 'https://127.0.0.1:1', caBundle: %s}, sideEffects: None, admissionReviewVersions: [v1], %s", named.bundle, rules))
 	f.start("webhook:tried.$NS.example.com", "").passes()
 	f.start("webhook:late.$NS.example.com", "").heldBy("[ConnectionRefused]")
