@@ -53,6 +53,7 @@ func TestOverridesReachTheCluster(t *testing.T) {
 		"--default-timeout=1000000", "--gate-pull-secrets=one,two", "--gate-pull-policy=Always", "--allow-secrets", "--allow-cross-namespace",
 		"--excluded-namespaces=infra",
 	})
+	assert.Contains(t, strings.Join(injector.Args, "\n"), "--chart=oci://registry.example.com/mirror/readygate/charts/readygate --version ")
 	assert.Equal(t, "1Gi", injector.Resources.Limits.Memory().String())
 	assert.Equal(t, "mine", pod.Spec.PriorityClassName)
 	assert.Subset(t, pod.Labels, map[string]string{"team": "platform", "tier": "system", "app.kubernetes.io/name": "readygate"})

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -99,7 +100,12 @@ func (r *Release) Render(more ...string) string {
 // Install creates the rendered objects, hooks included.
 func (r *Release) Install(more ...string) {
 	r.t.Helper()
-	for _, object := range Objects(r.t, r.Render(more...)) {
+	objects := Objects(r.t, r.Render(more...))
+	// The test pod is annotated, and nothing serves the webhook yet.
+	if i := slices.IndexFunc(objects, func(o *unstructured.Unstructured) bool { return o.GetKind() == "Pod" }); i >= 0 {
+		objects = slices.Concat(objects[i:i+1], objects[:i], objects[i+1:])
+	}
+	for _, object := range objects {
 		require.NoError(r.t, r.server.Client.Create(r.t.Context(), object, client.FieldValidation("Strict")))
 	}
 }
