@@ -101,10 +101,9 @@ func (r *Release) Render(more ...string) string {
 func (r *Release) Install(more ...string) {
 	r.t.Helper()
 	objects := Objects(r.t, r.Render(more...))
-	// The test pod is annotated, and nothing serves the webhook yet.
-	if i := slices.IndexFunc(objects, func(o *unstructured.Unstructured) bool { return o.GetKind() == "Pod" }); i >= 0 {
-		objects = slices.Concat(objects[i:i+1], objects[:i], objects[i+1:])
-	}
+	// The webhook comes last: the test pod is annotated, and nothing serves it yet.
+	i := slices.IndexFunc(objects, func(o *unstructured.Unstructured) bool { return o.GetKind() == "MutatingWebhookConfiguration" })
+	objects = slices.Concat(objects[:i], objects[i+1:], objects[i:i+1])
 	for _, object := range objects {
 		require.NoError(r.t, r.server.Client.Create(r.t.Context(), object, client.FieldValidation("Strict")))
 	}
