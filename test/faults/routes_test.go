@@ -37,7 +37,7 @@ func raceToARoute(t *testing.T) {
 	var pods []string
 	for _, mode := range fixture.Modes {
 		x.Create(hook.Pod(env, "webhook-"+mode, fixture.Requires(hook.Requirements[0], mode)),
-			env.Pod("service-"+mode, fixture.Requires("service:"+fixture.WebhookServer, mode), "dial", fixture.WebhookServer+":443"))
+			env.Pod("service-"+mode, fixture.Requires("service:"+fixture.WebhookServer, mode), "dial-once", fixture.WebhookServer+":443"))
 		pods = append(pods, "webhook-"+mode, "service-"+mode)
 	}
 	fromCommandLine, fromGo := make(chan error, 1), make(chan error, 1)
