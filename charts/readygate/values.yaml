@@ -117,6 +117,10 @@ podDisruptionBudget:
   # Let evictions take only one replica at a time.
   enabled: true
 
+flowSchema:
+  # Have the API server put the injector's Lease with Kubernetes' own elections, where it does not queue behind other requests.
+  enabled: true
+
 priorityClass:
   # Create a class with the highest priority open to users. Some platforms keep the system classes for `kube-system`.
   create: true

@@ -411,6 +411,32 @@ webhooks:
           || (has(object.spec) && has(object.spec.jobTemplate) && has(object.spec.jobTemplate.metadata) && has(object.spec.jobTemplate.metadata.annotations) && (size(object.spec.jobTemplate.metadata.annotations) > 1000 || object.spec.jobTemplate.metadata.annotations.exists(e, e.lowerAscii().startsWith('ready.io/'))))
           || (has(object.spec) && has(object.spec.jobTemplate) && has(object.spec.jobTemplate.spec) && has(object.spec.jobTemplate.spec.template) && has(object.spec.jobTemplate.spec.template.metadata) && has(object.spec.jobTemplate.spec.template.metadata.annotations) && (size(object.spec.jobTemplate.spec.template.metadata.annotations) > 1000 || object.spec.jobTemplate.spec.template.metadata.annotations.exists(e, e.lowerAscii().startsWith('ready.io/'))))
 ---
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata:
+  name: readygate-lease
+  labels:
+    app.kubernetes.io/instance: readygate
+    app.kubernetes.io/name: readygate
+    app.kubernetes.io/version: 0.1.0
+spec:
+  priorityLevelConfiguration:
+    name: leader-election
+  matchingPrecedence: 1000
+  distinguisherMethod:
+    type: ByUser
+  rules:
+    - subjects:
+        - kind: ServiceAccount
+          serviceAccount:
+            name: readygate
+            namespace: "readygate-system"
+      resourceRules:
+        - apiGroups: [coordination.k8s.io]
+          resources: [leases]
+          verbs: [get, create, update]
+          namespaces: ["readygate-system"]
+---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:

@@ -3,6 +3,7 @@ package injector
 import (
 	"context"
 	"crypto/rand"
+	"net"
 	"os"
 	"time"
 
@@ -35,6 +36,8 @@ func newElection(cfg *rest.Config, namespace, name string, log logr.Logger, metr
 	cfg = rest.CopyConfig(cfg)
 	// One hung request must not use up the whole deadline.
 	cfg.Timeout = renewDeadline / 2
+	// A dialer of its own gets it a connection of its own, where no renewal waits behind a large list.
+	cfg.Dial = new(net.Dialer).DialContext
 	leases, err := coordination.NewForConfig(cfg)
 	if err != nil {
 		return nil, err
