@@ -42,7 +42,7 @@ func completeKinds(_ *cobra.Command, _ []string, typed string) ([]string, cobra.
 	var matches []string
 	for _, kind := range requires.Kinds() {
 		prefix := string(kind) + ":"
-		if kind == requires.HTTP || kind == requires.HTTPS {
+		if kind.TakesURL() {
 			prefix += "//"
 		}
 		if strings.HasPrefix(prefix, typed) {

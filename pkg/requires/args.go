@@ -3,6 +3,7 @@ package requires
 import (
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // ParseArgs reads requirements from a command line, where dryrun: is allowed too.
@@ -54,13 +55,16 @@ func inArgument(err *Error) *Error {
 // requote puts back the quotes that a shell took from a value that needs them.
 func requote(arg string) string {
 	if name, value, found := strings.Cut(arg, "="); found && takesFreeText(name) && !isQuoted(value) {
-		if strings.EqualFold(name, celOption.name) {
+		if strings.EqualFold(name, celOption.name) || strings.EqualFold(name, queryOption.name) {
 			value = strings.Join(strings.FieldsFunc(value, isLineEnd), " ")
 		}
 		return name + "=" + quote(value)
 	}
 	name, text, _ := strings.Cut(arg, ":")
 	k := kindNamed(name)
+	if first, _ := utf8.DecodeRuneInString(strings.TrimSpace(text)); k != nil && k.name == Exec && text != "" && closers(first) == "" {
+		return name + ":" + quote(text)
+	}
 	if k == nil || text == "" || isQuoted(text) || k.continuesIn(text) {
 		return arg
 	}

@@ -12,12 +12,18 @@ var otherKinds = map[string]Kind{
 	"sa": RBAC, "serviceaccount": RBAC, "serviceaccounts": RBAC,
 	"endpoint": Service, "endpoints": Service, "ep": Service,
 	"mutatingwebhookconfiguration": Webhook, "validatingwebhookconfiguration": Webhook,
-	"host": DNS, "port": TCP,
+	"host": DNS, "port": TCP, "pg": Postgres, "psql": Postgres, "mongo": MongoDB, "rabbitmq": AMQP, "command": Exec, "cmd": Exec,
 	"pvc": Object, "pv": Object, "node": Object, "ns": Object, "namespace": Object, "ingress": Object,
 }
 
 // notARequirement explains text that stands where a requirement should start.
 func (p *parser) notARequirement(s scanner, afterSeparator bool) error {
+	if s.position().line == p.secretOn {
+		return errAfterSecret
+	}
+	if advice := p.addressAdvice(s, afterSeparator); advice != nil {
+		return advice
+	}
 	if word, rest := s.wordBefore(':'); word != "" {
 		return unknownKind(word, rest.token())
 	}
@@ -53,7 +59,7 @@ func (p *parser) missingKind(text string, afterSeparator bool) error {
 		return problem(message + didYouMean(string(k.name)+":"+target))
 	case k != nil:
 		return problem(message + "; write " + k.usage())
-	case tcpTarget.parse(&Requirement{}, text) == nil:
+	case tcpTarget.parse(&Requirement{}, text) == nil && !strings.HasPrefix(text, "//"):
 		return problem(message + didYouMean("tcp:"+text))
 	case previous == nil:
 		return problem(message + "; put a kind before it, as in service:db or crd:poddefaults")

@@ -19,8 +19,8 @@ func TestErrorsGivePositionAndFix(t *testing.T) {
 		`["crd:\u0061", "^crb:b"]`:                  `did you mean "crd:b"?`,
 		"^sa:editor":                                `did you mean "rbac:"?`,
 		"^pvc:data":                                 "object: takes any resource",
-		"^db:5432":                                  `did you mean "tcp:db:5432"?`,
-		"^db.data:5432":                             `did you mean "tcp:db.data:5432"?`,
+		"^db:5432":                                  `did you mean "postgres://db:5432" or "tcp:db:5432"?`,
+		"^db.data:5433":                             `did you mean "tcp:db.data:5433"?`,
 		"^service/db":                               `did you mean "service:db"?`,
 		"^db":                                       "put a kind before it",
 		"crd:a,^b":                                  `did you mean "crd:b"?`,
@@ -89,7 +89,32 @@ func TestErrorsGivePositionAndFix(t *testing.T) {
 		"tcp:^::1:80":                               "needs brackets",
 		"tcp:^10.0.0.256:80":                        "not a host name or IP address",
 		"tcp:^data/db:80":                           `did you mean "tcp:db.data:80"?`,
-		"tcp:^//db:80":                              `did you mean "tcp:db:80"?`,
+		"redis:^6379":                               `did you mean "redis://redis:6379" or "tcp:redis:6379"?`,
+		"postgres:^db:5432":                         `did you mean "postgres://db:5432"?`,
+		"kafka:^a:9092,b:9092":                      `did you mean "kafka://a:9092,b:9092"?`,
+		"^k-0.k:9092,k-1.k:9092":                    `did you mean "kafka://k-0.k:9092,k-1.k:9092"?`,
+		"kafka://a:9092, ^b:9092":                   "joined by commas, with no space",
+		"^SASL_SSL://a:9093":                        "write kafka:// in place of SASL_SSL://, and add tls=true",
+		"^jdbc:postgresql://db/shop":                "write postgres:// in place of jdbc:postgresql://",
+		"^mysql+pymysql://db/shop":                  "write mysql:// in place of",
+		"^$(DATABASE_URL)":                          "as in postgres:$(DATABASE_URL)",
+		"postgres:^//${HOST}/a":                     "is written $(NAME)",
+		"redis://a password=^$REDIS_PASSWORD":       "write a variable as $(NAME)",
+		"redis:^//a/cache":                          "the number of a database",
+		"grpc:^//api":                               "has no port",
+		"kafka:^//a/orders":                         "topic=",
+		"postgres://db ca=^$(CA)":                   "write the path out",
+		"postgres:^//db?sslrootcert=$(CA)":          "write the path out",
+		"^https://w key=/k":                         "add cert=",
+		"https://w header=^X-Token":                 `header="NAME: VALUE"`,
+		"https://w matches=^(":                      "missing closing )",
+		"https://w matches=^a*":                     "matches any body",
+		"^http://w method=head contains=a":          "no body to search",
+		"exec:^airflow db check":                    "needs quotes",
+		"exec:^curl http://a":                       "needs quotes",
+		`exec:^"true && false"`:                     "sh -c",
+		`exec:^"check $HOST"`:                       "write a variable as $(NAME)",
+		`exec:^"A=b check"`:                         "cannot start with NAME=VALUE",
 		"dns:^10.0.0.1":                             "would pass at once",
 		"dns:^db:53":                                `did you mean "tcp:db:53"?`,
 		"http:^web/healthz":                         "write http://HOST",
@@ -128,7 +153,8 @@ func TestNothingToWaitForIsAnError(t *testing.T) {
 func TestErrorsKeepPasswordsAndStayShort(t *testing.T) {
 	for _, text := range []string{
 		"http://u:hunter2@web:99999", "http://u:hunter2/x@web", "http://u:hunter2 x@web", "http://u:x hunter2@web", "htp://u:hunter2@web",
-		"postgres://u:hunter2@db", "tcp:postgres://u:hunter2@db:1", "tcp://u:hunter2@db:1", "tcp:u:hunter2@db:1", "u:hunter2@db",
+		"postgres://u:hunter2@db:0", "postgres://u:1/hunter2@db", "jdbc:mysql://db?password=hunter2", "redis://a password=x hunter2",
+		"redis://a password=x hunter2=y", "http://w header=A:x hunter2", "tcp:postgres://u:hunter2@db:1", "tcp://u:hunter2@db:1", "tcp:u:hunter2@db:1", "u:hunter2@db",
 		"tcp://u:hunter2,x@db:1", "tcp:u:hunter2;x@db:1", "http//u:hunter2@web", "http//u:hunter2,x@web",
 		"service:http://u:hunter2@web", "service:db port=http://u:hunter2@web", "service:db port=http://u:hunter2,x@web", "dns://u:hunter2@web",
 		"crd:" + strings.Repeat("!", 16000), strings.Repeat("x", 16000) + ":a", strings.Repeat("x", 1<<20),
@@ -136,6 +162,20 @@ func TestErrorsKeepPasswordsAndStayShort(t *testing.T) {
 		_, err := requires.Parse(text)
 		require.Error(t, err, text)
 		assert.NotContains(t, err.Error(), "hunter2", text)
-		assert.Less(t, len(err.Error()), 400)
+		assert.Less(t, len(err.Error()), 500)
+	}
+}
+
+func TestRedactedHidesWhatIsWrittenOut(t *testing.T) {
+	for text, want := range map[string]string{
+		"redis://a password=hunter2":                                                          "redis://a password=xxxxx",
+		"redis://a password=$(P)":                                                             "redis://a password=$(P)",
+		"postgres://u:hunter2@a,b/c?sslmode=require&PassWord=hunter2":                         "postgres://u:xxxxx@a,b/c?sslmode=require&PassWord=xxxxx",
+		`http://w header="Key: hunter2" header="Host: a" header="Authorization: Bearer $(T)"`: `http://w header="Key: xxxxx" header="Host: a" header="Authorization: Bearer $(T)"`,
+	} {
+		got, err := requires.Parse(text)
+		require.NoError(t, err)
+		assert.Equal(t, want, got[0].Redacted())
+		assert.Equal(t, text, got[0].String())
 	}
 }

@@ -30,6 +30,18 @@ const (
 	HTTP        Kind = "http"
 	HTTPS       Kind = "https"
 	DryRun      Kind = "dryrun"
+	Postgres    Kind = "postgres"
+	MySQL       Kind = "mysql"
+	Redis       Kind = "redis"
+	RedisTLS    Kind = "rediss"
+	MongoDB     Kind = "mongodb"
+	MongoDBSRV  Kind = "mongodb+srv"
+	AMQP        Kind = "amqp"
+	AMQPTLS     Kind = "amqps"
+	Kafka       Kind = "kafka"
+	GRPC        Kind = "grpc"
+	GRPCTLS     Kind = "grpcs"
+	Exec        Kind = "exec"
 )
 
 // kind is the grammar of one Kind.
@@ -41,6 +53,7 @@ type kind struct {
 	// check refuses options that are each valid but do not go together.
 	check           func(Requirement) error
 	inPod           bool
+	needsDriver     bool
 	commandLineOnly bool
 }
 
@@ -60,11 +73,40 @@ var kinds = []kind{
 	{name: Certificate, aliases: []string{"certificates", "cert", "certs"}, target: namedTarget},
 	{name: Object, aliases: []string{"objects"}, target: objectTarget, options: options{conditionOption, celOption, existsOption, generationOption}, check: checkObject},
 	{name: Absent, target: objectTarget},
-	{name: TCP, target: tcpTarget, inPod: true},
-	{name: DNS, target: dnsTarget, inPod: true},
-	{name: HTTP, target: urlTarget, options: options{statusOption, containsOption, insecureOption}, inPod: true},
-	{name: HTTPS, target: urlTarget, options: options{statusOption, containsOption, insecureOption}, inPod: true},
+	{name: TCP, target: tcpTarget, options: options{containerOption}, inPod: true},
+	{name: DNS, target: dnsTarget, options: options{containerOption}, inPod: true},
+	{name: HTTP, target: urlTarget, options: httpOptions, check: checkHTTP, inPod: true},
+	{name: HTTPS, target: urlTarget, options: httpOptions, check: checkHTTP, inPod: true},
+	server(Postgres, sqlOptions, "postgresql"),
+	server(MySQL, sqlOptions, "mariadb"),
+	server(Redis, storeOptions, "valkey"),
+	server(RedisTLS, storeOptions, "valkeys"),
+	server(MongoDB, storeOptions),
+	server(MongoDBSRV, storeOptions),
+	server(AMQP, amqpOptions),
+	server(AMQPTLS, amqpOptions),
+	server(Kafka, kafkaOptions),
+	server(GRPC, grpcOptions),
+	server(GRPCTLS, grpcOptions),
+	{name: Exec, target: commandTarget, options: options{attemptTimeoutOption, containerOption}, inPod: true},
 	{name: DryRun, target: fileTarget, commandLineOnly: true},
+}
+
+// server is the grammar of a database or broker.
+func server(name Kind, all options, aliases ...string) kind {
+	return kind{name: name, aliases: aliases, target: serverTarget, options: all, check: checkClientCertificate, inPod: true, needsDriver: true}
+}
+
+// mayStart reports whether text after the kind's name and colon could be its target. The names of servers
+// are common in comments and in contains=, as in "redis:up", where the first release took them for text.
+func (k *kind) mayStart(target string) bool {
+	switch {
+	case k.needsDriver:
+		return strings.HasPrefix(target, "//") || strings.HasPrefix(target, "$(")
+	case k.name == Exec:
+		return strings.IndexAny(target, `"'“‘/`) == 0
+	}
+	return true
 }
 
 // Kinds lists every kind.

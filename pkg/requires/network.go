@@ -6,6 +6,8 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+
+	"ready.io/readygate/internal/variable"
 )
 
 const maxURL = 4096
@@ -38,7 +40,18 @@ func isHostName(s string) bool {
 
 func parseTCP(r *Requirement, text string) error {
 	if address, found := strings.CutPrefix(text, "//"); found {
-		return problem(`tcp: takes no "//"` + didYouMean("tcp:"+address))
+		text = strings.TrimSuffix(address, "/")
+	}
+	if variable.Is(text) {
+		r.Address = text
+		return nil
+	}
+	if variable.In(text) {
+		r.Address = text
+		if standIn := withStandIns(text); variable.In(standIn) || parseTCP(&Requirement{}, standIn) != nil {
+			return problem(echo(text) + " is not HOST:PORT, as in tcp:$(DB_HOST):5432")
+		}
+		return nil
 	}
 	host, port, err := net.SplitHostPort(text)
 	switch {
@@ -63,6 +76,9 @@ func parseTCP(r *Requirement, text string) error {
 
 func parseDNS(r *Requirement, text string) error {
 	switch {
+	case variable.In(text) && isHostName(withStandIns(text)):
+		r.Name = text
+		return nil
 	case isIP(text):
 		return problem("an IP address needs no look-up, so this would pass at once; use tcp:ADDRESS:PORT")
 	case isHostName(text):
@@ -74,25 +90,35 @@ func parseDNS(r *Requirement, text string) error {
 	return problem(echo(text) + " is not a DNS name, as in dns:db.data.svc")
 }
 
-// parseURL never echoes its input: in a URL that does not parse, any part may be the password.
-func parseURL(r *Requirement, text string) error {
-	usage := "write " + string(r.Kind) + "://HOST[:PORT][/PATH]"
+func checkURLText(kind Kind, text string) error {
 	if !strings.HasPrefix(text, "//") || strings.ContainsFunc(text, isSpace) || strings.TrimRightFunc(text, isSeparator) != text {
-		return problem("this is not a URL; " + usage + ", with no quotes and the scheme only once")
+		return problem("this is not a URL; write " + string(kind) + "://HOST[:PORT][/PATH], with no quotes and the scheme only once, or " + string(kind) + ":$(VARIABLE)")
 	}
 	if len(text) > maxURL {
 		return problem("the URL is longer than " + strconv.Itoa(maxURL) + " bytes")
 	}
+	return nil
+}
+
+// parseURL never echoes its input: in a URL that does not parse, any part may be the password.
+func parseURL(r *Requirement, text string) error {
+	usage := "write " + string(r.Kind) + "://HOST[:PORT][/PATH]"
 	r.Address = string(r.Kind) + ":" + text
+	if _, path, whole := variable.Cut(text); whole && (path == "" || path[0] == '/') {
+		text = "//a" + path
+	}
+	if err := checkURLText(r.Kind, text); err != nil {
+		return err
+	}
 	authority, _, _ := strings.Cut(text[len("//"):], "/")
-	u, err := url.Parse(r.Address)
+	u, err := url.Parse(string(r.Kind) + "://" + withStandIns(authority) + text[len("//")+len(authority):])
 	if err == nil && isURLHost(u) && (isPortNumber(u.Port()) || u.Port() == "" && !strings.HasSuffix(u.Host, ":")) {
 		return nil
 	}
 	switch {
 	case strings.ContainsFunc(authority, isSeparator):
 		return problem("the URL's host runs into what follows; to see what is wrong with that, put a space after the comma")
-	case isTemplate(authority) && !strings.Contains(text, "@"):
+	case isTemplate(withStandIns(authority)) && !strings.Contains(text, "@"):
 		return problem("the URL's host is not valid" + templateAdvice)
 	case err == nil && !isURLHost(u):
 		return problem("the URL has no valid host; " + usage + ", with an IPv6 address in brackets")

@@ -14,7 +14,9 @@ type option struct {
 	name, usage string
 	shape       shape
 	repeatable  bool
-	set         func(r *Requirement, value string) error
+	// textAfterComma lets the option's name be part of a value that has no quotes.
+	textAfterComma bool
+	set            func(r *Requirement, value string) error
 	// format returns a value for each time that the canonical spelling has the option.
 	format func(Requirement) []string
 }

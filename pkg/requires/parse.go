@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"ready.io/readygate/internal/variable"
 )
 
 const (
@@ -57,6 +59,7 @@ type parser struct {
 	found    []Requirement
 	spelled  []string // found, as strings
 	previous *kind
+	secretOn int // the line of the last password or header that is written out
 	warnings []*Error
 	tried    map[position]bool // the answers of endsWord
 	trials   int
@@ -69,7 +72,7 @@ func (p *parser) parse(s scanner) ([]Requirement, *Error) {
 	}
 	if err != nil {
 		if s.splitsPassword(position{err.Line, err.Column}) {
-			err.Message = `this is not valid, and is not shown because it may hold a password; only an http:// or https:// URL takes one`
+			err.Message = `this is not valid, and is not shown because it may hold a password; percent-encode the punctuation in the password of a URL`
 		}
 		return nil, err
 	}
@@ -150,6 +153,9 @@ func (p *parser) requirement(s *scanner, afterSeparator bool) *Error {
 	if err := p.add(k, r); err != nil {
 		return errorAt(start, err)
 	}
+	if !slices.Equal(r.withoutSecrets().Headers, r.Headers) || r.withoutSecrets().Password != r.Password {
+		p.secretOn = s.position().line
+	}
 	if warning != nil {
 		p.warnings = append(p.warnings, warning)
 	}
@@ -203,6 +209,9 @@ func (k *kind) readTarget(s *scanner, r *Requirement) *Error {
 	if err != nil {
 		return err
 	}
+	if k.name == Exec && !quoted && k.continuesCommand(*s) {
+		return errorAt(start, errUnquotedCommand)
+	}
 	if k.namesSubject(*s) {
 		if err := setSubject(r, text); err != nil {
 			return errorAt(start, err)
@@ -228,6 +237,9 @@ func (k *kind) readOptions(s *scanner, r *Requirement) *Error {
 			return nil
 		}
 		o := k.options.named(name)
+		if o == nil && r.Password != "" && !variable.Is(r.Password) {
+			return errorAt(start, errAfterSecret)
+		}
 		if o == nil {
 			return errorAt(start, k.unknownOption(name, rest.token(), *r))
 		}

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -60,6 +61,25 @@ var canonical = map[string]req{
 	"http://[::1]:80/a,crd:b;c?d=$(E)#f":                                  {Kind: requires.HTTP, Address: "http://[::1]:80/a,crd:b;c?d=$(E)#f"},
 	`https://u:p@web/ status=200,401 contains='"ok": true' insecure=true`: {Kind: requires.HTTPS, Address: "https://u:p@web/", Status: []int{200, 401}, Contains: `"ok": true`, Insecure: true},
 	`dryrun:"my file.yaml"`:                                               {Kind: requires.DryRun, Name: "my file.yaml"},
+
+	"tcp:$(DB_HOST):$(DB_PORT) container=web": {Kind: requires.TCP, Address: "$(DB_HOST):$(DB_PORT)", Container: "web"},
+	"dns:$(POD).db":       {Kind: requires.DNS, Name: "$(POD).db"},
+	"http:$(API)/healthz": {Kind: requires.HTTP, Address: "http:$(API)/healthz"},
+	`https://$(HOST):8200/v1 method=PUT body="{}" header="X-Token: $(T)" matches="^a+$" ca=/tls/ca.crt cert=/c key=/k`: {Kind: requires.HTTPS,
+		Address: "https://$(HOST):8200/v1", Method: "PUT", Body: "{}", Headers: []string{"X-Token: $(T)"}, Matches: "^a+$", CAFile: "/tls/ca.crt", CertFile: "/c", KeyFile: "/k"},
+	`postgres:$(URL) query="select 1 > 0" role=primary`:                {Kind: requires.Postgres, Address: "postgres:$(URL)", Query: "select 1 > 0", Primary: true},
+	"postgres://u:$(P)@a,b:5433/shop?sslmode=require":                  {Kind: requires.Postgres, Address: "postgres://u:$(P)@a,b:5433/shop?sslmode=require"},
+	`mysql://db/shop user=app password="a b"`:                          {Kind: requires.MySQL, Address: "mysql://db/shop", User: "app", Password: "a b"},
+	"redis://cache/1 password=$(P)":                                    {Kind: requires.Redis, Address: "redis://cache/1", Password: "$(P)"},
+	"rediss://[::1] insecure=true":                                     {Kind: requires.RedisTLS, Address: "rediss://[::1]", Insecure: true},
+	"mongodb://a,b/?replicaSet=rs0":                                    {Kind: requires.MongoDB, Address: "mongodb://a,b/?replicaSet=rs0"},
+	"mongodb+srv://db.example.com":                                     {Kind: requires.MongoDBSRV, Address: "mongodb+srv://db.example.com"},
+	"amqp://mq/%2f":                                                    {Kind: requires.AMQP, Address: "amqp://mq/%2f"},
+	"amqps://mq":                                                       {Kind: requires.AMQPTLS, Address: "amqps://mq"},
+	"kafka://kafka:9092,kafka:9093 sasl=plain topic=a,$(B) tls=true":   {Kind: requires.Kafka, Address: "kafka://kafka:9092,kafka:9093", SASL: "plain", Topics: []string{"a", "$(B)"}, TLS: true},
+	"grpc://api:50051/shop.Cart":                                       {Kind: requires.GRPC, Address: "grpc://api:50051/shop.Cart"},
+	"grpcs://api":                                                      {Kind: requires.GRPCTLS, Address: "grpcs://api"},
+	`exec:"sh -c 'a && b' '' $(X)" attempt-timeout=2m0s container=web`: {Kind: requires.Exec, Command: []string{"sh", "-c", "a && b", "", "$(X)"}, AttemptTimeout: 2 * time.Minute, Container: "web"},
 }
 
 func TestEveryKind(t *testing.T) {
@@ -69,7 +89,7 @@ func TestEveryKind(t *testing.T) {
 		require.NoError(t, err, text)
 		assert.Equal(t, []req{want}, got)
 		assert.Equal(t, text, want.String())
-		assert.Equal(t, want.Address != "" || want.Kind == requires.DNS, want.InPod(), text)
+		assert.Equal(t, want.Address != "" || want.Kind == requires.DNS || want.Kind == requires.Exec, want.InPod(), text)
 		covered[want.Kind] = true
 	}
 	for _, kind := range requires.Kinds() {
@@ -95,15 +115,19 @@ func TestAsPeopleTypeIt(t *testing.T) {
 		"pod:app=db,tier=a in=data\njob:b": {
 			"pod:app=db,tier=a in=data,job:b", "pods: app=db , tier=a in=data job:b on-failure=WAIT", "pod:‘app=db,tier=a’ in=data;job:b",
 		},
-		"rbac:A/b subject=user can=get,list:pods": {"rbac:A/b can=get, list:pods SUBJECT=User", `rbac:"A/b" subject=user can=get,list:pods`},
-		"pod:app=db\ncrd:b":                       {"pod:app=db,crd:b", "pod:app=db, CRD : b", "pod:app=db,\ncrd:b", "pod:app=db, # why\ncrd:b"},
-		`pod:"env in (a,b)"`:                      {"pod:'env in (a,b)'", "pod:“env\u00a0in  (a,b)”", `["pod:\"env in (a,b)\""]`},
-		"secret:a key=x,y\ncrd:b":                 {"secret:a key=x key=y,crd:b", "secret:a key=x, y, x, crd:b"},
-		"tcp:db:5432":                             {"TCP:DB:5432", "tcp : db : 5432", "tcp:db: 05432,"},
-		"http://web/a,b#c\ncrd:b":                 {"HTTP://web/a,b#c, crd:b", "http://web/a,b#c insecure=false;crd:b", `["http:\/\/web\/a,b#c","crd:b"]`},
-		"http://w contains=\"a,b\"\ncrd:b":        {"http://w contains=a,b,crd:b", "http://w contains=a,b, crd:b", "http://w contains='a,b';crd:b"},
-		`http://w contains="😀"`:                   {"http://w contains=😀", `["http://w contains=\ud83d\ude00"]`},
-		"object:a/b condition=Ready":              {"object:a/b condition=Ready=true", "Object:a/b Condition='Ready'"},
+		"rbac:A/b subject=user can=get,list:pods":  {"rbac:A/b can=get, list:pods SUBJECT=User", `rbac:"A/b" subject=user can=get,list:pods`},
+		"pod:app=db\ncrd:b":                        {"pod:app=db,crd:b", "pod:app=db, CRD : b", "pod:app=db,\ncrd:b", "pod:app=db, # why\ncrd:b"},
+		`pod:"env in (a,b)"`:                       {"pod:'env in (a,b)'", "pod:“env\u00a0in  (a,b)”", `["pod:\"env in (a,b)\""]`},
+		"secret:a key=x,y\ncrd:b":                  {"secret:a key=x key=y,crd:b", "secret:a key=x, y, x, crd:b"},
+		"tcp:db:5432":                              {"TCP:DB:5432", "tcp : db : 5432", "tcp:db: 05432,", "tcp://db:5432", "tcp://db:5432/"},
+		"postgres://db\nredis://a,b":               {"PostgreSQL://db,valkey://a,b", "postgres://db role=any; redis://a,b,"},
+		"exec:\"check --all\"\ncrd:b":              {"exec:'check  --all', crd:b", "exec: “check '--all'” crd:b"},
+		"exec:\"/check\"\ncrd:b":                   {"exec:/check, crd:b", "exec:/check # why\ncrd:b"},
+		`http://w contains="db:up,redis:up,key=1"`: {"http://w contains=db:up,redis:up,key=1", "http://w contains=db:up,redis:up,key=1 # was redis:6379"},
+		"http://web/a,b#c\ncrd:b":                  {"HTTP://web/a,b#c, crd:b", "http://web/a,b#c insecure=false;crd:b", `["http:\/\/web\/a,b#c","crd:b"]`},
+		"http://w contains=\"a,b\"\ncrd:b":         {"http://w contains=a,b,crd:b", "http://w contains=a,b, crd:b", "http://w contains='a,b';crd:b"},
+		`http://w contains="😀"`:                    {"http://w contains=😀", `["http://w contains=\ud83d\ude00"]`},
+		"object:a/b condition=Ready":               {"object:a/b condition=Ready=true", "Object:a/b Condition='Ready'"},
 	} {
 		for _, text := range spellings {
 			got, err := requires.Parse(text)
@@ -149,6 +173,8 @@ func TestParseArgs(t *testing.T) {
 		"pod:app=db min=2":                {{"pod:app=db min=2"}, {"pod:app=db", "min=2"}},
 		"pod:db\ncrd:b":                   {{"pod: db", "crd:b"}, {"pod:db,", "crd:b"}, {"pod:db crd:b"}},
 		"dryrun:\"C:\\my f.yaml\"\ncrd:b": {{`dryrun:C:\my f.yaml`, "crd:b"}},
+		`exec:"curl http://a"`:            {{"exec:curl http://a"}, {`exec:"curl http://a"`}},
+		`mysql://db password="a b"`:       {{"mysql://db", "password=a b"}},
 		`dryrun:"-"`:                      {{"dryrun:-"}},
 	} {
 		for _, args := range spellings {

@@ -16,6 +16,7 @@ import (
 var fragments = []string{
 	" ", ",", ";", ":", "=", `"`, "'", "“", "”", "#", "-", "/", "\\", "[", "]", "(", "!", "*", "@", ".", "\u00a0", "\t", "é", "$(A)",
 	"a", "B", "0", "null", "min=", "in=", "key=", "can=", "cel=", "contains=", "crd:", "pod:", "http://", ",crd:a", ";http://b", "?", " insecure=false", "name=", " subject=user",
+	"$$(", "$(", ",redis://c", " password=", " header=a:", "exec:", "%", "&",
 }
 
 func randomText(random *rand.Rand, most int) string {
@@ -84,8 +85,9 @@ func TestAnyTextCanBeAValue(t *testing.T) {
 			{Kind: requires.RBAC, Subject: "user", Name: strings.ReplaceAll(text, "$", ""), ResourceName: text,
 				Can: []requires.Permission{{Verbs: []string{"get"}, Resource: "a"}}},
 			{Kind: requires.HTTP, Address: "http://web", Contains: text, Insecure: true},
+			{Kind: requires.Exec, Command: []string{"check", text}},
 		}
-		got, err := requires.Parse(want[0].String() + "," + want[1].String() + "," + want[2].String())
+		got, err := requires.Parse(strings.ReplaceAll(spell(want), "\n", ","))
 		require.NoError(t, err, "%q", text)
 		require.Equal(t, want, got)
 	}

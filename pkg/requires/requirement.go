@@ -4,6 +4,7 @@ package requires
 
 import (
 	"strings"
+	"time"
 
 	"ready.io/readygate/internal/sanitize"
 )
@@ -29,7 +30,7 @@ type Requirement struct {
 	Resource string
 	// Version is the version that a CRD must serve.
 	Version string
-	// Address is HOST:PORT for tcp:, and the whole URL for http: and https:.
+	// Address is HOST:PORT for tcp:, and otherwise the whole URL, or KIND:$(VARIABLE).
 	Address string
 
 	// Can lists what an account must be allowed, and In where: "" (its own namespace), a namespace or "*".
@@ -72,13 +73,38 @@ type Requirement struct {
 	Subject string
 	// ResourceName is the name= of an rbac:, the one object that Can is about.
 	ResourceName string
+
+	// Container is the app container whose variables, files or image a check uses; empty means the default one.
+	Container string
+	// User and Password take the place of those in the URL.
+	User, Password string
+	// TLS is tls=true. The files are PEM, and KeyFile is empty if CertFile holds the key too.
+	TLS                       bool
+	CAFile, CertFile, KeyFile string
+
+	// Method is empty for GET, or for POST if there is a Body. Each of Headers is "NAME: VALUE".
+	Method, Body string
+	Headers      []string
+	// Matches is a regular expression for the answer's body.
+	Matches string
+
+	// Query is SQL. Primary is role=primary.
+	Query   string
+	Primary bool
+	// Topics and SASL, the mechanism, are Kafka's.
+	Topics []string
+	SASL   string
+
+	// Command is the program and the arguments of exec:. AttemptTimeout is zero when unset.
+	Command        []string
+	AttemptTimeout time.Duration
 }
 
 // String returns the canonical spelling, on one line, which parses back to r.
 // It includes a URL's password: show Redacted to people.
 func (r Requirement) String() string {
 	text := r.spell()
-	if (r.Kind == HTTP || r.Kind == HTTPS) && wouldSplit(text) {
+	if r.Kind.TakesURL() && wouldSplit(text) {
 		return strings.Replace(text, formatURL(r), quote(formatURL(r)), 1)
 	}
 	return text
@@ -99,15 +125,27 @@ func (r Requirement) spell() string {
 	return text
 }
 
-// Redacted is String with any password in a URL hidden.
+// Redacted is String with passwords and the values of headers hidden.
 func (r Requirement) Redacted() string {
-	return sanitize.Redact(r.spell())
+	return sanitize.Redact(r.withoutSecrets().spell())
 }
 
 // InPod reports whether the waiter checks r itself, over its own network.
 func (r Requirement) InPod() bool {
 	k := kindNamed(string(r.Kind))
 	return k != nil && k.inPod
+}
+
+// NeedsDriver reports whether r is checked with the client library of a database or broker.
+func (r Requirement) NeedsDriver() bool {
+	k := kindNamed(string(r.Kind))
+	return k != nil && k.needsDriver
+}
+
+// TakesURL reports whether the kind is written KIND://….
+func (kind Kind) TakesURL() bool {
+	k := kindNamed(string(kind))
+	return k != nil && k.target.shape == wholeURL
 }
 
 // quoteIfNeeded leaves bare only what cannot be mistaken for syntax.

@@ -121,7 +121,9 @@ func (s *scanner) token() string { return s.until(endsToken) }
 
 // word consumes what could be the name of a kind or an option.
 func (s *scanner) word() string {
-	return s.until(func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '-' && r != '_' })
+	return s.until(func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_+", r)
+	})
 }
 
 // wordBefore returns the word at the cursor if mark follows it, and the cursor past the mark.
@@ -134,8 +136,10 @@ func (s scanner) wordBefore(mark rune) (string, scanner) {
 }
 
 func (s scanner) atKind() bool {
-	word, _ := s.wordBefore(':')
-	return kindNamed(word) != nil
+	word, rest := s.wordBefore(':')
+	k := kindNamed(word)
+	rest = rest.pastBlanks()
+	return k != nil && k.mayStart(string([]rune{rest.peek(), rest.next().peek()}))
 }
 
 func (s scanner) atBullet() bool {

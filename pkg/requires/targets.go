@@ -1,6 +1,10 @@
 package requires
 
-import "strings"
+import (
+	"strings"
+
+	"ready.io/readygate/internal/variable"
+)
 
 // target is the grammar of what follows a kind's colon.
 type target struct {
@@ -36,7 +40,7 @@ func (k *kind) setTarget(r *Requirement, text string, quoted bool) error {
 	switch {
 	case strings.TrimFunc(text, isSpace) == "":
 		return k.noTarget()
-	case k.target.literal:
+	case k.target.literal, k.inPod && !quoted && variable.In(text) && !isTemplate(withStandIns(text)), k.name == TCP && !quoted && strings.HasPrefix(text, "//"):
 		return k.target.parse(r, text)
 	case strings.Contains(text, "://"):
 		return problem(string(k.name) + ": does not take a URL; write " + k.usage())

@@ -31,7 +31,7 @@ func (p *parser) cutURL(s scanner) (separator scanner, next *kind) {
 func (p *parser) endsWord(s scanner) bool {
 	word, rest := s.wordBefore(':')
 	k := kindNamed(word)
-	if k == nil || k.commandLineOnly && !p.commandLine {
+	if !s.atKind() || k.commandLineOnly && !p.commandLine {
 		return false
 	}
 	// Without this, each URL in a word would double the time.

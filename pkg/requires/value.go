@@ -110,7 +110,7 @@ func (k *kind) readFreeText(s *scanner) string {
 		}
 		rest := s.next()
 		name, _ := rest.wordBefore('=')
-		if endsToken(rest.peek()) || rest.atKind() || k.options.named(name) != nil {
+		if o := k.options.named(name); endsToken(rest.peek()) || rest.atKind() || o != nil && !o.textAfterComma {
 			return b.String()
 		}
 		b.WriteRune(s.peek())

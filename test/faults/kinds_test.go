@@ -39,7 +39,9 @@ func testEveryKind(t *testing.T) {
 	parsed, err := requires.Parse(requirements)
 	require.NoError(t, err)
 	for _, kind := range requires.Kinds() {
-		assert.True(t, kind == requires.DryRun || slices.ContainsFunc(parsed, func(r requires.Requirement) bool { return r.Kind == kind }),
+		// The injector has no part in checking databases, brokers and commands.
+		elsewhere := kind == requires.DryRun || kind == requires.Exec || requires.Requirement{Kind: kind}.NeedsDriver()
+		assert.True(t, elsewhere || slices.ContainsFunc(parsed, func(r requires.Requirement) bool { return r.Kind == kind }),
 			"no requirement of the kind %s", kind)
 	}
 

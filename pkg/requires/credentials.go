@@ -1,0 +1,103 @@
+package requires
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"ready.io/readygate/internal/variable"
+)
+
+const (
+	hidden = "xxxxx"
+
+	errAfterSecret = problem("this is not an option or a requirement, and is not shown because it may be part of a password; a value with spaces needs quotes")
+)
+
+var (
+	userOption      = textOption("user", "NAME", func(r *Requirement) *string { return &r.User }, checkNotAShellVariable)
+	passwordOption  = textOption("password", "$(VARIABLE)", func(r *Requirement) *string { return &r.Password }, checkNotAShellVariable)
+	caOption        = pathOption("ca", func(r *Requirement) *string { return &r.CAFile })
+	certOption      = pathOption("cert", func(r *Requirement) *string { return &r.CertFile })
+	keyFileOption   = pathOption("key", func(r *Requirement) *string { return &r.KeyFile })
+	tlsOption       = toggle("tls", func(r *Requirement) *bool { return &r.TLS }, "true", "false")
+	saslOption      = choice("sasl", func(r *Requirement) *string { return &r.SASL }, "", "plain", "scram-sha-256", "scram-sha-512")
+	containerOption = option{name: "container", usage: "NAME",
+		set: func(r *Requirement, value string) error {
+			r.Container = value
+			return checkName("container name", value, isLabel)
+		},
+		format: func(r Requirement) []string { return when(r.Container != "", r.Container) }}
+)
+
+// serverOptions are those of a database or broker: its own, and then those that all of them have.
+func serverOptions(own ...option) options {
+	return append(own, tlsOption, insecureOption, caOption, certOption, keyFileOption, containerOption)
+}
+
+// textOption stores its value as it is, if check allows it.
+func textOption(name, usage string, field func(*Requirement) *string, check func(string) error) option {
+	return option{
+		name: name, usage: usage, shape: freeText,
+		set: func(r *Requirement, value string) error {
+			*field(r) = value
+			return check(value)
+		},
+		format: func(r Requirement) []string { return when(*field(&r) != "", quoteUnlessVariable(*field(&r))) },
+	}
+}
+
+func quoteUnlessVariable(value string) string {
+	if variable.Is(value) {
+		return value
+	}
+	return quoteIfNeeded(value)
+}
+
+const errVariableInPath = problem("a path cannot hold a variable, since its volume is chosen when the pod is created; write the path out")
+
+func pathOption(name string, field func(*Requirement) *string) option {
+	o := textOption(name, "PATH", field, func(path string) error {
+		if variable.In(path) {
+			return errVariableInPath
+		}
+		return nil
+	})
+	o.shape = oneToken
+	return o
+}
+
+var shellVariable = regexp.MustCompile(`\$\{\w+\}|(^|[\s=])\$[A-Z][A-Z0-9]*(_[A-Z0-9]+)+$|^\$[A-Z]{2,}$`)
+
+// checkNotAShellVariable quotes nothing: the value may be a password after all.
+func checkNotAShellVariable(value string) error {
+	if shellVariable.MatchString(value) {
+		return problem("no shell reads this, so $NAME and ${NAME} would be sent as they are; write a variable as $(NAME)")
+	}
+	return nil
+}
+
+func checkClientCertificate(r Requirement) error {
+	if r.KeyFile != "" && r.CertFile == "" {
+		return problem("key= is the key of a client certificate; add cert=PATH")
+	}
+	return nil
+}
+
+// withoutSecrets hides what is written out in the options and the parameters. sanitize.Redact sees to the URL's user part.
+func (r Requirement) withoutSecrets() Requirement {
+	if r.Password != "" && !variable.Is(r.Password) {
+		r.Password = hidden
+	}
+	r.Headers = slices.Clone(r.Headers)
+	for i, header := range r.Headers {
+		name, value, _ := strings.Cut(header, ": ")
+		if !variable.In(value) && !slices.Contains([]string{"host", "accept", "content-type"}, strings.ToLower(name)) {
+			r.Headers[i] = name + ": " + hidden
+		}
+	}
+	if r.NeedsDriver() {
+		r.Address = passwordParameter.ReplaceAllString(r.Address, "${1}"+hidden)
+	}
+	return r
+}
