@@ -28,13 +28,15 @@ const requestTimeout = 15 * time.Second
 type Dialer func(ctx context.Context, to gates.Endpoint) (net.Conn, error)
 
 // Cluster reads from the API server on every call. Of what it reads it keeps
-// only the names of CRDs.
+// only the names of CRDs, and discovery for as long as the server confirms it.
 type Cluster struct {
 	client *rest.RESTClient
 	dial   Dialer
 	latest atomic.Pointer[dated]
 
 	discovery     shared[[]groupVersion]
+	aggregated    [2]aggregated // of /api and /apis; only a read of discovery uses them
+	counts        sharedByKey[schema.GroupVersionResource, int]
 	groupVersions sharedByKey[schema.GroupVersion, []string]
 	lists         sharedByKey[schema.GroupVersionResource, [][]byte]
 	crds          shared[[]gates.CRDName]
@@ -57,7 +59,7 @@ func New(cfg *rest.Config, dial Dialer) (*Cluster, error) {
 		cfg.UserAgent = rest.DefaultKubernetesUserAgent()
 	}
 	c := &Cluster{dial: dial}
-	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return datedTransport{next, &c.latest} })
+	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return headerTransport{next, &c.latest} })
 	var err error
 	if c.client, err = rest.UnversionedRESTClientFor(cfg); err != nil {
 		return nil, fmt.Errorf("configuring the API client: %w", err)

@@ -159,7 +159,12 @@ func TestCRDsAreLiveButReadWholeOnlyWhenChanged(t *testing.T) {
 		assert.EqualValues(t, wholeReads, requests.whole.Swap(0))
 		return names
 	}
-	cold := read(1)
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		_, err := cluster.Resolve(t.Context(), crd.Name)
+		assert.NoError(c, err)
+	}, time.Minute, 10*time.Millisecond)
+	requests.whole.Store(0)
+	cold := read(2) // discovery
 	require.Len(t, cold, count)
 	assert.Equal(t, gates.CRDName{Name: "widgets.g00.example.com", Group: "g00.example.com", Plural: "widgets", Singular: "widget", Kind: "Widget"}, cold[0])
 	assert.Equal(t, cold, read(0))
@@ -168,7 +173,7 @@ func TestCRDsAreLiveButReadWholeOnlyWhenChanged(t *testing.T) {
 	changed := read(1)
 	require.Len(t, changed, count)
 	assert.Equal(t, []string{"wd"}, changed[count-1].ShortNames)
-	assert.Len(t, cluster.crdNames, count)
+	assert.Len(t, cluster.crdNames.byName, count)
 }
 
 func TestHandshakeOverPlainTCP(t *testing.T) {

@@ -5,115 +5,120 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"ready.io/readygate/pkg/gates"
 )
 
-var crdResource = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
+// CRDResource is that of CustomResourceDefinitions.
+var CRDResource = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
 
-const (
-	// Beyond this many unknown CRDs, listing them all beats a request for each.
-	maxSingleReads = 16
-	// A CRD with its schemas can be a megabyte.
-	fullPageSize = "50"
-)
+// Beyond this many unknown CRDs, discovery is asked first: a CRD with its schemas can be a megabyte.
+const maxSingleReads = 16
 
-// crdRevision fixes a CRD's spec, and so its names.
-type crdRevision struct {
-	UID        types.UID `json:"uid"`
-	Generation int64     `json:"generation"`
+// crdMemo has the names of CRDs, by their full name. Only a new generation can change them.
+type crdMemo struct {
+	sync.Mutex
+	byName map[string]knownCRD
 }
 
-// crdMemo needs no lock, because the reads of a shared never overlap.
-type crdMemo map[crdRevision]gates.CRDName
-
-// crd leaves out the schemas.
-type crd struct {
-	Metadata struct {
-		crdRevision
-		Name string `json:"name"`
-	} `json:"metadata"`
-	Spec struct {
-		Group string `json:"group"`
-		Names struct {
-			Plural     string   `json:"plural"`
-			Singular   string   `json:"singular"`
-			Kind       string   `json:"kind"`
-			ShortNames []string `json:"shortNames"`
-		} `json:"names"`
-	} `json:"spec"`
-}
-
-func (m crdMemo) add(d crd) {
-	names := d.Spec.Names
-	m[d.Metadata.crdRevision] = gates.CRDName{
-		Name: d.Metadata.Name, Group: d.Spec.Group,
-		Plural: names.Plural, Singular: names.Singular, Kind: names.Kind, ShortNames: names.ShortNames,
-	}
+type knownCRD struct {
+	gates.CRDName
+	uid        types.UID
+	generation int64
 }
 
 // CRDs lists metadata, and reads a whole CRD only when it is new or changed.
 // The result is sorted by name.
 func (c *Cluster) CRDs(ctx context.Context) ([]gates.CRDName, error) {
-	return c.crds.do(ctx, c.readCRDs)
+	return c.crds.do(ctx, func(ctx context.Context) ([]gates.CRDName, error) {
+		var all []*metav1.ObjectMeta
+		err := c.list(ctx, gates.Objects{Resource: CRDResource}, acceptMetadataList, pageSize, func(item []byte) error {
+			var crd metav1.PartialObjectMetadata
+			err := json.Unmarshal(item, &crd)
+			all = append(all, &metav1.ObjectMeta{Name: crd.Name, UID: crd.UID, Generation: crd.Generation})
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		return c.NamesOf(ctx, all)
+	})
 }
 
-func (c *Cluster) readCRDs(ctx context.Context) ([]gates.CRDName, error) {
-	current := crdMemo{}
-	var unknown []string
-	err := c.listCRDs(ctx, acceptMetadataList, pageSize, func(d crd) {
-		if names, ok := c.crdNames[d.Metadata.crdRevision]; ok {
-			current[d.Metadata.crdRevision] = names
+// NamesOf is CRDs for a caller who knows which there are.
+func (c *Cluster) NamesOf(ctx context.Context, all []*metav1.ObjectMeta) ([]gates.CRDName, error) {
+	c.crdNames.Lock()
+	defer c.crdNames.Unlock()
+	current := make(map[string]knownCRD, len(all))
+	var unknown []*metav1.ObjectMeta
+	for _, crd := range all {
+		if known, ok := c.crdNames.byName[crd.Name]; ok && known.uid == crd.UID && known.generation >= crd.Generation {
+			current[crd.Name] = known
 		} else {
-			unknown = append(unknown, d.Metadata.Name)
+			unknown = append(unknown, crd)
 		}
-	})
-	if err != nil {
-		return nil, err
 	}
+	var discovered map[string]gates.CRDName
 	if len(unknown) > maxSingleReads {
-		clear(current)
-		err = c.listCRDs(ctx, acceptJSON, fullPageSize, current.add)
-	} else {
-		err = c.getCRDs(ctx, unknown, current.add)
+		served, err := c.discovery.do(ctx, c.readDiscovery)
+		if err != nil {
+			return nil, err
+		}
+		discovered = namesIn(served)
 	}
-	if err != nil {
-		return nil, err
+	for _, crd := range unknown {
+		names, ok := discovered[crd.Name]
+		if !ok {
+			var err error
+			if names, err = c.readNames(ctx, crd.Name); apierrors.IsNotFound(err) {
+				continue
+			} else if err != nil {
+				return nil, err
+			}
+		}
+		current[crd.Name] = knownCRD{names, crd.UID, crd.Generation}
 	}
-	c.crdNames = current
+	c.crdNames.byName = current
 
-	all := make([]gates.CRDName, 0, len(current))
-	for _, names := range current {
-		all = append(all, names)
+	names := make([]gates.CRDName, 0, len(current))
+	for _, known := range current {
+		names = append(names, known.CRDName)
 	}
-	slices.SortFunc(all, func(a, b gates.CRDName) int { return strings.Compare(a.Name, b.Name) })
-	return all, nil
+	slices.SortFunc(names, func(a, b gates.CRDName) int { return strings.Compare(a.Name, b.Name) })
+	return names, nil
 }
 
-func (c *Cluster) listCRDs(ctx context.Context, accept, limit string, each func(crd)) error {
-	return c.list(ctx, gates.Objects{Resource: crdResource}, accept, limit, func(item []byte) error {
-		var d crd
-		if err := json.Unmarshal(item, &d); err != nil {
-			return err
-		}
-		each(d)
-		return nil
-	})
-}
-
-func (c *Cluster) getCRDs(ctx context.Context, names []string, each func(crd)) error {
-	for _, name := range names {
-		var d crd
-		switch err := c.Get(ctx, gates.Objects{Resource: crdResource, Name: name}, &d); {
-		case err == nil:
-			each(d)
-		case !apierrors.IsNotFound(err):
-			return err
+func namesIn(served []groupVersion) map[string]gates.CRDName {
+	all := map[string]gates.CRDName{}
+	for _, gv := range served {
+		for _, r := range gv.resources {
+			if name := r.Resource + "." + gv.Group; hasKind(r) {
+				all[name] = gates.CRDName{Name: name, Group: gv.Group, Plural: r.Resource, Singular: r.SingularResource, Kind: r.ResponseKind.Kind, ShortNames: r.ShortNames}
+			}
 		}
 	}
-	return nil
+	return all
+}
+
+func (c *Cluster) readNames(ctx context.Context, name string) (gates.CRDName, error) {
+	var crd struct {
+		Spec struct {
+			Group string `json:"group"`
+			Names struct {
+				Plural     string   `json:"plural"`
+				Singular   string   `json:"singular"`
+				Kind       string   `json:"kind"`
+				ShortNames []string `json:"shortNames"`
+			} `json:"names"`
+		} `json:"spec"`
+	}
+	err := c.Get(ctx, gates.Objects{Resource: CRDResource, Name: name}, &crd)
+	names := crd.Spec.Names
+	return gates.CRDName{Name: name, Group: crd.Spec.Group, Plural: names.Plural, Singular: names.Singular, Kind: names.Kind, ShortNames: names.ShortNames}, err
 }

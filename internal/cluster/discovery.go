@@ -3,10 +3,13 @@ package cluster
 import (
 	"context"
 	"errors"
+	"net/http"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 	apidiscoveryv2 "k8s.io/api/apidiscovery/v2"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -43,15 +46,15 @@ func (c *Cluster) ResolveAll(ctx context.Context, resource string) ([]gates.Reso
 
 // readDiscovery keeps the server's order, which is that of preference.
 func (c *Cluster) readDiscovery(ctx context.Context) ([]groupVersion, error) {
-	var core, named apidiscoveryv2.APIGroupDiscoveryList
+	core, named := &c.aggregated[0], &c.aggregated[1]
 	both, ctx := errgroup.WithContext(ctx)
-	both.Go(func() error { return c.readAggregated(ctx, "/api", &core) })
-	both.Go(func() error { return c.readAggregated(ctx, "/apis", &named) })
+	both.Go(func() error { return c.readAggregated(ctx, "/api", core) })
+	both.Go(func() error { return c.readAggregated(ctx, "/apis", named) })
 	if err := both.Wait(); err != nil {
 		return nil, err
 	}
 	var served []groupVersion
-	for _, group := range append(core.Items, named.Items...) {
+	for _, group := range slices.Concat(core.groups, named.groups) {
 		for _, version := range group.Versions {
 			served = append(served, groupVersion{
 				GroupVersion: schema.GroupVersion{Group: group.Name, Version: version.Version},
@@ -63,13 +66,29 @@ func (c *Cluster) readDiscovery(ctx context.Context) ([]groupVersion, error) {
 	return served, nil
 }
 
-func (c *Cluster) readAggregated(ctx context.Context, path string, into *apidiscoveryv2.APIGroupDiscoveryList) error {
-	if err := fetch(ctx, c.client.Get().AbsPath(path).SetHeader("Accept", acceptAggregated), into); err != nil {
-		return err
+// aggregated is a document of aggregated discovery. With hundreds of CRDs, having it confirmed is much the cheaper read.
+type aggregated struct {
+	etag   string
+	groups []apidiscoveryv2.APIGroupDiscovery
+}
+
+func (c *Cluster) readAggregated(ctx context.Context, path string, last *aggregated) error {
+	request := c.client.Get().AbsPath(path).SetHeader("Accept", acceptAggregated)
+	if last.etag != "" {
+		request.SetHeader("If-None-Match", last.etag)
 	}
-	if into.Kind != "APIGroupDiscoveryList" {
+	var list apidiscoveryv2.APIGroupDiscoveryList
+	var etag string
+	err := fetch(context.WithValue(ctx, etagKey{}, &etag), request, &list)
+	switch status, refused := errors.AsType[*apierrors.StatusError](err); {
+	case refused && status.Status().Code == http.StatusNotModified:
+		return nil
+	case err != nil:
+		return err
+	case list.Kind != "APIGroupDiscoveryList":
 		return errors.New("the API server has no aggregated discovery; Kubernetes 1.30 or later is needed")
 	}
+	*last = aggregated{etag, list.Items}
 	return nil
 }
 

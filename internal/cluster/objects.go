@@ -8,7 +8,9 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
 
 	"ready.io/readygate/pkg/gates"
 )
@@ -31,13 +33,13 @@ func (c *Cluster) Get(ctx context.Context, o gates.Objects, into any) error {
 	return fetch(ctx, request, into)
 }
 
-// SharesList says whether concurrent callers of List share one request. They do for a list of the whole cluster
+// sharesList says whether concurrent callers of List share one request. They do for a list of the whole cluster
 // (webhook configurations, ClusterRoleBindings), since one change in it sends every requirement of a kind to read it.
-func SharesList(o gates.Objects) bool { return o == gates.Objects{Resource: o.Resource} }
+func sharesList(o gates.Objects) bool { return o == gates.Objects{Resource: o.Resource} }
 
 // List holds one item in memory at a time, unless the list is shared.
 func (c *Cluster) List(ctx context.Context, o gates.Objects, each func(item []byte) error) error {
-	if !SharesList(o) {
+	if !sharesList(o) {
 		return c.list(ctx, o, acceptJSON, pageSize, each)
 	}
 	items, err := c.lists.do(ctx, o.Resource, func(ctx context.Context) (items [][]byte, err error) {
@@ -51,6 +53,15 @@ func (c *Cluster) List(ctx context.Context, o gates.Objects, each func(item []by
 		err = each(items[i])
 	}
 	return err
+}
+
+// Count is the number of objects of a resource in the whole cluster. It reads the metadata of one.
+func (c *Cluster) Count(ctx context.Context, resource schema.GroupVersionResource) (int, error) {
+	return c.counts.do(ctx, resource, func(ctx context.Context) (int, error) {
+		var page metav1.PartialObjectMetadataList
+		err := fetch(ctx, c.request(gates.Objects{Resource: resource}).SetHeader("Accept", acceptMetadataList).Param("limit", "1"), &page)
+		return len(page.Items) + int(ptr.Deref(page.RemainingItemCount, 0)), err
+	})
 }
 
 func (c *Cluster) list(ctx context.Context, o gates.Objects, accept, limit string, each func(item []byte) error) error {

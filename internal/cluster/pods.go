@@ -18,7 +18,11 @@ import (
 	"ready.io/readygate/internal/podstate"
 )
 
-const unfinished = "status.phase!=Succeeded,status.phase!=Failed"
+const (
+	unfinished = "status.phase!=Succeeded,status.phase!=Failed"
+	// patchTimeout outlasts the slowest webhook, so that the API server gets to name it, or to ignore it.
+	patchTimeout = requestTimeout + 30*time.Second
+)
 
 // Pods reads and changes gated pods.
 type Pods struct {
@@ -66,13 +70,24 @@ func (c Pods) Waiting(ctx context.Context, namespace string) (pods []*corev1.Pod
 	return pods, err
 }
 
+// Get reads a pod live.
+func (c Pods) Get(ctx context.Context, namespace, name string) (*podstate.Pod, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	pod, err := c.Pods(namespace).Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
+	return podstate.Of(pod), nil
+}
+
 // Patch returns the pod as patched.
 func (c Pods) Patch(ctx context.Context, p *podstate.Pod, patch podstate.Patch) (*podstate.Pod, error) {
 	body, err := json.Marshal(patch)
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	ctx, cancel := context.WithTimeout(ctx, patchTimeout)
 	defer cancel()
 	patched, err := c.Pods(p.Namespace).Patch(ctx, p.Name, types.StrategicMergePatchType, body, metav1.PatchOptions{FieldManager: "readygate"}, patch.Subresources...)
 	if err != nil {

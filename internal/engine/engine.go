@@ -1,122 +1,140 @@
-// Package engine keeps the answers to queries current. Every check reads live; watches and polls only say when to
-// check again. Equal queries share one evaluation, however many subscribers they have.
+// Package engine keeps the answers to queries current. A check reads live; watches, indexes and polls only say when to
+// check again, and where to look. Equal queries share one evaluation, however many subscribers they have.
 package engine
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"sync"
 
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
+	"ready.io/readygate/internal/cluster"
+	"ready.io/readygate/internal/engine/fairqueue"
 	"ready.io/readygate/pkg/gates"
+	"ready.io/readygate/pkg/requires"
 )
 
 // Query is one question about the cluster. Queries with equal keys must have equal answers.
 // A query that looks anywhere but at the Cluster it is given sets Result.Transient, and is then polled.
+// A [gates.Query] may stand for further ones, each of which is followed and shared by itself.
 type Query interface {
 	Key() string
 	Check(context.Context, gates.Cluster) gates.Result
 }
 
-// Engine evaluates the queries of its subscribers.
-type Engine struct {
-	cluster  gates.Cluster
-	watches  *watches
-	budget   *budget
-	requests slots
-	start    func(run func(context.Context)) context.CancelFunc
-
-	mu      sync.Mutex
-	entries map[string]*entry
-	tenants map[string]*tenant
+// Options configure New.
+type Options struct {
+	// Index follows the bindings and CRDs of the whole cluster, so that a change in one wakes only the queries
+	// that it concerns. That pays for many waiters, and takes the right to watch them all.
+	Index bool
+	// Checked, if set, is told of each evaluation of a cluster-side requirement.
+	Checked func(requires.Kind)
 }
 
+// Engine evaluates the queries of its subscribers.
+type Engine struct {
+	cluster  *cluster.Cluster
+	options  Options
+	lifetime func() (context.Context, context.CancelFunc)
+	queue    *fairqueue.Queue[*entry]
+	routes   *routes
+	watches  *watches
+	bindings *bindingIndex // nil without Options.Index, as is crds
+	crds     *crdIndex
+
+	mu      sync.Mutex
+	entries map[queryKey]*entry
+	load    map[string]int // entries, by tenant
+}
+
+// queryKey is a digest, since a Key can be as large as the rest of an entry.
+type queryKey [sha256.Size]byte
+
+func keyOf(q Query) queryKey { return sha256.Sum256([]byte(q.Key())) }
+
 // New returns an engine that works until ctx ends. It watches with cfg, and polls what it may not watch.
-func New(ctx context.Context, cfg *rest.Config, cluster gates.Cluster) (*Engine, error) {
+func New(ctx context.Context, cfg *rest.Config, live *cluster.Cluster, o Options) (*Engine, error) {
 	cfg = rest.CopyConfig(cfg)
 	cfg.Timeout = 0 // it would cut every watch short
 	client, err := metadata.NewForConfig(cfg)
 	if err != nil {
 		return nil, fmt.Errorf("creating the client for watches: %w", err)
 	}
-	start := func(run func(context.Context)) context.CancelFunc {
-		ctx, cancel := context.WithCancel(ctx)
-		go run(ctx)
-		return cancel
-	}
 	e := &Engine{
-		cluster:  cluster,
-		watches:  &watches{client: client, start: start, byScope: map[scope]*watcher{}, opened: map[string]int{}},
-		budget:   newBudget(),
-		requests: make(slots, requestsInAll),
-		start:    start,
-		entries:  map[string]*entry{},
-		tenants:  map[string]*tenant{},
+		cluster: live, options: o, entries: map[queryKey]*entry{}, load: map[string]int{},
+		lifetime: func() (context.Context, context.CancelFunc) { return context.WithCancel(ctx) },
+		queue:    fairqueue.New(ctx, newLanes(), func(n *entry, _ int) { n.takeTurn() }),
 	}
-	go e.budget.run(ctx)
-	return e, nil
+	e.routes = &routes{byTopic: map[topic][]*interest{}, wake: e.wake}
+	e.watches = &watches{client: client, lifetime: e.lifetime, routes: e.routes, byScope: map[scope]*watcher{}}
+	go e.watches.closeUnused(ctx)
+	if o.Index {
+		e.crds = newCRDIndex(ctx, client, live, e.routes)
+		e.bindings, err = newBindingIndex(ctx, cfg, client, e.routes)
+	}
+	return e, err
 }
 
-// hasRoom, join and leave need e.mu.
-func (e *Engine) hasRoom(tenant string, queries []Query) bool {
-	t := e.tenants[tenant]
-	if t == nil || t.entries+len(queries) <= queriesPerTenant {
-		return true
+// wake gives a turn to those whom one change concerns.
+func (e *Engine) wake(audience []*interest) {
+	lane := prompt
+	if isCrowd(audience) {
+		lane = crowd
 	}
-	total := t.entries
-	for _, q := range queries {
-		if n := e.entries[q.Key()]; n == nil || n.tenants[t] == 0 {
-			total++
-		}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, in := range audience {
+		in.entry.wake(!in.hint, lane)
 	}
-	return total <= queriesPerTenant
 }
 
-func (e *Engine) join(s *Subscription, q Query) *entry {
-	n := e.entries[q.Key()]
-	if n == nil {
-		n = newEntry(e, q)
-		e.entries[q.Key()] = n
-		n.stop = e.start(n.run)
-	} else if n.observed.result.State != gates.Ready || s.stableFor > 0 {
-		// A newcomer should not inherit the slow poll of those before it.
-		n.hinted.raise()
+// join and leave need e.mu.
+func (e *Engine) join(s *Subscription, tenant string, key queryKey, q Query) *entry {
+	n := e.entries[key]
+	isNew := n == nil
+	if isNew {
+		n = newEntry(e, key, q)
+		e.entries[key] = n
 	}
-	n.subscribers[s] = struct{}{}
+	n.subscribers[s]++
 	n.lastNews = s.arrived
 	if s.stableFor > 0 {
 		n.attentive++
 	}
-
-	t := e.tenants[s.tenant]
-	if t == nil {
-		t = newTenant(s.tenant)
-		e.tenants[s.tenant] = t
+	if n.tenants[tenant]++; n.tenants[tenant] == 1 {
+		e.load[tenant]++
 	}
-	if n.tenants[t]++; n.tenants[t] == 1 {
-		t.entries++
+	// A newcomer should not inherit the slow poll of those before it.
+	if n.observed.result.State != gates.Ready || s.stableFor > 0 {
+		n.wake(isNew, s.lane)
 	}
 	return n
 }
 
-func (e *Engine) leave(s *Subscription, n *entry) {
-	delete(n.subscribers, s)
-	delete(n.asking, s)
+func (e *Engine) leave(s *Subscription, tenant string, n *entry) {
+	if decrement(n.subscribers, s) {
+		delete(n.asking, s)
+	}
 	if s.stableFor > 0 {
 		n.attentive--
 	}
-
-	t := e.tenants[s.tenant]
-	if n.tenants[t]--; n.tenants[t] == 0 {
-		delete(n.tenants, t)
-		if t.entries--; t.entries == 0 {
-			delete(e.tenants, s.tenant)
-		}
+	if decrement(n.tenants, tenant) {
+		decrement(e.load, tenant)
 	}
 	if len(n.tenants) == 0 {
-		n.stop()
-		delete(e.entries, n.query.Key())
+		n.close()
+		delete(e.entries, n.key)
 	}
+}
+
+// decrement reports whether that was the last one.
+func decrement[K comparable](counts map[K]int, key K) bool {
+	if counts[key]--; counts[key] > 0 {
+		return false
+	}
+	delete(counts, key)
+	return true
 }

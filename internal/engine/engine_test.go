@@ -50,11 +50,15 @@ func exists(namespace, name string) query {
 }
 
 func newEngine(t *testing.T, cfg *rest.Config, dial cluster.Dialer) *Engine {
+	return newEngineWith(t, cfg, dial, Options{})
+}
+
+func newEngineWith(t *testing.T, cfg *rest.Config, dial cluster.Dialer, o Options) *Engine {
 	cfg = rest.CopyConfig(cfg)
 	cfg.QPS = -1
 	cluster, err := cluster.New(cfg, dial)
 	require.NoError(t, err)
-	e, err := New(t.Context(), cfg, cluster)
+	e, err := New(t.Context(), cfg, cluster, o)
 	require.NoError(t, err)
 	return e
 }
@@ -63,15 +67,20 @@ func newEngine(t *testing.T, cfg *rest.Config, dial cluster.Dialer) *Engine {
 type follower struct {
 	*Subscription
 	t        *testing.T
-	notified flag
+	notified chan struct{}
 }
 
-// requirement is the one that a follower's queries are the parts of.
-const requirement = "set"
+// requirement is the name of a follower's query.
+const requirement = "only"
 
-func follow(t *testing.T, e *Engine, tenant string, queries ...Query) follower {
-	f := follower{t: t, notified: make(flag, 1)}
-	f.Subscription = e.Subscribe(Demand{Tenant: tenant, Queries: Queries{requirement: queries}, Notify: f.notified.raise})
+func follow(t *testing.T, e *Engine, tenant string, q Query) follower {
+	f := follower{t: t, notified: make(chan struct{}, 1)}
+	f.Subscription = e.Subscribe(Demand{Tenant: tenant, Queries: Queries{requirement: q}, Notify: func() {
+		select {
+		case f.notified <- struct{}{}:
+		default:
+		}
+	}})
 	t.Cleanup(f.Close)
 	return f
 }
@@ -142,7 +151,7 @@ func TestAThousandSubscribersShareTheEvaluations(t *testing.T) {
 	}
 	assert.LessOrEqual(t, evaluations.Load(), int32(3), "the first, one when the watch begins, one for the change")
 	assert.Empty(t, e.entries)
-	assert.Empty(t, e.tenants)
+	assert.Empty(t, e.load)
 }
 
 func TestALateSubscriberIsNotReleasedByAnOldAnswer(t *testing.T) {
@@ -197,16 +206,6 @@ func TestWhatMayNotBeWatchedIsPolled(t *testing.T) {
 	f.until(holds)
 }
 
-func TestARequirementHoldsWhenAllItsQueriesDo(t *testing.T) {
-	t.Parallel()
-	ns := server.Namespace(t)
-	f := follow(t, newEngine(t, server.Config, nil), ns, exists(ns, "a"), exists(ns, "b"))
-	server.ConfigMap(t, ns, "a", nil)
-	f.until(func(s Status) bool { return s.Results[requirement].Message == `configmaps "b" not found` })
-	server.ConfigMap(t, ns, "b", nil)
-	f.until(holds)
-}
-
 func TestAPanicBlocksOnlyItsOwnQuery(t *testing.T) {
 	t.Parallel()
 	var mended atomic.Bool
@@ -219,4 +218,22 @@ func TestAPanicBlocksOnlyItsOwnQuery(t *testing.T) {
 	assert.Equal(t, "InternalError", f.until(blocked).Results[requirement].Reason)
 	mended.Store(true)
 	f.until(holds)
+}
+
+func TestALateSubscriberIsNotFailedByAnOldAnswer(t *testing.T) {
+	t.Parallel()
+	e := newEngine(t, server.Config, nil)
+	var mended atomic.Bool
+	unwatched := query{"unwatched", func(context.Context, gates.Cluster) gates.Result {
+		if mended.Load() {
+			return gates.Result{State: gates.Ready}
+		}
+		return gates.Result{State: gates.Failed}
+	}}
+	follow(t, e, "a", unwatched).until(func(s Status) bool { return s.Results[requirement].State == gates.Failed })
+	mended.Store(true)
+	follow(t, e, "a", unwatched).until(func(s Status) bool {
+		require.NotEqual(t, gates.Failed, s.Results[requirement].State)
+		return s.Holds
+	})
 }

@@ -2,132 +2,207 @@ package engine
 
 import (
 	"context"
-	"runtime/debug"
 	"time"
 
-	"github.com/go-logr/logr"
 	"golang.org/x/time/rate"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"ready.io/readygate/pkg/gates"
 )
 
-// entry evaluates one distinct query for all its subscribers.
+// entry evaluates one distinct query for all its subscribers. Between its turns in the queue it has no goroutine.
 type entry struct {
 	engine *Engine
+	key    queryKey
 	query  Query
-	stop   context.CancelFunc
-	wakes  *rate.Limiter // keeps an object that never rests from causing a storm of reads
-
-	asked   flag // a subscriber needs a newer evaluation
-	changed flag // something that the check read has changed
-	hinted  flag // something has changed that its calls may depend on
 
 	// Guarded by Engine.mu.
-	subscribers map[*Subscription]struct{}
+	subscribers map[*Subscription]int
 	asking      map[*Subscription]struct{}
-	tenants     map[*tenant]int
+	tenants     map[string]int
 	attentive   int
 	observed    observation
-	lastStart   time.Time
-	lastNews    time.Time
+	last        *recorder     // of that observation
+	wakes       *rate.Limiter // keeps an object that never rests from causing a storm of reads
+
+	stale     bool // the next turn must be an evaluation, and not just a poll
+	wokenIn   int  // the lane of the turn that a change or a subscriber has asked for
+	polled    bool
+	polls     int
+	alarm     *time.Timer
+	interrupt context.CancelFunc
+
+	lastStart, lastNews, lastChange, resyncAt time.Time
 }
 
-type flag chan struct{}
-
-func (f flag) raise() {
-	select {
-	case f <- struct{}{}:
-	default:
-	}
-}
-
-func (f flag) lower() {
-	select {
-	case <-f:
-	default:
-	}
-}
-
-func newEntry(e *Engine, q Query) *entry {
+func newEntry(e *Engine, key queryKey, q Query) *entry {
 	return &entry{
-		engine: e, query: q, wakes: rate.NewLimiter(wakesPerSecond, wakeBurst),
-		asked: make(flag, 1), changed: make(flag, 1), hinted: make(flag, 1),
-		subscribers: map[*Subscription]struct{}{}, asking: map[*Subscription]struct{}{}, tenants: map[*tenant]int{},
+		engine: e, key: key, query: q, wakes: rate.NewLimiter(wakesPerSecond, wakeBurst), wokenIn: noLane, polled: true,
+		subscribers: map[*Subscription]int{}, asking: map[*Subscription]struct{}{}, tenants: map[string]int{},
 	}
 }
 
-// ask has s notified after an evaluation begun at floor or later. It needs Engine.mu.
+// takeTurn polls the calls of the last evaluation or, if that is not enough, evaluates the query.
+func (n *entry) takeTurn() {
+	e := n.engine
+	ctx, cancel := e.lifetime()
+	defer cancel()
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if len(n.tenants) == 0 {
+		return
+	}
+	n.withdraw()
+	if n.wokenIn == noLane {
+		n.polls++
+	}
+	whole := n.stale || n.pollsWhole() || time.Now().After(n.resyncAt)
+	n.stale, n.wokenIn, n.polled, n.interrupt = false, noLane, true, cancel
+
+	broke := false
+	if !whole {
+		calls := n.callsToPoll()
+		e.mu.Unlock()
+		broke = anyChanged(ctx, calls)
+		e.mu.Lock()
+	}
+	if whole || broke {
+		n.evaluate(ctx, broke)
+	}
+	if ctx.Err() == nil && n.wokenIn == noLane {
+		n.schedulePoll()
+	}
+}
+
+// The methods below need Engine.mu.
+
+// evaluate lets go of the lock while it reads.
+func (n *entry) evaluate(ctx context.Context, broke bool) {
+	started := time.Now()
+	n.lastStart = started
+	rec := newRecorder(n, n.last)
+	n.engine.mu.Unlock()
+	result, parts := rec.check(ctx)
+	n.engine.mu.Lock()
+	if ctx.Err() != nil {
+		rec.forget()
+		return
+	}
+	// Only now, so that the old reads are watched until the new ones are.
+	n.last.forget()
+	n.last, n.resyncAt = rec, time.Now().Add(wait.Jitter(resync, 0.2))
+	if result.State != gates.Ready {
+		rec.wakeWhenFactsHaveLasted()
+	}
+	next := n.observed.followedBy(result, started, time.Now(), broke)
+	next.parts = parts
+	n.publish(next)
+}
+
+func (n *entry) publish(next observation) {
+	if sameAnswer(n.observed, next) {
+		next.parts = n.observed.parts
+		for s := range n.asking {
+			s.notify()
+		}
+	} else {
+		n.lastNews = time.Now()
+		for s := range n.subscribers {
+			s.notify()
+		}
+	}
+	n.observed = next
+	clear(n.asking)
+}
+
+// wake asks for a turn after a change: in something that was read if stale, or else in what a call may depend on.
+func (n *entry) wake(stale bool, lane int) {
+	if len(n.tenants) == 0 || !stale && !n.polled {
+		return
+	}
+	n.stale, n.polls = n.stale || stale, 0
+	if lane == prompt {
+		n.lastChange = time.Now()
+	}
+	if lane < n.wokenIn {
+		n.wokenIn = lane
+		n.enqueue(n.wakes.Reserve().Delay(), lane, 1)
+	}
+}
+
+// ask has s notified after an evaluation begun at floor or later.
 func (n *entry) ask(s *Subscription, floor time.Time) {
 	n.asking[s] = struct{}{}
-	running := n.lastStart.After(n.observed.started)
-	if !running || n.lastStart.Before(floor) {
-		n.asked.raise()
+	if running := n.lastStart.After(n.observed.started); !running || n.lastStart.Before(floor) {
+		n.stale, n.wokenIn = true, prompt
+		n.enqueue(0, prompt, 1)
 	}
 }
 
-func (n *entry) run(ctx context.Context) {
-	var previous *recorder
-	defer func() { previous.forget() }()
-	idle := poller{entry: n}
-	for broke := false; ; {
-		rec, started := n.begin()
-		if rec == nil {
-			return
-		}
-		if previous != nil {
-			rec.facts.before = previous.facts.now
-		}
-		result := n.check(ctx, rec)
-		// Only now, so that the old reads are watched until the new ones are.
-		previous.forget()
-		previous = rec
-		if ctx.Err() != nil {
-			return
-		}
-		n.publish(result, started, broke)
-		broke = idle.untilDue(ctx, rec, result)
+func (n *entry) pollsWhole() bool { return n.observed.result.Transient || !n.last.watched() }
+
+func (n *entry) callsToPoll() []unwatchedCall {
+	return worthRepeating(n.last.calls, n.observed.result.State == gates.Ready)
+}
+
+func (n *entry) schedulePoll() {
+	p := pace{
+		ready: n.observed.result.State == gates.Ready, attentive: n.attentive > 0, requests: n.last.requests,
+		polls: n.polls, sinceChange: time.Since(n.lastChange), sinceNews: time.Since(n.lastNews),
+	}
+	if n.polled = n.pollsWhole(); !n.polled {
+		calls := n.callsToPoll()
+		n.polled, p.requests = len(calls) > 0, requestsOf(calls)
+	}
+	if untilResync := time.Until(n.resyncAt); !n.polled || untilResync < p.delay() {
+		n.enqueue(untilResync, routinePolls, n.last.requests)
+	} else {
+		n.enqueue(p.delay(), p.lane(), p.requests)
 	}
 }
 
-func (n *entry) begin() (*recorder, time.Time) {
-	n.engine.mu.Lock()
-	defer n.engine.mu.Unlock()
-	t := leastBusy(n.tenants)
-	if t == nil {
-		return nil, time.Time{}
+func (n *entry) enqueue(delay time.Duration, lane, requests int) {
+	if n.alarm != nil {
+		n.alarm.Stop()
 	}
-	n.asked.lower()
-	n.changed.lower()
-	n.hinted.lower()
-	n.lastStart = time.Now()
-	return &recorder{entry: n, tenant: t}, n.lastStart
-}
-
-// check survives a panic, since one tenant's odd object must not take the webhook down for all.
-func (n *entry) check(ctx context.Context, rec *recorder) (result gates.Result) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			logr.FromContextOrDiscard(ctx).Error(nil, "A check panicked", "cause", cause, "stack", string(debug.Stack()))
-			result = gates.Result{
-				State: gates.Waiting, Reason: "InternalError", Transient: true,
-				Message: "the check crashed", Hint: "This is a bug in readygate; the injector's log has the details.",
-			}
+	if delay <= 0 {
+		n.engine.queue.AddCostly(leastBusy(n.tenants, n.engine.load), lane, n, requests)
+		return
+	}
+	var alarm *time.Timer
+	alarm = time.AfterFunc(delay, func() {
+		n.engine.mu.Lock()
+		defer n.engine.mu.Unlock()
+		if n.alarm == alarm {
+			n.enqueue(0, lane, requests)
 		}
-	}()
-	return n.query.Check(ctx, rec)
+	})
+	n.alarm = alarm
 }
 
-func (n *entry) publish(result gates.Result, started time.Time, broke bool) {
-	n.engine.mu.Lock()
-	defer n.engine.mu.Unlock()
-	before, now := n.observed, time.Now()
-	n.observed = before.followedBy(result, started, now, broke)
-	audience := n.asking
-	if !sameAnswer(before, n.observed) {
-		audience, n.lastNews = n.subscribers, now
+func (n *entry) withdraw() {
+	if n.alarm != nil {
+		n.alarm.Stop()
+		n.alarm = nil
 	}
-	for s := range audience {
-		s.notify()
+	n.engine.queue.Remove(n)
+}
+
+func (n *entry) close() {
+	n.withdraw()
+	n.last.forget()
+	if n.interrupt != nil {
+		n.interrupt()
 	}
-	clear(n.asking)
+}
+
+// leastBusy picks whose turn a shared query uses, so that sharing with a greedy tenant costs nothing.
+func leastBusy(tenants, load map[string]int) (best string) {
+	least := 0
+	for t := range tenants {
+		if least == 0 || load[t] < least {
+			best, least = t, load[t]
+		}
+	}
+	return best
 }

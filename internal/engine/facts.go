@@ -32,9 +32,10 @@ func (r *recorder) Lasted(fact string, age, d time.Duration) bool {
 	return r.facts.lasted(fact, age, d, time.Now())
 }
 
-func (r *recorder) ServerTime() time.Time {
-	if clock, ok := r.entry.engine.cluster.(interface{ ServerTime() time.Time }); ok {
-		return clock.ServerTime()
+func (r *recorder) ServerTime() time.Time { return r.engine.cluster.ServerTime() }
+
+func (r *recorder) wakeWhenFactsHaveLasted() {
+	if !r.facts.due.IsZero() {
+		r.alarm = time.AfterFunc(time.Until(r.facts.due), func() { r.engine.wake([]*interest{{entry: r.entry}}) })
 	}
-	return time.Now()
 }

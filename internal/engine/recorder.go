@@ -5,13 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
-	authorizationv1 "k8s.io/api/authorization/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -19,128 +19,113 @@ import (
 	"ready.io/readygate/pkg/gates"
 )
 
-var crds = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
-
 // discoveryRequests is what aggregated discovery costs: /api and /apis.
 const discoveryRequests = 2
 
 // recorder is the Cluster of one evaluation. It has each read watched before making it, so that no change falls
 // between the two, and keeps every other call for polls to repeat.
 type recorder struct {
+	engine *Engine
 	entry  *entry
-	tenant *tenant
 
 	mu        sync.Mutex
 	interests []*interest
+	read      []scope
 	calls     []unwatchedCall
 	requests  int
 	facts     facts
+	alarm     *time.Timer
+}
+
+func newRecorder(n *entry, previous *recorder) *recorder {
+	r := &recorder{engine: n.engine, entry: n}
+	if previous != nil {
+		r.facts.before = previous.facts.now
+	}
+	return r
+}
+
+// check survives a panic, since one tenant's odd object must not take the webhook down for all.
+func (r *recorder) check(ctx context.Context) (result gates.Result, parts []part) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			logr.FromContextOrDiscard(ctx).Error(nil, "A check panicked", "cause", cause, "stack", string(debug.Stack()))
+			result = gates.Result{
+				State: gates.Waiting, Reason: "InternalError", Transient: true,
+				Message: "the check crashed", Hint: "This is a bug in readygate; the injector's log has the details.",
+			}
+		}
+	}()
+	q, ok := r.entry.query.(gates.Query)
+	if !ok {
+		return r.entry.query.Check(ctx, r), nil
+	}
+	if checked := r.engine.options.Checked; checked != nil {
+		checked(q.Requirement().Kind)
+	}
+	result, further := q.Step(ctx, r)
+	for _, q := range further {
+		parts = append(parts, partOf(q))
+	}
+	return result, parts
 }
 
 func (r *recorder) Get(ctx context.Context, o gates.Objects, into any) error {
-	r.willRead(scope{o.Resource, o.Namespace}, filter{names: map[string]bool{o.Name: true}})
-	return r.request(ctx, func() error { return r.entry.engine.cluster.Get(ctx, o, into) })
+	r.willRead(ctx, topic{scope{o.Resource, o.Namespace}, o.Name})
+	return r.engine.cluster.Get(ctx, o, into)
 }
 
 func (r *recorder) List(ctx context.Context, o gates.Objects, each func([]byte) error) error {
-	in := r.willRead(scope{o.Resource, o.Namespace}, filter{selector: labels.Everything()})
-	if cluster.SharesList(o) {
-		return r.entry.engine.cluster.List(ctx, o, each)
-	}
+	in := r.willRead(ctx, topic{scope: scope{o.Resource, o.Namespace}})
 	selector, err := labels.Parse(o.Selector)
 	if err != nil || selector.Empty() {
-		return r.request(ctx, func() error { return r.entry.engine.cluster.List(ctx, o, each) })
+		return r.engine.cluster.List(ctx, o, each)
 	}
-
-	// An object that loses its label no longer matches, so those that were listed are also followed by name.
-	listed := map[string]bool{}
-	defer func() { r.entry.engine.watches.narrow(in, filter{names: listed, selector: selector}) }()
-	return r.request(ctx, func() error {
-		return r.entry.engine.cluster.List(ctx, o, func(item []byte) error {
-			var object struct{ Metadata struct{ Name string } }
-			if err := json.Unmarshal(item, &object); err != nil {
-				return err
-			}
-			listed[object.Metadata.Name] = true
-			return each(item)
-		})
+	listed := &listing{map[string]bool{}, selector}
+	defer r.engine.routes.update(func() { in.listed = listed })
+	return r.engine.cluster.List(ctx, o, func(item []byte) error {
+		var object struct{ Metadata struct{ Name string } }
+		if err := json.Unmarshal(item, &object); err != nil {
+			return err
+		}
+		listed.names[object.Metadata.Name] = true
+		return each(item)
 	})
 }
 
-// CRDs takes no slot, nor do Resolve and a shared List: concurrent callers share one request.
 func (r *recorder) CRDs(ctx context.Context) ([]gates.CRDName, error) {
-	r.willRead(scope{resource: crds}, filter{selector: labels.Everything()})
-	return r.entry.engine.cluster.CRDs(ctx)
+	r.willRead(ctx, topic{scope: scope{resource: cluster.CRDResource}})
+	return r.engine.cluster.CRDs(ctx)
 }
 
 func (r *recorder) Resolve(ctx context.Context, name string) (gates.Resource, error) {
-	resource, err := record(ctx, r, discoveryRequests,
-		func(ctx context.Context) (gates.Resource, error) { return r.entry.engine.cluster.Resolve(ctx, name) },
-		func(found gates.Resource) outcome { return outcome{passed, found.String()} })
-	if err != nil {
-		r.mayDependOn(scope{resource: crds})
-	}
-	return resource, err
+	return resolve(ctx, r, name, r.engine.cluster.Resolve)
 }
 
-// ResolveAll is recorded as Resolve is, so that a poll notices when another group begins to serve the name.
 func (r *recorder) ResolveAll(ctx context.Context, name string) ([]gates.Resource, error) {
-	cluster, ok := r.entry.engine.cluster.(gates.MultiResolver)
-	if !ok {
-		resource, err := r.Resolve(ctx, name)
-		return []gates.Resource{resource}, err
-	}
-	all, err := record(ctx, r, discoveryRequests,
-		func(ctx context.Context) ([]gates.Resource, error) { return cluster.ResolveAll(ctx, name) },
-		func(found []gates.Resource) outcome { return outcome{passed, fmt.Sprint(found)} })
-	if err != nil {
-		r.mayDependOn(scope{resource: crds})
-	}
-	return all, err
+	return resolve(ctx, r, name, r.engine.cluster.ResolveAll)
+}
+
+func resolve[T any](ctx context.Context, r *recorder, name string, lookUp func(context.Context, string) (T, error)) (T, error) {
+	found, err := record(ctx, r, discoveryRequests,
+		func(ctx context.Context) (T, error) { return lookUp(ctx, name) },
+		func(found T) outcome { return outcome{passed, fmt.Sprint(found)} })
+	r.mayDependOnCRD(ctx, name, err != nil)
+	return found, err
 }
 
 func (r *recorder) Discover(ctx context.Context, gv schema.GroupVersion) ([]string, error) {
 	return record(ctx, r, 1,
-		func(ctx context.Context) (names []string, err error) {
-			err = r.request(ctx, func() (err error) {
-				names, err = r.entry.engine.cluster.Discover(ctx, gv)
-				return err
-			})
-			return names, err
-		},
+		func(ctx context.Context) ([]string, error) { return r.engine.cluster.Discover(ctx, gv) },
 		func(names []string) outcome {
 			return outcome{unclear, strings.Join(slices.Sorted(slices.Values(names)), ",")}
-		})
-}
-
-func (r *recorder) Review(ctx context.Context, spec authorizationv1.SubjectAccessReviewSpec) (bool, error) {
-	rbac := rbacv1.SchemeGroupVersion
-	r.mayDependOn(scope{resource: rbac.WithResource("clusterrolebindings")}, scope{resource: rbac.WithResource("clusterroles")})
-	if a := spec.ResourceAttributes; a != nil && a.Namespace != "" {
-		r.mayDependOn(scope{rbac.WithResource("rolebindings"), a.Namespace}, scope{rbac.WithResource("roles"), a.Namespace})
-	}
-	return record(ctx, r, 1,
-		func(ctx context.Context) (allowed bool, err error) {
-			err = r.request(ctx, func() (err error) {
-				allowed, err = r.entry.engine.cluster.Review(ctx, spec)
-				return err
-			})
-			return allowed, err
-		},
-		func(allowed bool) outcome {
-			if allowed {
-				return outcome{effect: passed}
-			}
-			return outcome{effect: refused}
 		})
 }
 
 func (r *recorder) Handshake(ctx context.Context, to gates.Endpoint, serverName string, ca []byte) error {
 	_, err := record(ctx, r, 0,
 		func(ctx context.Context) (struct{}, error) {
-			return struct{}{}, r.tenant.dials.hold(ctx, func() error {
-				return r.entry.engine.cluster.Handshake(ctx, to, serverName, ca)
-			})
+			return struct{}{}, r.engine.cluster.Handshake(ctx, to, serverName, ca)
 		},
 		func(struct{}) outcome { return outcome{effect: passed} })
 	return err
@@ -148,15 +133,9 @@ func (r *recorder) Handshake(ctx context.Context, to gates.Endpoint, serverName 
 
 // DryRunCreate is polled only for whether a webhook could be called: the words of a denial may differ each time.
 func (r *recorder) DryRunCreate(ctx context.Context, o gates.Objects, object []byte) error {
-	runner, ok := r.entry.engine.cluster.(interface {
-		DryRunCreate(context.Context, gates.Objects, []byte) error
-	})
-	if !ok {
-		return apierrors.NewMethodNotSupported(o.Resource.GroupResource(), "create")
-	}
 	refusal, _ := record(ctx, r, 1,
 		func(ctx context.Context) (refusal, _ error) {
-			return r.request(ctx, func() error { return runner.DryRunCreate(ctx, o, object) }), nil
+			return r.engine.cluster.DryRunCreate(ctx, o, object), nil
 		},
 		func(refusal error) outcome {
 			if refusal != nil && strings.Contains(refusal.Error(), "failed calling webhook") {
@@ -185,39 +164,41 @@ func record[T any](ctx context.Context, r *recorder, requests int, call func(con
 	return answer, err
 }
 
-func (r *recorder) request(ctx context.Context, send func() error) error {
-	return r.tenant.requests.hold(ctx, func() error { return r.entry.engine.requests.hold(ctx, send) })
-}
-
-func (r *recorder) willRead(s scope, f filter) *interest {
+func (r *recorder) willRead(ctx context.Context, t topic) *interest {
+	r.engine.watches.open(ctx, t.scope)
+	in := &interest{topics: []topic{t}}
+	r.follow(in, 1)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	in := &interest{scope: s, filter: f, wake: r.entry.changed}
-	r.entry.engine.watches.add(r.tenant.name, in)
-	r.interests = append(r.interests, in)
-	r.requests++
+	r.read = append(r.read, t.scope)
 	return in
 }
 
 // mayDependOn brings the next poll forward when anything in the scopes changes.
-func (r *recorder) mayDependOn(scopes ...scope) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+func (r *recorder) mayDependOn(ctx context.Context, scopes ...scope) {
 	for _, s := range scopes {
-		if slices.ContainsFunc(r.interests, func(in *interest) bool { return in.optional && in.scope == s }) {
-			continue
-		}
-		in := &interest{scope: s, filter: filter{selector: labels.Everything()}, wake: r.entry.hinted, optional: true}
-		r.entry.engine.watches.add(r.tenant.name, in)
-		r.interests = append(r.interests, in)
+		r.engine.watches.open(ctx, s)
+		r.follow(&interest{topics: []topic{{scope: s}}, hint: true}, 0)
 	}
 }
 
+func (r *recorder) follow(in *interest, requests int) {
+	in.entry = r.entry
+	r.engine.routes.add(in)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.interests, r.requests = append(r.interests, in), r.requests+requests
+}
+
 // watched says whether a watch will report a change in everything that was read.
-func (r *recorder) watched() bool { return r.entry.engine.watches.cover(r.interests) }
+func (r *recorder) watched() bool { return r.engine.watches.cover(r.read) }
 
 func (r *recorder) forget() {
-	if r != nil {
-		r.entry.engine.watches.remove(r.interests)
+	if r == nil {
+		return
+	}
+	r.engine.routes.remove(r.interests)
+	if r.alarm != nil {
+		r.alarm.Stop()
 	}
 }

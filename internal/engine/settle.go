@@ -10,10 +10,18 @@ import (
 // observation is the latest evaluation of a query.
 type observation struct {
 	result  gates.Result
+	parts   []part // the queries that the result leaves the rest to
 	started time.Time
 	// readySince is when the first evaluation of the present unbroken run of ready ones ended.
 	readySince time.Time
 }
+
+type part struct {
+	key   queryKey
+	query Query
+}
+
+func partOf(q Query) part { return part{keyOf(q), q} }
 
 // followedBy is the observation after one more evaluation. broke says that a poll saw a change in between.
 func (o observation) followedBy(result gates.Result, started, ended time.Time, broke bool) observation {
@@ -29,68 +37,37 @@ func (o observation) followedBy(result gates.Result, started, ended time.Time, b
 
 func sameAnswer(a, b observation) bool {
 	x, y := a.result, b.result
-	return x.State == y.State && x.Reason == y.Reason && x.Message == y.Message && x.Hint == y.Hint &&
-		x.MutatesPods == y.MutatesPods && slices.Equal(x.Notes, y.Notes) && a.readySince.Equal(b.readySince)
+	return x.State == y.State && x.Reason == y.Reason && x.Message == y.Message && x.Hint == y.Hint && x.Evidence == y.Evidence &&
+		x.MutatesPods == y.MutatesPods && slices.Equal(x.Notes, y.Notes) && a.readySince.Equal(b.readySince) &&
+		slices.EqualFunc(a.parts, b.parts, func(p, q part) bool { return p.key == q.key })
 }
 
-// Status is what a subscriber may conclude now.
-type Status struct {
-	// Results has each requirement's, by its canonical spelling, with an empty State until it is known.
-	Results map[string]gates.Result
-	// Complete means that every result is known.
-	Complete bool
-	// Holds means that all were ready at one time, after the subscriber came, and for as long as it demanded.
-	Holds bool
-	// Stabilising means that all are ready, but not yet for long enough.
-	Stabilising bool
+func sameParts(nodes []*node, parts []part) bool {
+	return slices.EqualFunc(nodes, parts, func(n *node, p part) bool { return n.entry.key == p.key })
 }
 
-// settlement is a status, short of its Results, and what must happen before it can improve.
-type settlement struct {
-	Status
-	results []gates.Result // of each query
-	stale   []int          // queries that need an evaluation begun at floor or later
-	floor   time.Time      // may lie ahead
-}
-
-func settle(seen []observation, arrived time.Time, stableFor time.Duration) settlement {
-	s := settlement{Status: Status{Complete: true}, results: make([]gates.Result, len(seen)), floor: arrived}
-	allReady := true
-	for i, o := range seen {
-		allReady = allReady && o.result.State == gates.Ready
-		if o.result.State == gates.Failed && o.started.Before(arrived) {
-			// A failure ends a pod, so it needs evidence as fresh as a release does.
-			s.stale = append(s.stale, i)
-		} else {
-			s.results[i] = o.result
-		}
-		s.Complete = s.Complete && s.results[i].State != ""
-	}
-	if !allReady {
-		return s
-	}
-
+// settle takes observations that are all ready. It returns those that need an evaluation begun at floor or later,
+// before they are known to have held together. The floor may lie ahead.
+func settle(seen []observation, arrived time.Time, stableFor time.Duration) (stale []int, floor time.Time) {
 	// All held together at the moment of one read, if each other was seen ready before that read began and
 	// again after it ended. That read is the one that turned ready last.
-	last, others := -1, arrived
+	last, others, floor := -1, arrived, arrived
 	for i, o := range seen {
-		if o.readySince.After(s.floor) {
-			last, others, s.floor = i, s.floor, o.readySince
+		if o.readySince.After(floor) {
+			last, others, floor = i, floor, o.readySince
 		} else if o.readySince.After(others) {
 			others = o.readySince
 		}
 	}
-	s.floor = s.floor.Add(stableFor)
+	floor = floor.Add(stableFor)
 	for i, o := range seen {
-		floor := s.floor
+		own := floor
 		if i == last && stableFor == 0 {
-			floor = others
+			own = others
 		}
-		if o.started.Before(floor) {
-			s.stale = append(s.stale, i)
+		if o.started.Before(own) {
+			stale = append(stale, i)
 		}
 	}
-	s.Holds = len(s.stale) == 0
-	s.Stabilising = !s.Holds && stableFor > 0
-	return s
+	return stale, floor
 }

@@ -16,44 +16,31 @@ func readyAt(started, since int) observation {
 	return observation{result: gates.Result{State: gates.Ready}, started: at(started), readySince: at(since)}
 }
 
-func inState(state gates.State, started int) observation {
-	return observation{result: gates.Result{State: state}, started: at(started)}
-}
-
 func TestSettle(t *testing.T) {
 	const arrived = 100
 	for name, c := range map[string]struct {
-		seen            []observation
-		stableFor       time.Duration
-		holds, complete bool
-		stale           []int
-		floor           int
+		seen      []observation
+		stableFor time.Duration
+		stale     []int
+		floor     int
 	}{
-		"nothing to wait for":                          {holds: true, complete: true},
-		"not evaluated yet":                            {seen: []observation{{}}},
-		"ready after arrival":                          {seen: []observation{readyAt(101, 102)}, holds: true, complete: true},
-		"ready only before arrival":                    {seen: []observation{readyAt(90, 91)}, complete: true, stale: []int{0}, floor: arrived},
-		"evaluation straddles arrival":                 {seen: []observation{readyAt(99, 101)}, complete: true, stale: []int{0}, floor: 101},
-		"one waits":                                    {seen: []observation{readyAt(90, 91), inState(gates.Waiting, 90)}, complete: true},
-		"first may have broken since":                  {seen: []observation{readyAt(101, 102), readyAt(110, 111)}, complete: true, stale: []int{0}, floor: 111},
-		"first seen again after second":                {seen: []observation{readyAt(112, 102), readyAt(110, 111)}, complete: true, holds: true},
-		"a slow check read before the other was ready": {seen: []observation{readyAt(101, 111), readyAt(112, 106)}, complete: true, stale: []int{0}, floor: 111},
-		"the slow check is confirmed too":              {seen: []observation{readyAt(113, 111), readyAt(112, 106)}, complete: true, holds: true},
-		"failure from before arrival":                  {seen: []observation{inState(gates.Failed, 90)}, stale: []int{0}, floor: arrived},
-		"failure after arrival":                        {seen: []observation{inState(gates.Failed, 101)}, complete: true},
-		"stable-for counts from arrival":               {seen: []observation{readyAt(104, 10)}, stableFor: 5 * time.Second, complete: true, stale: []int{0}, floor: 105},
-		"stable-for counts from the last break": {
-			seen: []observation{readyAt(120, 101), readyAt(112, 111)}, stableFor: 5 * time.Second, complete: true, stale: []int{1}, floor: 116,
-		},
-		"stable for long enough": {seen: []observation{readyAt(116, 101), readyAt(117, 111)}, stableFor: 5 * time.Second, complete: true, holds: true},
+		"nothing to wait for":                          {},
+		"ready after arrival":                          {seen: []observation{readyAt(101, 102)}},
+		"ready only before arrival":                    {seen: []observation{readyAt(90, 91)}, stale: []int{0}, floor: arrived},
+		"evaluation straddles arrival":                 {seen: []observation{readyAt(99, 101)}, stale: []int{0}, floor: 101},
+		"first may have broken since":                  {seen: []observation{readyAt(101, 102), readyAt(110, 111)}, stale: []int{0}, floor: 111},
+		"first seen again after second":                {seen: []observation{readyAt(112, 102), readyAt(110, 111)}},
+		"a slow check read before the other was ready": {seen: []observation{readyAt(101, 111), readyAt(112, 106)}, stale: []int{0}, floor: 111},
+		"the slow check is confirmed too":              {seen: []observation{readyAt(113, 111), readyAt(112, 106)}},
+		"stable-for counts from arrival":               {seen: []observation{readyAt(104, 10)}, stableFor: 5 * time.Second, stale: []int{0}, floor: 105},
+		"stable-for counts from the last break":        {seen: []observation{readyAt(120, 101), readyAt(112, 111)}, stableFor: 5 * time.Second, stale: []int{1}, floor: 116},
+		"stable for long enough":                       {seen: []observation{readyAt(116, 101), readyAt(117, 111)}, stableFor: 5 * time.Second},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := settle(c.seen, at(arrived), c.stableFor)
-			assert.Equal(t, c.holds, s.Holds, "holds")
-			assert.Equal(t, c.complete, s.Complete, "complete")
-			assert.Equal(t, c.stale, s.stale)
+			stale, floor := settle(c.seen, at(arrived), c.stableFor)
+			assert.Equal(t, c.stale, stale)
 			if c.stale != nil {
-				assert.Equal(t, at(c.floor), s.floor)
+				assert.Equal(t, at(c.floor), floor)
 			}
 		})
 	}

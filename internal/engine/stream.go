@@ -7,7 +7,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/metadata"
@@ -27,8 +26,8 @@ var errWatchEndedAtOnce = errors.New("the watch ended at once")
 // stream follows the metadata of one scope from now on, without listing what is there.
 type stream struct {
 	client  metadata.ResourceInterface
-	changed func(name string, set labels.Set)
-	working func(bool)
+	changed func(*metav1.PartialObjectMetadata)
+	works   func(broken error) // called when it has begun, and whenever it fails
 }
 
 func (s stream) follow(ctx context.Context) {
@@ -39,7 +38,7 @@ func (s stream) follow(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		s.working(false)
+		s.works(err)
 		if time.Since(began) > listTimeout+lastRetry {
 			retry = firstRetry
 		}
@@ -71,7 +70,7 @@ func (s stream) untilBroken(ctx context.Context) error {
 			return err
 		}
 		if first {
-			s.working(true)
+			s.works(nil)
 		}
 		if version, err = s.relay(w, version); err != nil {
 			return err
@@ -92,7 +91,7 @@ func (s stream) relay(w watch.Interface, version string) (string, error) {
 		}
 		version = object.ResourceVersion
 		if event.Type != watch.Bookmark {
-			s.changed(object.Name, object.Labels)
+			s.changed(object)
 		}
 	}
 	return version, nil

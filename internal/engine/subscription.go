@@ -1,68 +1,76 @@
 package engine
 
 import (
-	"fmt"
-	"slices"
+	"cmp"
 	"time"
 
 	"ready.io/readygate/pkg/gates"
 )
 
-// crowdedRetry is how often a demand that found no room tries again.
-const crowdedRetry = 5 * time.Second
-
-var crowded = gates.Result{
-	State: gates.Waiting, Reason: "TooManyRequirements",
-	Message: fmt.Sprintf("not checked yet: pods in this namespace already wait for %d distinct requirements", queriesPerTenant),
-	Hint:    "It is checked when some of them have started or been deleted.",
-}
-
 // Demand is what one waiter needs.
 type Demand struct {
-	// Tenant names whose share of the engine the work comes from.
+	// Tenant names whose share of the engine the work comes from. If it is empty, each requirement has a share.
 	Tenant    string
 	Queries   Queries
 	StableFor time.Duration
+	// Resumed is for a waiter that was here before the engine. Its first answers come at a measured pace.
+	Resumed bool
 	// Notify is called when it is time to Sync again. It must neither block nor call the engine.
 	Notify func()
 }
 
+// Status is what a subscriber may conclude now.
+type Status struct {
+	// Results has each requirement's, by its canonical spelling, with an empty State until it is known.
+	Results map[string]gates.Result
+	// Complete means that every result is known.
+	Complete bool
+	// Holds means that all were ready at one time, after the subscriber came, and for as long as it demanded.
+	Holds bool
+	// Stabilising means that all are ready, but not yet for long enough.
+	Stabilising bool
+}
+
 // Subscription keeps a demand's queries evaluated until it is closed.
 type Subscription struct {
-	engine       *Engine
-	tenant       string
-	stableFor    time.Duration
-	notify       func()
-	requirements []string // of each query
+	engine    *Engine
+	stableFor time.Duration
+	notify    func()
+	arrived   time.Time
 
 	// Guarded by Engine.mu.
-	outside []Query // until the tenant has room for them
-	arrived time.Time
-	entries []*entry
-	alarm   *time.Timer
-	closed  bool
+	lane   int // of a query's first evaluation
+	trees  []tree
+	alarm  *time.Timer
+	closed bool
+}
+
+// tree is a requirement's query, and those that it stands for at present.
+type tree struct {
+	requirement, tenant string
+	*node
+}
+
+type node struct {
+	entry *entry
+	parts []*node
 }
 
 // Subscribe starts evaluating the demand, and notifies once straight away: others may have asked the same already.
 func (e *Engine) Subscribe(d Demand) *Subscription {
-	s := &Subscription{engine: e, tenant: d.Tenant, stableFor: d.StableFor, notify: d.Notify}
-	s.outside, s.requirements = d.Queries.flatten()
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	s.enter()
+	s := &Subscription{engine: e, stableFor: d.StableFor, notify: d.Notify, arrived: time.Now(), lane: prompt}
+	if d.Resumed {
+		s.lane = crowd
+	}
+	for requirement, q := range d.Queries {
+		t, key := tree{requirement: requirement, tenant: cmp.Or(d.Tenant, requirement)}, keyOf(q)
+		e.mu.Lock()
+		t.node = &node{entry: e.join(s, t.tenant, key, q)}
+		s.trees = append(s.trees, t)
+		e.mu.Unlock()
+	}
 	s.notify()
 	return s
-}
-
-func (s *Subscription) enter() {
-	if !s.engine.hasRoom(s.tenant, s.outside) {
-		return
-	}
-	s.arrived = time.Now()
-	for _, q := range s.outside {
-		s.entries = append(s.entries, s.engine.join(s, q))
-	}
-	s.outside = nil
 }
 
 // Sync asks for any evaluation that is needed to confirm the demand, and says where it stands until then.
@@ -73,26 +81,85 @@ func (s *Subscription) Sync() Status {
 		return Status{}
 	}
 	s.stopAlarm()
-	if s.arrived.IsZero() {
-		if s.enter(); s.arrived.IsZero() {
-			s.alarm = time.AfterFunc(crowdedRetry, s.notify)
-			return Status{Results: byRequirement(s.requirements, slices.Repeat([]gates.Result{crowded}, len(s.outside))), Complete: true}
+	status := Status{Results: make(map[string]gates.Result, len(s.trees)), Complete: true}
+	var entries []*entry
+	allReady := true
+	for _, t := range s.trees {
+		first := len(entries)
+		result := s.follow(t.node, t.tenant, &entries)
+		if result.State == gates.Failed && s.askAgain(entries[first:]) {
+			result = gates.Result{} // a failure ends a pod, so it needs evidence as fresh as a release does
+		}
+		status.Results[t.requirement] = result
+		status.Complete, allReady = status.Complete && result.State != "", allReady && result.State == gates.Ready
+	}
+	if status.Complete {
+		s.lane = prompt
+	}
+	if allReady {
+		status.Holds = s.confirm(entries)
+		status.Stabilising = !status.Holds && s.stableFor > 0
+	}
+	return status
+}
+
+// follow brings a node's parts into line with its latest evaluation, lists all their entries, and joins their results.
+func (s *Subscription) follow(n *node, tenant string, entries *[]*entry) gates.Result {
+	*entries = append(*entries, n.entry)
+	seen := n.entry.observed
+	if !sameParts(n.parts, seen.parts) {
+		before := map[queryKey][]*node{}
+		for _, p := range n.parts {
+			before[p.entry.key] = append(before[p.entry.key], p)
+		}
+		n.parts = make([]*node, len(seen.parts))
+		for i, p := range seen.parts {
+			if kept := before[p.key]; len(kept) > 0 {
+				n.parts[i], before[p.key] = kept[0], kept[1:]
+			} else {
+				n.parts[i] = &node{entry: s.engine.join(s, tenant, p.key, p.query)}
+			}
+		}
+		for _, dropped := range before {
+			s.leave(tenant, dropped...)
 		}
 	}
-	seen := make([]observation, len(s.entries))
-	for i, n := range s.entries {
+	if len(n.parts) == 0 {
+		return seen.result
+	}
+	results := make([]gates.Result, len(n.parts))
+	for i, p := range n.parts {
+		results[i] = s.follow(p, tenant, entries)
+	}
+	return n.entry.query.(gates.Query).Join(seen.result, results)
+}
+
+// askAgain reports whether any of the entries was last evaluated before the subscriber came.
+func (s *Subscription) askAgain(entries []*entry) (asked bool) {
+	for _, n := range entries {
+		if n.observed.result.State != "" && n.observed.started.Before(s.arrived) {
+			n.ask(s, s.arrived)
+			asked = true
+		}
+	}
+	return asked
+}
+
+// confirm reports whether entries that are all ready held together, and otherwise sees to it that this will be known.
+func (s *Subscription) confirm(entries []*entry) bool {
+	seen := make([]observation, len(entries))
+	for i, n := range entries {
 		seen[i] = n.observed
 	}
-	settled := settle(seen, s.arrived, s.stableFor)
-	settled.Results = byRequirement(s.requirements, settled.results)
-	if wait := time.Until(settled.floor); wait > 0 {
+	stale, floor := settle(seen, s.arrived, s.stableFor)
+	if wait := time.Until(floor); wait > 0 {
 		s.alarm = time.AfterFunc(wait, s.notify)
-		return settled.Status
+	} else {
+		for _, i := range stale {
+			entries[i].ask(s, floor)
+		}
 	}
-	for _, i := range settled.stale {
-		s.entries[i].ask(s, settled.floor)
-	}
-	return settled.Status
+	return len(stale) == 0
 }
 
 // Close ends the subscription, and the evaluation of whatever nobody else asks.
@@ -100,10 +167,17 @@ func (s *Subscription) Close() {
 	s.engine.mu.Lock()
 	defer s.engine.mu.Unlock()
 	s.stopAlarm()
-	for _, n := range s.entries {
-		s.engine.leave(s, n)
+	for _, t := range s.trees {
+		s.leave(t.tenant, t.node)
 	}
-	s.entries, s.closed = nil, true
+	s.trees, s.closed = nil, true
+}
+
+func (s *Subscription) leave(tenant string, nodes ...*node) {
+	for _, n := range nodes {
+		s.engine.leave(s, tenant, n.entry)
+		s.leave(tenant, n.parts...)
+	}
 }
 
 func (s *Subscription) stopAlarm() {

@@ -5,149 +5,151 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/metadata"
 )
 
 const (
 	// linger keeps an unused watch open for the next pod of the same workload.
 	linger = 30 * time.Second
-	// A watch costs some 50 KiB. What finds no room is polled.
-	watchesPerTenant = 64
-	watchesInAll     = 1500
+	// narrowWatches is how many namespaces get a watch of their own for a resource. More share one of the whole cluster.
+	narrowWatches = 3
+	// maxWatches bounds those that stand in for one that is refused. What finds no room is polled.
+	maxWatches = 256
+	// earlyReaders may read before their watch has begun, and read again when it has. Later ones wait for it.
+	earlyReaders = 8
 )
-
-// scope is what one watch covers. A watch per namespace needs no more rights than the reads it follows.
-type scope struct {
-	resource  schema.GroupVersionResource
-	namespace string
-}
-
-type filter struct {
-	names    map[string]bool
-	selector labels.Selector
-}
-
-func (f filter) matches(name string, set labels.Set) bool {
-	return f.names[name] || f.selector != nil && f.selector.Matches(set)
-}
-
-// interest is an evaluation's wish to be woken.
-type interest struct {
-	scope    scope
-	filter   filter // guarded by watches.mu
-	wake     flag
-	optional bool     // only hastens a poll, so nothing is lost if the watch fails
-	watcher  *watcher // nil if there was no room for one
-}
 
 // watches starts a watch on first use and stops it when idle. It stores no objects.
 type watches struct {
-	client metadata.Interface
-	start  func(func(context.Context)) context.CancelFunc
+	client   metadata.Interface
+	lifetime func() (context.Context, context.CancelFunc)
+	routes   *routes
 
 	mu      sync.Mutex
 	byScope map[scope]*watcher
-	opened  map[string]int // by tenant
 }
 
 type watcher struct {
-	openedBy  string
-	stop      context.CancelFunc
-	interests map[*interest]struct{}
-	broken    bool
-	idle      *time.Timer
+	stop    context.CancelFunc
+	tried   chan struct{} // closed once it has begun or failed
+	readers int
+	used    bool  // since the last look for unused ones
+	broken  error // why it does not work now
 }
 
-func (ws *watches) add(tenant string, in *interest) {
+// open sees to it that a watch covers the scope, if any can.
+func (ws *watches) open(ctx context.Context, s scope) {
 	ws.mu.Lock()
-	defer ws.mu.Unlock()
-	w := ws.byScope[in.scope]
+	w := ws.watcherFor(s)
 	if w == nil {
-		if ws.opened[tenant] >= watchesPerTenant || len(ws.byScope) >= watchesInAll {
-			return
-		}
-		ws.opened[tenant]++
-		w = &watcher{openedBy: tenant, interests: map[*interest]struct{}{}}
-		ws.byScope[in.scope] = w
-		w.stop = ws.start(stream{
-			client:  ws.client.Resource(in.scope.resource).Namespace(in.scope.namespace),
-			changed: func(name string, set labels.Set) { ws.changed(w, name, set) },
-			working: func(working bool) { ws.setWorking(w, working) },
-		}.follow)
+		ws.mu.Unlock()
+		return
 	}
-	if w.idle != nil {
-		w.idle.Stop()
-		w.idle = nil
-	}
-	w.interests[in], in.watcher = struct{}{}, w
-}
-
-func (ws *watches) narrow(in *interest, f filter) {
-	ws.mu.Lock()
-	defer ws.mu.Unlock()
-	in.filter = f
-}
-
-func (ws *watches) remove(interests []*interest) {
-	ws.mu.Lock()
-	defer ws.mu.Unlock()
-	for _, in := range interests {
-		w, s := in.watcher, in.scope
-		if w == nil {
-			continue
-		}
-		delete(w.interests, in)
-		if len(w.interests) == 0 {
-			w.idle = time.AfterFunc(linger, func() { ws.stopIfIdle(s, w) })
+	w.used = true
+	w.readers++
+	early := w.readers <= earlyReaders
+	ws.mu.Unlock()
+	if !early {
+		select {
+		case <-w.tried:
+		case <-ctx.Done():
 		}
 	}
 }
 
-func (ws *watches) stopIfIdle(s scope, w *watcher) {
-	ws.mu.Lock()
-	defer ws.mu.Unlock()
-	if len(w.interests) == 0 && ws.byScope[s] == w {
-		w.stop()
-		delete(ws.byScope, s)
-		if ws.opened[w.openedBy]--; ws.opened[w.openedBy] == 0 {
-			delete(ws.opened, w.openedBy)
-		}
+func (ws *watches) watcherFor(s scope) *watcher {
+	wide := ws.byScope[s.everywhere()]
+	switch {
+	case wide != nil && (s.namespace == "" || !apierrors.IsForbidden(wide.broken)):
+		return wide
+	case ws.byScope[s] != nil:
+		return ws.byScope[s]
+	case wide == nil && len(ws.narrow(s)) >= narrowWatches:
+		return ws.start(s.everywhere())
+	case wide == nil || len(ws.byScope) < maxWatches:
+		return ws.start(s)
 	}
+	return nil
 }
 
-func (ws *watches) cover(interests []*interest) bool {
+// narrow lists the watches of single namespaces for the scope's resource.
+func (ws *watches) narrow(of scope) (scopes []scope) {
+	for s := range ws.byScope {
+		if s.resource == of.resource && s.namespace != "" {
+			scopes = append(scopes, s)
+		}
+	}
+	return scopes
+}
+
+func (ws *watches) start(s scope) *watcher {
+	ctx, stop := ws.lifetime()
+	w := &watcher{tried: make(chan struct{})}
+	tried := sync.OnceFunc(func() { close(w.tried) })
+	w.stop = func() { stop(); tried() }
+	ws.byScope[s] = w
+	go stream{
+		client: ws.client.Resource(s.resource).Namespace(s.namespace),
+		changed: func(object *metav1.PartialObjectMetadata) {
+			ws.routes.changed(topic{scope{s.resource, object.Namespace}, object.Name}, object.Labels)
+		},
+		// A watch that has just begun has missed whatever came before, and one that has just broken leaves its readers to poll.
+		works: func(broken error) {
+			if ws.setState(s, w, broken) {
+				ws.routes.wake(ws.routes.within(s))
+			}
+			tried()
+		},
+	}.follow(ctx)
+	return w
+}
+
+// setState reports whether this is news.
+func (ws *watches) setState(s scope, w *watcher, broken error) bool {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
-	for _, in := range interests {
-		if !in.optional && (in.watcher == nil || in.watcher.broken) {
+	news := broken == nil || w.broken == nil
+	if w.broken = broken; broken == nil && s.namespace == "" && ws.byScope[s] == w {
+		for _, superseded := range ws.narrow(s) {
+			ws.close(superseded)
+		}
+	}
+	return news
+}
+
+func (ws *watches) close(s scope) {
+	ws.byScope[s].stop()
+	delete(ws.byScope, s)
+}
+
+func (ws *watches) cover(scopes []scope) bool {
+	ws.mu.Lock()
+	defer ws.mu.Unlock()
+	works := func(s scope) bool { return ws.byScope[s] != nil && ws.byScope[s].broken == nil }
+	for _, s := range scopes {
+		if !works(s) && !works(s.everywhere()) {
 			return false
 		}
 	}
 	return true
 }
 
-func (ws *watches) changed(w *watcher, name string, set labels.Set) {
-	ws.mu.Lock()
-	defer ws.mu.Unlock()
-	for in := range w.interests {
-		if in.filter.matches(name, set) {
-			in.wake.raise()
+func (ws *watches) closeUnused(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(linger):
 		}
-	}
-}
-
-// setWorking wakes everyone: a watch that has just begun has missed whatever came before, and one that has just
-// broken leaves its readers to poll.
-func (ws *watches) setWorking(w *watcher, working bool) {
-	ws.mu.Lock()
-	defer ws.mu.Unlock()
-	if !working && w.broken {
-		return
-	}
-	w.broken = !working
-	for in := range w.interests {
-		in.wake.raise()
+		ws.mu.Lock()
+		for s, w := range ws.byScope {
+			if !w.used && len(ws.routes.within(s)) == 0 {
+				ws.close(s)
+			}
+			w.used = false
+		}
+		ws.mu.Unlock()
 	}
 }

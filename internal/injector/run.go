@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"runtime/debug"
 	"strconv"
 
 	"github.com/go-logr/logr"
@@ -111,6 +112,7 @@ func (o *options) controller(log logr.Logger, metrics prometheus.Registerer) con
 		},
 		DefaultTimeout:     o.defaultTimeout,
 		ExcludedNamespaces: o.excludedNamespaces,
+		Capacity:           controller.CapacityFor(debug.SetMemoryLimit(-1)),
 		Log:                log.WithName("controller"),
 		Metrics:            controller.NewMetrics(metrics),
 	}

@@ -81,6 +81,7 @@ func (c *check) inEveryGroup(ctx context.Context, row kind) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	c.undivided = named.inDoubt()
 	result, err := c.runOn(ctx, row, named.Resource)
 	if err != nil || result.State != Ready || !named.inDoubt() {
 		return named.disclose(result), err

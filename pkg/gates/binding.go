@@ -16,16 +16,31 @@ type binding struct {
 	RoleRef           rbacv1.RoleRef   `json:"roleRef"`
 }
 
+// bindingIndex is a Cluster that knows which bindings name whom.
+type bindingIndex interface {
+	// ListBindings is List, but may leave out the bindings that name none of the subjects.
+	// An account counts as its user and, in a RoleBinding, also as an account of that name in any namespace.
+	ListBindings(ctx context.Context, o Objects, subjects []rbacv1.Subject, each func(item []byte) error) error
+}
+
 // eachBinding visits the bindings that apply in a namespace, or with none at cluster scope.
 // It leaves out most of those that have nothing to do with the subject.
 func (c *check) eachBinding(ctx context.Context, s subject, namespace string, visit func(*binding)) error {
-	wanted := mayMention(s.name, cmp.Or(s.group, s.name))
+	list := c.cluster.List
+	if index, ok := c.cluster.(bindingIndex); ok {
+		named := []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: s.user}, {Kind: rbacv1.GroupKind, Name: s.group}, {Kind: rbacv1.ServiceAccountKind, Name: s.name}}
+		list = func(ctx context.Context, o Objects, each func([]byte) error) error {
+			return index.ListBindings(ctx, o, named, each)
+		}
+	}
+	decode := decodeIf(mayMention(s.name, cmp.Or(s.group, s.name)), visit)
+	in := func(r ref) error { return whileTrying(r.permission("list"), list(ctx, r.objects(), decode)) }
 	if namespace != "" {
-		if err := listIf(ctx, c, roleBindings.ref(namespace, "").objects(), wanted, visit); err != nil {
+		if err := in(roleBindings.ref(namespace, "")); err != nil {
 			return err
 		}
 	}
-	return listIf(ctx, c, clusterRoleBindings.ref("", "").objects(), wanted, visit)
+	return in(clusterRoleBindings.ref("", ""))
 }
 
 func (b *binding) names(who subject) bool {

@@ -38,14 +38,13 @@ type definition struct {
 }
 
 func (c *check) crd(ctx context.Context) (Result, error) {
-	// A command starts cold, and a full name spares it the download of every
-	// CRD. The injector shares one list among all its requirements instead.
-	if !c.forPod && strings.Contains(c.r.Name, ".") {
+	// A full name needs no search.
+	if strings.Contains(c.r.Name, ".") {
 		if result, err := c.crdWorks(ctx, strings.ToLower(c.r.Name)); err != nil || result.Reason != reasonNotFound {
 			return result, err
 		}
 	}
-	all, err := c.cluster.CRDs(ctx)
+	all, err := c.crdsNamed(ctx, c.r.Name)
 	if err != nil {
 		return Result{}, whileTrying(crds.ref("", "").permission("list"), err)
 	}
@@ -66,6 +65,19 @@ func (c *check) crd(ctx context.Context) (Result, error) {
 			"crd:%s matches %s, and all must be ready. Write the full name of the one you mean.", c.r.Name, strings.Join(names, ", "))})
 	}
 	return result, nil
+}
+
+// crdIndex is a Cluster that knows which CRDs go by which names.
+type crdIndex interface {
+	// CRDsNamed is CRDs, but may leave out those that do not go by the name.
+	CRDsNamed(ctx context.Context, name string) ([]CRDName, error)
+}
+
+func (c *check) crdsNamed(ctx context.Context, name string) ([]CRDName, error) {
+	if index, ok := c.cluster.(crdIndex); ok {
+		return index.CRDsNamed(ctx, name)
+	}
+	return c.cluster.CRDs(ctx)
 }
 
 func matchingCRDs(all []CRDName, typed string) []string {

@@ -25,29 +25,33 @@ func (c *check) job(ctx context.Context) (Result, error) {
 		}
 		return c.judgeJob(&job), nil
 	}
-	var parts, deleted []Result
+	var live, deleted struct {
+		names   []string
+		results []Result
+	}
 	err := list(ctx, c, c.target.matching(c.r.Selector), func(job *batchv1.Job) {
+		group := &live
 		if job.DeletionTimestamp != nil {
-			deleted = append(deleted, c.judgeJob(job))
-		} else {
-			parts = append(parts, c.judgeJob(job))
+			group = &deleted
 		}
+		group.names, group.results = append(group.names, job.Name), append(group.results, c.judgeJob(job))
 	})
 	// A Job that is being deleted matters only until it has a successor.
-	if len(parts) == 0 {
-		parts = deleted
+	if len(live.names) == 0 {
+		live = deleted
 	}
-	if len(parts) == 0 {
+	if len(live.names) == 0 {
 		return waiting(reasonNoMatch, "the selector matches no Job in namespace %s", c.namespace).withHint("%s", mayHaveVanished), err
 	}
-	return AllOf(parts...), err
+	result := AllOf(live.results...)
+	if result.jobs = live.names; result.State != Ready {
+		result.Evidence = evidence(result.jobs) // another Job is news to its own pods, whatever the message says
+	}
+	return result, err
 }
 
 func (c *check) judgeJob(job *batchv1.Job) Result {
 	r := jobs.ref(job.Namespace, job.Name)
-	if job.Name == c.self {
-		return selfDependency(r)
-	}
 	result := c.jobProgress(r, job)
 	if cause := whyJobVanishes(job); cause != "" {
 		result.Notes = append(result.Notes, Note{Warning: true, Reason: "JobWillVanish", Message: fmt.Sprintf(

@@ -57,9 +57,13 @@ func list[T any](ctx context.Context, c *check, o Objects, each func(*T)) error 
 	return listIf(ctx, c, o, func([]byte) bool { return true }, each)
 }
 
-// listIf decodes only the items whose JSON is wanted: a cluster can have thousands, of which a check needs one.
 func listIf[T any](ctx context.Context, c *check, o Objects, wanted func([]byte) bool, each func(*T)) error {
-	err := c.cluster.List(ctx, o, func(item []byte) error {
+	return whileTrying(permission{verb: "list", resource: o.Resource.GroupResource(), namespace: o.Namespace}, c.cluster.List(ctx, o, decodeIf(wanted, each)))
+}
+
+// decodeIf decodes only the items whose JSON is wanted: a cluster can have thousands, of which a check needs one.
+func decodeIf[T any](wanted func([]byte) bool, each func(*T)) func([]byte) error {
+	return func(item []byte) error {
 		if !wanted(item) {
 			return nil
 		}
@@ -69,8 +73,7 @@ func listIf[T any](ctx context.Context, c *check, o Objects, wanted func([]byte)
 		}
 		each(&object)
 		return nil
-	})
-	return whileTrying(permission{verb: "list", resource: o.Resource.GroupResource(), namespace: o.Namespace}, err)
+	}
 }
 
 // mayMention accepts any JSON that has a string ending in one of these names of objects or accounts.

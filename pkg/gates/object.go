@@ -1,6 +1,7 @@
 package gates
 
 import (
+	"cmp"
 	"context"
 	"strconv"
 
@@ -9,7 +10,7 @@ import (
 
 func (c *check) object(ctx context.Context) (Result, error) {
 	if c.r.CEL != "" && c.forPod {
-		end, err := celTurns.take(ctx, c.asker.namespace)
+		end, err := celTurns.take(ctx, cmp.Or(c.asker.namespace, c.home))
 		if err != nil {
 			return Result{}, err
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -53,9 +54,11 @@ type facts struct {
 	asker      account // set if a tenancy rule may need an access review
 	node       string  // set for node=same
 	self       string  // the waiter's own pod or workload, if the requirement may mean it
-	home       string  // the waiter's namespace, for a person's dry runs or with serves
+	home       string  // the waiter's namespace, for a person's dry runs, with serves, or for a turn at CEL
 	serves     []string
 	routeDelay time.Duration
+	admitted   bool     // an access review has shown that the waiter could read the target for itself
+	resolved   Resource // what the requirement's resource was found to mean, if that is settled
 }
 
 // Bind ties a requirement to a waiter. It reads nothing.
@@ -91,21 +94,50 @@ func (q Query) Key() string {
 	return fmt.Sprintf("%s %#v", q.r, q.facts)
 }
 
+// Requirement is what the query asks, with the namespace of its target.
+func (q Query) Requirement() requires.Requirement {
+	r := q.r
+	r.Namespace = q.namespace
+	return r
+}
+
 // Check answers the query. An error while looking becomes a Waiting result
 // with a reason of its own.
 func (q Query) Check(ctx context.Context, cluster Cluster) Result {
+	own, parts := q.Step(ctx, cluster)
+	results := make([]Result, len(parts))
+	for i, part := range parts {
+		results[i] = part.Check(ctx, cluster)
+	}
+	return q.Join(own, results)
+}
+
+// Step is the first half of Check, for a caller that shares answers among many waiters. It answers what is
+// particular to this query, and returns the queries that the rest is left to.
+func (q Query) Step(ctx context.Context, cluster Cluster) (own Result, parts []Query) {
 	row, ok := kinds[q.r.Kind]
 	if !ok {
-		return failed("UnsupportedKind", "%s cannot be checked through the API server", q.r.Kind)
+		return failed("UnsupportedKind", "%s cannot be checked through the API server", q.r.Kind), nil
 	}
 	c := &check{Query: q, cluster: cluster}
 	result, err := c.run(ctx, row)
 	if err == nil {
-		return result
+		return result, c.parts
 	}
 	blocker := c.explain(err)
 	blocker.Notes, blocker.MutatesPods = result.Notes, result.MutatesPods
-	return blocker
+	return blocker, nil
+}
+
+// Join is the second half. It takes what Step returned, with the result of each part in place of its query.
+func (q Query) Join(own Result, parts []Result) Result {
+	if len(parts) == 0 {
+		return own
+	}
+	if q.selectsOwnJob() && slices.Contains(parts[0].jobs, q.self) {
+		return selfDependency(jobs.ref(q.namespace, q.self))
+	}
+	return AllOf(append([]Result{own}, parts...)...)
 }
 
 // check is one evaluation of a query.
@@ -115,20 +147,23 @@ type check struct {
 	// mayQuote says that the waiter could read the target for itself.
 	mayQuote bool
 	target   ref
+	// undivided keeps the whole answer in this evaluation. Otherwise some may be left to parts.
+	undivided bool
+	parts     []Query
 }
 
 func (c *check) run(ctx context.Context, row kind) (Result, error) {
 	if err := validateSelector(c.r); err != nil {
 		return c.invalid(err), nil
 	}
-	if c.r.Resource != "" {
+	if c.r.Resource != "" && c.resolved == (Resource{}) {
 		return c.inEveryGroup(ctx, row)
 	}
-	return c.runOn(ctx, row, row.target)
+	return c.runOn(ctx, row, cmp.Or(c.resolved, row.target))
 }
 
 func (c *check) runOn(ctx context.Context, row kind, resource Resource) (Result, error) {
-	c.target, c.mayQuote = resource.ref(c.namespace, c.r.Name), !c.forPod
+	c.target, c.mayQuote = resource.ref(c.namespace, c.r.Name), !c.forPod || c.admitted
 	if c.forPod && !row.public {
 		if admission, err := c.admit(ctx); err != nil || admission.State != Ready {
 			return admission, err
@@ -137,7 +172,29 @@ func (c *check) runOn(ctx context.Context, row kind, resource Resource) (Result,
 	if c.targetsSelf() {
 		return selfDependency(c.target), nil
 	}
+	if shared, ok := c.forAnyWaiter(); ok {
+		c.parts = []Query{shared}
+		return ready(), nil
+	}
 	return row.check(c, ctx)
+}
+
+// forAnyWaiter returns the rest of a check whose waiter no longer matters, so that thousands can share its reads.
+// Of rbac, the access reviews are the answer itself.
+func (c *check) forAnyWaiter() (Query, bool) {
+	reviewed := c.asker != account{} && c.mayQuote
+	if c.undivided || c.r.Kind == requires.RBAC || !reviewed && !c.selectsOwnJob() {
+		return Query{}, false
+	}
+	q := c.Query
+	q.asker, q.admitted, q.resolved = account{}, c.mayQuote, c.target.resource
+	if q.r.CEL != "" {
+		q.home = c.asker.namespace
+	}
+	if q.selectsOwnJob() {
+		q.self = "" // Join looks for it
+	}
+	return q, true
 }
 
 func (c *check) findTarget(ctx context.Context, row kind) (err error) {

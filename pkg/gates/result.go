@@ -42,6 +42,8 @@ type Result struct {
 	Transient bool
 	// converters has, for each namespace, the label selectors of the conversion webhooks that block.
 	converters map[string][]string
+	// jobs names those that a selector matched.
+	jobs []string
 }
 
 // Note is a remark that does not block.

@@ -59,6 +59,11 @@ func (q Query) targetsSelf() bool {
 	return q.self != "" && q.r.Selector == ""
 }
 
+// selectsOwnJob is true if the selector may match the waiter's own Job.
+func (q Query) selectsOwnJob() bool {
+	return q.self != "" && q.r.Selector != "" && q.r.Kind == requires.Job
+}
+
 func selfDependency(own ref) Result {
 	return failed("SelfDependency", "%s cannot be ready before this pod starts", own).
 		withHint("Remove the requirement from this pod's template; a chart may have copied it there.")

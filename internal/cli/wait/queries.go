@@ -14,19 +14,18 @@ import (
 	"ready.io/readygate/pkg/requires"
 )
 
-func expand(cfg *rest.Config, list []requires.Requirement, o Options) (engine.Queries, error) {
+func bind(cfg *rest.Config, list []requires.Requirement, o Options) (engine.Queries, error) {
 	caller := gates.Waiter{Namespace: cmp.Or(o.Namespace, metav1.NamespaceDefault)}
-	return engine.Expand(list, func(r requires.Requirement) ([]engine.Query, error) {
+	return engine.Bind(list, func(r requires.Requirement) (engine.Query, error) {
 		switch {
 		case r.InPod():
-			return []engine.Query{localQuery{r}}, nil
+			return localQuery{r}, nil
 		case r.Kind == requires.DryRun:
-			query, err := newDryRun(cfg, r.Name, caller.Namespace, o.Stdin)
-			return []engine.Query{query}, err
+			return newDryRun(cfg, r.Name, caller.Namespace, o.Stdin)
 		case r.SameNode:
 			return nil, errors.New("node=same means the waiting pod's node, and there is no pod here; leave it out")
 		}
-		return []engine.Query{gates.Bind(r, caller, gates.Policy{RouteDelay: o.RouteDelay})}, gates.Validate(r)
+		return gates.Bind(r, caller, gates.Policy{RouteDelay: o.RouteDelay}), gates.Validate(r)
 	})
 }
 

@@ -13,7 +13,6 @@ import (
 
 	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/internal/engine"
-	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -61,7 +60,7 @@ func Until(ctx context.Context, cfg *rest.Config, list []requires.Requirement, o
 	bound := make(chan error, 1)
 	go func() {
 		var err error
-		w.queries, err = expand(cfg, list, o)
+		w.queries, err = bind(cfg, list, o)
 		bound <- err
 	}()
 	select {
@@ -93,7 +92,7 @@ func Unthrottled(cfg *rest.Config) *rest.Config {
 
 type session struct {
 	cfg     *rest.Config
-	cluster gates.Cluster
+	cluster *cluster.Cluster
 	list    []requires.Requirement
 	queries engine.Queries
 	options Options
@@ -132,7 +131,7 @@ func (w session) follow(ctx context.Context) (Report, error) {
 	// The checks outlive ctx by a moment: one that its deadline cut short would replace the true blocker.
 	running, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
-	checker, err := engine.New(running, w.cfg, w.cluster)
+	checker, err := engine.New(running, w.cfg, w.cluster, engine.Options{})
 	if err != nil {
 		return report, &InputError{err}
 	}

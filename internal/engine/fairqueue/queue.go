@@ -4,149 +4,213 @@ package fairqueue
 import (
 	"container/list"
 	"context"
+	"slices"
 	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
 )
 
-// Queue hands out items by priority, lowest number first, and within a priority from each tenant in turn.
-// An item is queued at most once and is never with two workers at a time.
+// Lane is a class of work, with workers of its own.
+type Lane struct {
+	// Workers bounds the items in progress. A tenant gets a worker only while it has fewer than are idle, so one
+	// whose work hangs holds half of them, a second such tenant a quarter, and so on.
+	Workers int
+	// Rate, if set, paces the lane. Lanes that share a limiter take turns at it.
+	Rate *rate.Limiter
+}
+
+// Queue has each item at most once in each lane, and never with two workers at a time.
 type Queue[T comparable] struct {
-	mu     sync.Mutex
-	levels []*level
-	queued map[T]place
-	taken  map[T]*request // non-nil if the item was added again meanwhile
-	filled chan struct{}
+	done    <-chan struct{}
+	work    func(item T, lane int)
+	workers sync.WaitGroup
+
+	mu       sync.Mutex
+	lanes    []*lane[T]
+	lastPaid int               // the lane that got the last token
+	busy     map[T][]ticket[T] // the items in progress, each with what was asked for meanwhile
+	alarm    *time.Timer
 }
 
-type request struct {
-	tenant   string
-	priority int
+type ticket[T comparable] struct {
+	item       T
+	tenant     string
+	lane, cost int
 }
 
-type place struct {
-	request
-	element *list.Element
+type lane[T comparable] struct {
+	Lane
+	turns  list.List // of *line
+	lines  map[string]*line
+	queued map[T]*list.Element // of *ticket, in a line
+	held   map[string]int      // workers, by tenant
 }
 
-type level struct {
-	turns list.List // of *line
-	lines map[string]*line
-}
-
+// line is one tenant's tickets in one lane.
 type line struct {
-	items list.List
-	turn  *list.Element
+	tenant  string
+	tickets list.List
+	turn    *list.Element
 }
 
-// New returns a queue with priorities from 0 to priorities-1.
-func New[T comparable](priorities int) *Queue[T] {
-	q := &Queue[T]{queued: map[T]place{}, taken: map[T]*request{}, filled: make(chan struct{}, 1)}
-	for range priorities {
-		q.levels = append(q.levels, &level{lines: map[string]*line{}})
+// New returns a queue that calls work for each item, until ctx ends. A lane's number is its index.
+func New[T comparable](ctx context.Context, lanes []Lane, work func(item T, lane int)) *Queue[T] {
+	q := &Queue[T]{done: ctx.Done(), work: work, busy: map[T][]ticket[T]{}}
+	for _, l := range lanes {
+		q.lanes = append(q.lanes, &lane[T]{Lane: l, lines: map[string]*line{}, queued: map[T]*list.Element{}, held: map[string]int{}})
 	}
 	return q
 }
 
-// Add queues an item. One that is queued already keeps its place unless the new priority is more urgent.
-func (q *Queue[T]) Add(tenant string, priority int, item T) {
+// Add queues an item. One that is in the lane already keeps its place.
+func (q *Queue[T]) Add(tenant string, lane int, item T) { q.AddCostly(tenant, lane, item, 1) }
+
+// AddCostly is Add for an item that takes several of a paced lane's tokens. It pays one a turn, and so holds up no other tenant.
+func (q *Queue[T]) AddCostly(tenant string, lane int, item T, cost int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	r := request{tenant, priority}
-	if again, taken := q.taken[item]; taken {
-		if again == nil || priority < again.priority {
-			q.taken[item] = &r
-		}
-		return
-	}
-	if old, queued := q.queued[item]; queued {
-		if old.priority <= priority {
-			return
-		}
-		q.remove(item)
-	}
-	q.push(r, item)
+	q.push(ticket[T]{item, tenant, lane, cost})
+	q.dispatch()
 }
 
-// Get blocks until there is an item or ctx ends. The caller must call Done with the item.
-func (q *Queue[T]) Get(ctx context.Context) (item T, priority int, ok bool) {
-	for ctx.Err() == nil {
-		if item, priority, ok = q.take(); ok {
-			return item, priority, true
-		}
-		select {
-		case <-q.filled:
-		case <-ctx.Done():
-		}
-	}
-	return item, 0, false
-}
-
-// Done lets the item be handed out again.
-func (q *Queue[T]) Done(item T) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	again := q.taken[item]
-	delete(q.taken, item)
-	if again != nil {
-		q.push(*again, item)
-	}
-}
-
-// Remove withdraws an item that is still queued.
+// Remove withdraws an item from every lane.
 func (q *Queue[T]) Remove(item T) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if _, queued := q.queued[item]; queued {
-		q.remove(item)
+	for _, l := range q.lanes {
+		l.remove(item)
+	}
+	if _, busy := q.busy[item]; busy {
+		q.busy[item] = nil
 	}
 }
 
-func (q *Queue[T]) take() (item T, priority int, ok bool) {
+// Wait returns once the context has ended and no work is in progress.
+func (q *Queue[T]) Wait() {
+	<-q.done
+	q.wake() // any dispatch that began before the end has now returned
+	q.workers.Wait()
+}
+
+func (q *Queue[T]) push(t ticket[T]) {
+	l := q.lanes[t.lane]
+	if l.queued[t.item] != nil {
+		return
+	}
+	if later, busy := q.busy[t.item]; busy {
+		if !slices.ContainsFunc(later, func(other ticket[T]) bool { return other.lane == t.lane }) {
+			q.busy[t.item] = append(later, t)
+		}
+		return
+	}
+	ln := l.lines[t.tenant]
+	if ln == nil {
+		ln = &line{tenant: t.tenant}
+		ln.turn, l.lines[t.tenant] = l.turns.PushBack(ln), ln
+	}
+	l.queued[t.item] = ln.tickets.PushBack(&t)
+}
+
+func (q *Queue[T]) wake() {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for priority, l := range q.levels {
-		turn := l.turns.Front()
-		if turn == nil {
-			continue
-		}
-		l.turns.MoveToBack(turn)
-		item = turn.Value.(*line).items.Front().Value.(T)
-		q.remove(item)
-		q.taken[item] = nil
-		if len(q.queued) > 0 {
-			q.wakeWorker()
-		}
-		return item, priority, true
-	}
-	return item, 0, false
+	q.dispatch()
 }
 
-func (q *Queue[T]) push(r request, item T) {
-	l := q.levels[r.priority]
-	ln := l.lines[r.tenant]
-	if ln == nil {
-		ln = &line{}
-		ln.turn = l.turns.PushBack(ln)
-		l.lines[r.tenant] = ln
-	}
-	q.queued[item] = place{r, ln.items.PushBack(item)}
-	q.wakeWorker()
-}
-
-func (q *Queue[T]) remove(item T) {
-	p := q.queued[item]
-	delete(q.queued, item)
-	l := q.levels[p.priority]
-	ln := l.lines[p.tenant]
-	ln.items.Remove(p.element)
-	if ln.items.Len() == 0 {
-		l.turns.Remove(ln.turn)
-		delete(l.lines, p.tenant)
-	}
-}
-
-func (q *Queue[T]) wakeWorker() {
+// dispatch starts all that may start now, and sets the alarm for the next token.
+func (q *Queue[T]) dispatch() {
 	select {
-	case q.filled <- struct{}{}:
+	case <-q.done:
+		return
 	default:
 	}
+	var pause time.Duration
+	for moved := true; moved; {
+		moved, pause = false, 0
+		for i, first := 0, q.lastPaid+1; i < len(q.lanes); i++ {
+			l := q.lanes[(first+i)%len(q.lanes)]
+			ln := l.next()
+			if ln == nil {
+				continue
+			}
+			if l.Rate == nil || l.Rate.Allow() {
+				q.takeTurn(l, ln)
+				moved = true
+			} else if wait := l.untilToken(); pause == 0 || wait < pause {
+				pause = wait
+			}
+		}
+	}
+	if q.alarm != nil {
+		q.alarm.Stop()
+	}
+	if pause > 0 {
+		q.alarm = time.AfterFunc(pause, q.wake)
+	}
+}
+
+func (q *Queue[T]) takeTurn(l *lane[T], ln *line) {
+	l.turns.MoveToBack(ln.turn)
+	t := ln.tickets.Front().Value.(*ticket[T])
+	if l.Rate != nil {
+		q.lastPaid = t.lane
+		if t.cost--; t.cost > 0 {
+			return
+		}
+	}
+	l.remove(t.item)
+	if _, busy := q.busy[t.item]; busy {
+		q.push(*t)
+		return
+	}
+	q.busy[t.item] = nil
+	l.Workers--
+	l.held[t.tenant]++
+	q.workers.Go(func() {
+		q.work(t.item, t.lane)
+		q.finish(l, t)
+	})
+}
+
+func (q *Queue[T]) finish(l *lane[T], t *ticket[T]) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	l.Workers++
+	if l.held[t.tenant]--; l.held[t.tenant] == 0 {
+		delete(l.held, t.tenant)
+	}
+	later := q.busy[t.item]
+	delete(q.busy, t.item)
+	for _, again := range later {
+		q.push(again)
+	}
+	q.dispatch()
+}
+
+// next is the first tenant in turn that may have another worker. Workers counts the idle ones.
+func (l *lane[T]) next() *line {
+	for turn := l.turns.Front(); turn != nil && l.Workers > 0; turn = turn.Next() {
+		if ln := turn.Value.(*line); l.held[ln.tenant] < l.Workers {
+			return ln
+		}
+	}
+	return nil
+}
+
+func (l *lane[T]) remove(item T) {
+	element := l.queued[item]
+	if element == nil {
+		return
+	}
+	delete(l.queued, item)
+	ln := l.lines[element.Value.(*ticket[T]).tenant]
+	if ln.tickets.Remove(element); ln.tickets.Len() == 0 {
+		l.turns.Remove(ln.turn)
+		delete(l.lines, ln.tenant)
+	}
+}
+
+func (l *lane[T]) untilToken() time.Duration {
+	return max(time.Millisecond, time.Duration((1-l.Rate.Tokens())/float64(l.Rate.Limit())*float64(time.Second)))
 }

@@ -1,77 +1,99 @@
 package fairqueue
 
 import (
-	"context"
+	"fmt"
+	"slices"
+	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
+	"golang.org/x/time/rate"
 )
 
-func drain(q *Queue[string]) (items []string) {
-	for {
-		item, _, ok := q.take()
-		if !ok {
-			return items
-		}
-		q.Done(item)
-		items = append(items, item)
+// trial is a queue whose items belong to the tenant of their first letter, and hang until proceed is closed.
+type trial struct {
+	*Queue[string]
+	proceed chan struct{}
+	mu      sync.Mutex
+	begun   []string
+}
+
+func newTrial(t *testing.T, lanes ...Lane) *trial {
+	q := &trial{proceed: make(chan struct{})}
+	q.Queue = New(t.Context(), lanes, func(item string, _ int) {
+		q.mu.Lock()
+		q.begun = append(q.begun, item)
+		q.mu.Unlock()
+		<-q.proceed
+	})
+	return q
+}
+
+func (q *trial) add(lane int, items ...string) {
+	for _, item := range items {
+		q.Add(item[:1], lane, item)
 	}
+}
+
+func (q *trial) started() []string {
+	synctest.Wait()
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return slices.Clone(q.begun)
 }
 
 func TestTenantsTakeTurns(t *testing.T) {
-	q := New[string](1)
-	for _, item := range []string{"a1", "a2", "a3", "a4", "b1", "c1", "b2"} {
-		q.Add(item[:1], 0, item)
-	}
-	assert.Equal(t, []string{"a1", "b1", "c1", "a2", "b2", "a3", "a4"}, drain(q))
+	synctest.Test(t, func(t *testing.T) {
+		q := newTrial(t, Lane{Workers: 1})
+		q.add(0, "x", "a1", "a2", "a3", "b1", "c1", "withdrawn", "b2", "a1")
+		q.Remove("withdrawn")
+		close(q.proceed)
+		assert.Equal(t, []string{"x", "a1", "b1", "c1", "a2", "b2", "a3"}, q.started())
+	})
 }
 
-func TestAnItemIsQueuedOnceAtItsMostUrgentPriority(t *testing.T) {
-	q := New[string](3)
-	q.Add("a", 2, "repeat")
-	q.Add("a", 1, "message")
-	q.Add("a", 2, "release")
-	q.Add("a", 0, "release")
-	q.Add("a", 2, "release")
-	q.Add("a", 0, "withdrawn")
-	q.Remove("withdrawn")
-	assert.Equal(t, []string{"release", "message", "repeat"}, drain(q))
+func TestTenantsWhoseWorkHangsLeaveWorkersForOthers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		q := newTrial(t, Lane{Workers: 32})
+		for _, tenant := range []string{"a", "b", "c"} {
+			for i := range 60 {
+				q.add(0, fmt.Sprint(tenant, i))
+			}
+		}
+		assert.Len(t, q.started(), 16+8+4)
+		q.add(0, "modest")
+		assert.Contains(t, q.started(), "modest")
+		close(q.proceed)
+		assert.Len(t, q.started(), 181)
+	})
 }
 
-func TestAnItemAddedWhileTakenComesBackAfterDone(t *testing.T) {
-	q := New[string](1)
-	q.Add("a", 0, "pod")
-	item, _, ok := q.Get(t.Context())
-	require.True(t, ok)
-	q.Add("a", 0, item)
-	assert.Empty(t, drain(q))
-	q.Done(item)
-	assert.Equal(t, []string{"pod"}, drain(q))
+func TestAnItemIsNeverWithTwoWorkers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		q := newTrial(t, Lane{Workers: 8}, Lane{Workers: 8})
+		q.add(0, "pod", "pod", "pod")
+		q.add(1, "pod")
+		assert.Len(t, q.started(), 1)
+		close(q.proceed)
+		assert.Len(t, q.started(), 3, "once more in each lane")
+	})
 }
 
-func TestEveryIdleWorkerGetsAnItem(t *testing.T) {
-	q := New[int](1)
-	got := make(chan int)
-	for range 8 {
-		go func() {
-			item, _, _ := q.Get(t.Context())
-			got <- item
-		}()
-	}
-	var items []int
-	for i := range 8 {
-		q.Add("a", 0, i)
-	}
-	for range 8 {
-		items = append(items, <-got)
-	}
-	assert.ElementsMatch(t, []int{0, 1, 2, 3, 4, 5, 6, 7}, items)
-}
-
-func TestGetEndsWithItsContext(t *testing.T) {
-	ctx, cancel := context.WithCancel(t.Context())
-	go cancel()
-	_, _, ok := New[int](1).Get(ctx)
-	assert.False(t, ok)
+func TestACostlyItemIsChargedInFullAndHoldsUpNoOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		budget := rate.NewLimiter(10, 1)
+		q := newTrial(t, Lane{Workers: 4, Rate: budget}, Lane{Workers: 4, Rate: budget})
+		close(q.proceed)
+		q.AddCostly("greedy", 0, "costly", 100)
+		q.AddCostly("modest", 0, "cheap", 2)
+		q.add(1, "other lane")
+		time.Sleep(time.Second)
+		assert.ElementsMatch(t, []string{"cheap", "other lane"}, q.started())
+		time.Sleep(9 * time.Second)
+		assert.Len(t, q.started(), 2)
+		time.Sleep(time.Second)
+		assert.Len(t, q.started(), 3)
+	})
 }

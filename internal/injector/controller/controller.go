@@ -4,6 +4,7 @@ package controller
 import (
 	"context"
 	"fmt"
+	"iter"
 	"sync"
 	"time"
 
@@ -24,11 +25,8 @@ import (
 	"ready.io/readygate/pkg/gates"
 )
 
-const (
-	workers = 16
-	// eventsRemembered is for counting repeats on one Event. The default would keep 10 MiB for ever after a burst.
-	eventsRemembered = 256
-)
+// eventsRemembered is for counting repeats on one Event. The default would keep 10 MiB for ever after a burst.
+const eventsRemembered = 256
 
 // Options configure Run.
 type Options struct {
@@ -36,18 +34,21 @@ type Options struct {
 	// DefaultTimeout applies to pods that a scheduling gate holds. An init container carries its own.
 	DefaultTimeout     time.Duration
 	ExcludedNamespaces []string
-	Log                logr.Logger
-	Metrics            *Metrics
+	// Capacity is how many requirements are followed at a time, counting those of every pod. Zero is any number.
+	Capacity int
+	Log      logr.Logger
+	Metrics  *Metrics
 }
 
 type controller struct {
 	Options
 	pods      cluster.Pods
-	cluster   gates.Cluster
+	cluster   *cluster.Cluster
+	seats     *seats
 	deadlocks deadlocks
 	engine    *engine.Engine
 	events    record.EventRecorder
-	pending   cache.Store
+	pending   cache.Store // of *podstate.Pod, and of *unseated
 	queue     *fairqueue.Queue[string]
 
 	mu      sync.Mutex
@@ -74,9 +75,8 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 	all.Go(func() { c.listUnwatched(ctx, informer.HasSynced) })
 	all.Go(func() { c.copyFindings(ctx) })
 	all.Go(func() { c.searchDeadlocks(ctx) })
-	for range workers {
-		all.Go(func() { c.work(ctx) })
-	}
+	all.Go(func() { c.attendUnseated(ctx) })
+	all.Go(c.queue.Wait)
 	all.Wait()
 	for key := range c.entries {
 		c.forget(key)
@@ -88,15 +88,15 @@ func newController(ctx context.Context, cfg *rest.Config, o Options) (*controlle
 	// The workers and the engine bound the load. A client-side limit would put releases behind everything else.
 	cfg = rest.CopyConfig(cfg)
 	cfg.QPS, cfg.RateLimiter = -1, nil
-	c := &controller{Options: o, queue: fairqueue.New[string](priorities), entries: map[string]*podEntry{}}
-
+	c := &controller{Options: o, seats: newSeats(o.Capacity), entries: map[string]*podEntry{}}
+	c.queue = fairqueue.New(ctx, newLanes(), func(key string, lane int) { c.reconcile(ctx, key, lane) })
 	c.deadlocks.found = map[string]map[string]string{}
 
 	var err error
 	if c.cluster, err = cluster.New(cfg, nil); err != nil {
 		return nil, err
 	}
-	if c.engine, err = engine.New(ctx, cfg, c.cluster); err != nil {
+	if c.engine, err = engine.New(ctx, cfg, c.cluster, engine.Options{Index: true, Checked: o.Metrics.countEvaluation}); err != nil {
 		return nil, err
 	}
 	c.pods, err = cluster.NewPods(cfg)
@@ -106,7 +106,7 @@ func newController(ctx context.Context, cfg *rest.Config, o Options) (*controlle
 // watchPendingPods needs no write to let go of a pod: one whose gate has passed soon stops being Pending.
 func (c *controller) watchPendingPods() (cache.Store, cache.Controller) {
 	enqueue := func(object any) {
-		if name, err := cache.DeletionHandlingObjectToName(object); err == nil {
+		if name, err := cache.ObjectToName(object); err == nil {
 			c.queue.Add(name.Namespace, urgent, name.String())
 		}
 	}
@@ -118,21 +118,36 @@ func (c *controller) watchPendingPods() (cache.Store, cache.Controller) {
 		ObjectType: &corev1.Pod{},
 		Transform: func(object any) (any, error) {
 			if p, ok := object.(*corev1.Pod); ok {
-				return podstate.Of(p), nil
+				return c.summarise(podstate.Of(p)), nil
 			}
 			return object, nil
 		},
-		Handler: cache.ResourceEventHandlerFuncs{AddFunc: enqueue, UpdateFunc: func(_, p any) { enqueue(p) }, DeleteFunc: enqueue},
+		Handler: cache.ResourceEventHandlerFuncs{
+			AddFunc: enqueue,
+			UpdateFunc: func(old, p any) {
+				if uid := old.(metav1.Object).GetUID(); uid != p.(metav1.Object).GetUID() {
+					c.seats.vacate(uid)
+				}
+				enqueue(p)
+			},
+			DeleteFunc: func(p any) {
+				if last, missed := p.(cache.DeletedFinalStateUnknown); missed {
+					p = last.Obj
+				}
+				c.seats.vacate(p.(metav1.Object).GetUID())
+				enqueue(p)
+			},
+		},
 	})
 }
 
-func (c *controller) work(ctx context.Context) {
-	for {
-		key, priority, ok := c.queue.Get(ctx)
-		if !ok {
-			return
+// cached visits the pending pods that are kept in one form.
+func cached[T any](pending cache.Store) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		for _, object := range pending.List() {
+			if p, ok := object.(T); ok && !yield(p) {
+				return
+			}
 		}
-		c.reconcile(ctx, key, priority)
-		c.queue.Done(key)
 	}
 }

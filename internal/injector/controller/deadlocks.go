@@ -85,8 +85,7 @@ func (c *controller) searchDeadlocks(ctx context.Context) {
 
 func (c *controller) unmetByNamespace(now time.Time) map[string]unmetIn {
 	all := map[string]unmetIn{}
-	for _, cached := range c.pending.List() {
-		p := cached.(*podstate.Pod)
+	for p := range cached[*podstate.Pod](c.pending) {
 		if p.Condition.Status != corev1.ConditionFalse || now.Sub(p.CreationTimestamp.Time) < deadlockPeriod {
 			continue
 		}

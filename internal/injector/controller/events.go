@@ -58,7 +58,7 @@ func (c *controller) recordIfRefused(e *podEntry, err error) {
 }
 
 func isRefusal(err error) bool {
-	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsInternalError(err)
+	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsInternalError(err) || apierrors.IsTimeout(err)
 }
 
 // recordTransition reports a change of a pod's condition.

@@ -44,12 +44,14 @@ func TestMain(m *testing.M) {
 }
 
 // lead starts a term. Tests that end one must not be parallel.
-func lead() {
+func lead() { leadWith(0) }
+
+func leadWith(capacity int) {
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		if err := Run(ctx, server.Config, Options{Log: logr.Discard(), Metrics: metrics}); err != nil {
+		if err := Run(ctx, server.Config, Options{Log: logr.Discard(), Metrics: metrics, Capacity: capacity}); err != nil {
 			log.Fatal(err)
 		}
 	}()

@@ -27,8 +27,7 @@ func (c *controller) copyFindings(ctx context.Context) {
 	for pause(ctx, time.Second) {
 		before := readAt
 		readAt = map[types.UID]time.Time{}
-		for _, cached := range c.pending.List() {
-			p := cached.(*podstate.Pod)
+		for p := range cached[*podstate.Pod](c.pending) {
 			if readAt[p.UID] = before[p.UID]; !logIsDue(p, before[p.UID], time.Now()) {
 				continue
 			}
@@ -64,8 +63,9 @@ func (c *controller) copyFindingsOf(ctx context.Context, p *podstate.Pod) error 
 		return err
 	}
 	// The watch reports this write, and the pod's condition follows.
-	if cached, pending, _ := c.pending.GetByKey(p.Key()); pending && cached.(*podstate.Pod).UID == p.UID {
-		p = cached.(*podstate.Pod)
+	object, _, _ := c.pending.GetByKey(p.Key())
+	if latest, ok := object.(*podstate.Pod); ok && latest.UID == p.UID {
+		p = latest
 	}
 	s := podstate.State{Condition: p.Condition, Verdict: p.Verdict()}
 	if s.Verdict.Items = verdict.WithFindings(s.Verdict.Items, verdict.ItemsIn(string(log))); s.Verdict.String() != p.Verdict().String() {

@@ -8,6 +8,7 @@ import (
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/pkg/gates"
+	"ready.io/readygate/pkg/requires"
 )
 
 // Metrics outlive a term of leadership. No label value comes from a user's text.
@@ -16,6 +17,7 @@ type Metrics struct {
 	blockers    *prometheus.GaugeVec
 	waits       *prometheus.HistogramVec
 	evaluations *prometheus.CounterVec
+	unseated    prometheus.Gauge
 }
 
 // NewMetrics registers the controller's metrics.
@@ -34,11 +36,18 @@ func NewMetrics(r prometheus.Registerer) *Metrics {
 		evaluations: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "readygate_evaluations_total", Help: "Live evaluations of distinct requirements.",
 		}, []string{"kind"}),
+		unseated: prometheus.NewGauge(prometheus.GaugeOpts{
+			Name: "readygate_pods_over_limit", Help: "Pending pods that are not being checked, because the injector is at its limit.",
+		}),
 	}
-	r.MustRegister(m.waiting, m.blockers, m.waits, m.evaluations)
+	r.MustRegister(m.waiting, m.blockers, m.waits, m.evaluations, m.unseated)
 	m.waiting.WithLabelValues(podstate.ModeInit)
 	m.waiting.WithLabelValues(podstate.ModeScheduling)
 	return m
+}
+
+func (m *Metrics) countEvaluation(kind requires.Kind) {
+	m.evaluations.WithLabelValues(string(kind)).Inc()
 }
 
 // tally is one pod's share of the gauges.

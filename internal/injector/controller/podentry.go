@@ -1,9 +1,7 @@
 package controller
 
 import (
-	"context"
 	"maps"
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/resourceversion"
@@ -23,7 +21,6 @@ type podEntry struct {
 	waiter        gates.Waiter
 	subscription  *engine.Subscription
 	history       history
-	failures      int
 	ungateRefusal string
 	requeue       *time.Timer
 	recorded      map[gates.Note]bool
@@ -87,9 +84,7 @@ func (c *controller) sameQuestion(n needs, a, b *podstate.Pod) bool {
 		return false
 	}
 	return maps.Equal(a.Labels, b.Labels) ||
-		maps.EqualFunc(c.queries(waiterOf(a), n), c.queries(waiterOf(b), n), func(x, y []engine.Query) bool {
-			return slices.EqualFunc(x, y, func(x, y engine.Query) bool { return x.Key() == y.Key() })
-		})
+		maps.EqualFunc(c.queries(waiterOf(a), n), c.queries(waiterOf(b), n), func(x, y engine.Query) bool { return x.Key() == y.Key() })
 }
 
 func waiterOf(p *podstate.Pod) gates.Waiter {
@@ -97,11 +92,11 @@ func waiterOf(p *podstate.Pod) gates.Waiter {
 }
 
 func (c *controller) queries(waiter gates.Waiter, n needs) engine.Queries {
-	queries, _ := engine.Expand(n.spec.Requirements, func(r requires.Requirement) ([]engine.Query, error) {
+	queries, _ := engine.Bind(n.spec.Requirements, func(r requires.Requirement) (engine.Query, error) {
 		if !n.evaluates(r) {
 			return nil, nil
 		}
-		return []engine.Query{countedQuery{gates.Bind(r, waiter, c.Policy), r.Kind, c.Metrics}}, nil
+		return gates.Bind(r, waiter, c.Policy), nil
 	})
 	return queries
 }
@@ -113,6 +108,7 @@ func (c *controller) subscribe(e *podEntry, waiter gates.Waiter) {
 	p := e.pod
 	e.needs, e.waiter = needsOf(p, c.DefaultTimeout), waiter
 	demand := engine.Demand{Tenant: p.Namespace, Queries: c.queries(waiter, e.needs), StableFor: e.needs.spec.StableFor, Notify: c.enqueuer(p.Key())}
+	demand.Resumed = e.subscription == nil && p.Condition.Status != ""
 	// It runs once: when the pod can really start, and beside any checks of its own.
 	if p.Queued() || p.SchedulingGated && p.Gate != nil {
 		demand.StableFor = 0
@@ -137,15 +133,4 @@ func (e *podEntry) stopRequeue() {
 		e.requeue.Stop()
 		e.requeue = nil
 	}
-}
-
-type countedQuery struct {
-	gates.Query
-	kind    requires.Kind
-	metrics *Metrics
-}
-
-func (q countedQuery) Check(ctx context.Context, cluster gates.Cluster) gates.Result {
-	q.metrics.evaluations.WithLabelValues(string(q.kind)).Inc()
-	return q.Query.Check(ctx, cluster)
 }

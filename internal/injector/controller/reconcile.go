@@ -7,40 +7,36 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/pkg/gates"
 )
 
-const (
-	firstRetry = 50 * time.Millisecond
-	lastRetry  = 5 * time.Second
-)
-
-// reconcile brings one pod up to date. A write that ranks below the priority it was taken at goes back in the queue.
-func (c *controller) reconcile(ctx context.Context, key string, priority int) {
+// reconcile brings one pod up to date. A write that belongs in a later lane goes back in the queue.
+func (c *controller) reconcile(ctx context.Context, key string, lane int) {
 	e := c.entry(key)
 	e.stopRequeue()
+	object, _, _ := c.pending.GetByKey(key)
+	if p, pending := object.(metav1.Object); pending && e.pod != nil && e.pod.UID != p.GetUID() {
+		c.forget(key)
+		e = c.entry(key)
+	}
 	var requeueAt time.Time
 	var err error
-	if cached, pending, _ := c.pending.GetByKey(key); pending {
-		p := cached.(*podstate.Pod)
-		if e.pod != nil && e.pod.UID != p.UID {
-			c.forget(key)
-			e = c.entry(key)
-		}
+	switch p := object.(type) {
+	case *podstate.Pod:
 		c.observe(e, p)
-		requeueAt, err = c.sync(ctx, e, priority)
-	} else if err = c.finalize(ctx, key, e, priority); err == nil {
-		return
+		requeueAt, err = c.sync(ctx, e, c.desired(e, time.Now()), lane)
+	case *unseated:
+		requeueAt, err = c.syncUnseated(ctx, e, p, lane)
+	default:
+		err = c.finalize(ctx, key, e, lane)
 	}
 
-	if err == nil {
-		e.failures = 0
-	} else {
-		requeueAt = time.Now().Add(min(firstRetry<<min(e.failures, 8), lastRetry))
-		e.failures++
-		if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) && ctx.Err() == nil {
+	if err != nil {
+		raced := apierrors.IsConflict(err) || apierrors.IsNotFound(err)
+		if e.history, requeueAt = e.history.afterFailure(raced, time.Now()); !raced && ctx.Err() == nil {
 			c.Log.Error(err, "Cannot update the pod; will try again", "pod", key)
 			c.recordIfRefused(e, err)
 		}
@@ -51,17 +47,17 @@ func (c *controller) reconcile(ctx context.Context, key string, priority int) {
 }
 
 // sync makes the update that is due, if any, and says when to look again if nothing happens before.
-func (c *controller) sync(ctx context.Context, e *podEntry, priority int) (requeueAt time.Time, err error) {
+func (c *controller) sync(ctx context.Context, e *podEntry, d desired, lane int) (requeueAt time.Time, err error) {
 	p, now := e.pod, time.Now()
-	d := c.explainStandstill(e, c.desired(e, now))
+	d = c.explainStandstill(e, d)
 	switch next := nextUpdate(p, d, e.history); {
 	case next == nil:
 	case next.due.After(now):
 		if d.Deadline.IsZero() || next.due.Before(d.Deadline) {
 			return next.due, nil
 		}
-	case next.priority > priority:
-		c.queue.Add(p.Namespace, next.priority, p.Key())
+	case next.lane > lane:
+		c.queue.Add(p.Namespace, next.lane, p.Key())
 	default:
 		// The watch reports the write, which brings the pod back here.
 		return d.Deadline, c.apply(ctx, e, next, now)
@@ -132,5 +128,6 @@ func (c *controller) apply(ctx context.Context, e *podEntry, next *update, now t
 		e.ungateRefusal = ""
 		c.observe(e, after)
 	}
+	e.history.failures, e.history.retryAt = 0, time.Time{}
 	return nil
 }

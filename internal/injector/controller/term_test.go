@@ -70,7 +70,7 @@ func TestRepeatsComeAfter2And5And15SecondsWhileTheGateRuns(t *testing.T) {
 	p.Gate.RunningSince = written
 	var after []time.Duration
 	for w := nextUpdate(p, g, h); w != nil && len(after) < 10; w = nextUpdate(p, g, h) {
-		assert.Equal(t, precautionary, w.priority)
+		assert.Equal(t, precautionary, w.lane)
 		assert.NotEqual(t, p.Annotations[names.Verdict], w.Verdict.String())
 		after = append(after, w.due.Sub(written))
 		p.Annotations[names.Verdict], h = w.Verdict.String(), h.after(w, w.due)
@@ -81,11 +81,11 @@ func TestRepeatsComeAfter2And5And15SecondsWhileTheGateRuns(t *testing.T) {
 func TestMessagesAreCoalescedButAReleaseIsNot(t *testing.T) {
 	p, h := &podstate.Pod{}, history{lastWrite: time.Unix(1000, 0), messages: 50}
 	message := nextUpdate(p, desiring(verdict.Waiting), h)
-	assert.Equal(t, informative, message.priority)
+	assert.Equal(t, informative, message.lane)
 	assert.Equal(t, h.lastWrite.Add(lastMessageGap), message.due)
 
 	release := nextUpdate(p, desiring(verdict.Ready), h)
-	assert.Equal(t, urgent, release.priority)
+	assert.Equal(t, urgent, release.lane)
 	assert.Zero(t, release.due)
 }
 
@@ -108,4 +108,28 @@ func TestAGatesLogIsReadEverMoreSeldom(t *testing.T) {
 	assert.Empty(t, reads(), "the gate checks nothing until the rest holds")
 	p.Annotations[names.Verdict] = "ready\nwaiting  tcp:db:5432 [InPodCheck]"
 	assert.Equal(t, []int64{2, 4, 8, 16, 32, 64, 124, 184}, reads())
+}
+
+func TestOnlyANewReasonIsWrittenAtFullSpeed(t *testing.T) {
+	blocker := func(reason, message string) desired {
+		return desiring(verdict.Waiting, verdict.Item{State: verdict.Waiting, Requirement: "job:a", Reason: reason, Message: message})
+	}
+	before := blocker("JobIncomplete", "1 of 9")
+	p := &podstate.Pod{Condition: before.Condition}
+	p.Annotations = map[string]string{names.Verdict: before.Verdict.String()}
+	assert.Equal(t, rewording, nextUpdate(p, blocker("JobIncomplete", "2 of 9"), history{}).lane)
+	assert.Equal(t, informative, nextUpdate(p, blocker("JobFailed", "failed"), history{}).lane)
+	assert.Equal(t, rewording, nextUpdate(p, blocker("JobFailed", "failed"), history{messages: restlessAfter}).lane)
+}
+
+func TestAWriteThatKeepsFailingBacksOffInALaneOfItsOwn(t *testing.T) {
+	now := time.Unix(1000, 0)
+	h, _ := history{}.afterFailure(true, now)
+	assert.Equal(t, urgent, nextUpdate(&podstate.Pod{}, desiring(verdict.Ready), h).lane, "a conflict is no failure")
+	for range 20 {
+		h, _ = h.afterFailure(false, now)
+	}
+	release := nextUpdate(&podstate.Pod{}, desiring(verdict.Ready), h)
+	assert.Equal(t, retrying, release.lane)
+	assert.Equal(t, now.Add(lastRetry), release.due)
 }

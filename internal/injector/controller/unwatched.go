@@ -15,10 +15,7 @@ import (
 	"ready.io/readygate/pkg/gates"
 )
 
-const (
-	listRetry       = 15 * time.Second
-	finalizeTimeout = 30 * time.Second
-)
+const listRetry = 15 * time.Second
 
 // listUnwatched looks once at the pods that the watch does not cover, for what happened while there was no leader.
 func (c *controller) listUnwatched(ctx context.Context, synced cache.InformerSynced) {
@@ -66,23 +63,21 @@ func (c *controller) warnIfUngated(p *metav1.PartialObjectMetadata) {
 }
 
 // finalize gives a pod that the watch no longer covers its last condition. The watch does not say how it left.
-func (c *controller) finalize(ctx context.Context, key string, e *podEntry, priority int) error {
+func (c *controller) finalize(ctx context.Context, key string, e *podEntry, lane int) error {
 	e.unsubscribe()
 	if p := e.pod; p != nil && (p.DeletionTimestamp != nil || p.Condition.Status == corev1.ConditionTrue && (p.Gate == nil || p.Gate.Passed)) {
 		c.forget(key)
 		return nil
 	}
 	namespace, name, _ := cache.SplitMetaNamespaceKey(key)
-	if priority < informative {
+	if lane < informative {
 		c.queue.Add(namespace, informative, key)
 		return nil
 	}
 
-	ctx, cancel := context.WithTimeout(ctx, finalizeTimeout)
-	defer cancel()
-	current, err := c.pods.Pods(namespace).Get(ctx, name, metav1.GetOptions{})
+	current, err := c.pods.Get(ctx, namespace, name)
 	if err == nil {
-		e.pod = podstate.Of(current)
+		e.pod = current
 		if last := lastUpdate(e.pod, time.Now()); last != nil {
 			err = c.apply(ctx, e, last, time.Now())
 		} else if hiddenFromWatch(e.pod) {

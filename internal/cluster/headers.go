@@ -9,17 +9,23 @@ import (
 // dated is the Date of a response, and when it came by our own clock.
 type dated struct{ date, received time.Time }
 
-// datedTransport notes the date of the latest response.
-type datedTransport struct {
+// etagKey is the context key of a *string that is to receive a response's ETag.
+type etagKey struct{}
+
+// headerTransport notes the headers that client-go does not pass on.
+type headerTransport struct {
 	http.RoundTripper
 	latest *atomic.Pointer[dated]
 }
 
-func (t datedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+func (t headerTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := t.RoundTripper.RoundTrip(request)
 	if err == nil {
 		if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
 			t.latest.Store(&dated{date, time.Now()})
+		}
+		if etag, wanted := request.Context().Value(etagKey{}).(*string); wanted {
+			*etag = response.Header.Get("ETag")
 		}
 	}
 	return response, err

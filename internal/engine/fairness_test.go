@@ -1,0 +1,56 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"ready.io/readygate/pkg/gates"
+)
+
+func handshakeWith(key, address string) query {
+	return query{key, func(ctx context.Context, c gates.Cluster) gates.Result {
+		return gates.Result{State: gates.Waiting, Message: c.Handshake(ctx, gates.Endpoint{Address: address}, "name", nil).Error()}
+	}}
+}
+
+func TestOneTenantsHangingHandshakesDelayNoOther(t *testing.T) {
+	t.Parallel()
+	hanging := make(chan struct{}, 500)
+	e := newEngine(t, server.Config, func(_ context.Context, to gates.Endpoint) (net.Conn, error) {
+		if to.Address == "hangs" {
+			hanging <- struct{}{}
+			<-t.Context().Done()
+		}
+		return nil, net.ErrClosed
+	})
+	for i := range cap(hanging) {
+		follow(t, e, "greedy", handshakeWith(fmt.Sprint(i), "hangs"))
+	}
+	for range newLanes()[prompt].Workers / 2 {
+		<-hanging
+	}
+	follow(t, e, "modest", handshakeWith("modest", "answers")).until(blocked)
+	assert.Empty(t, hanging, "dials beyond the tenant's share")
+}
+
+func TestASharedQueryTakesTheTurnOfItsLeastBusyTenant(t *testing.T) {
+	assert.Equal(t, "modest", leastBusy(map[string]int{"greedy": 1, "modest": 30}, map[string]int{"greedy": 5000, "modest": 2, "idle": 1}))
+}
+
+func TestAPollFallsBackToSlowerLanes(t *testing.T) {
+	const long = time.Hour
+	for lane, p := range map[int]pace{
+		dials:        {sinceChange: long, sinceNews: long},
+		prompt:       {requests: 1, polls: freePolls - 1},
+		followUps:    {requests: 1, polls: freePolls, sinceNews: long},
+		recentPolls:  {requests: 1, sinceChange: long},
+		routinePolls: {requests: 1, ready: true},
+	} {
+		assert.Equal(t, lane, p.lane(), "%+v", p)
+	}
+}
