@@ -67,11 +67,11 @@ func (l *lab) close(ctx context.Context) error {
 func (l *lab) measure(ctx context.Context, b benchmark, o options) (*report.Case, error) {
 	began := time.Now()
 	c := &report.Case{Started: began.UTC().Truncate(time.Second), Seed: o.seed, Scale: o.scale, Machine: machine()}
-	leader := l.leader.UID
 	if err := b.measure(&run{lab: l, Case: c, random: newDice(o.seed, 0)}, ctx); err != nil {
 		return nil, err
 	}
 	c.Seconds = int(time.Since(began).Seconds())
+	leader := l.leader.UID // a case that replaces it has looked again
 	if err := l.findReplicas(ctx); err != nil {
 		return nil, err
 	}

@@ -36,6 +36,13 @@ var benchmarks = []benchmark{
 	{"requests", (*run).requests, false},
 	{"release", (*run).release, false},
 	{"memory", (*run).memory, false},
+	{"namespaces", (*run).namespaces, false},
+	{"busy", (*run).busy, false},
+	{"bindings", (*run).bindings, false},
+	{"crds", (*run).largeCRDs, false},
+	{"jobs", (*run).jobs, false},
+	{"neighbours", (*run).neighbours, false},
+	{"limit", (*run).limit, false},
 	{"flakes", (*run).flakes, false},
 }
 

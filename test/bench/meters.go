@@ -18,8 +18,10 @@ import (
 // Counters of the API server, which sees what really arrives.
 var (
 	// The cluster's daemons and the benchmark use certificates, so with no other pod running these are the injector's.
+	// Those for its Lease have a flow schema of their own.
 	accountRequests = counter{"apiserver_flowcontrol_dispatched_requests_total", `flow_schema="service-accounts"`}
 	webhookCalls    = counter{"apiserver_admission_webhook_request_total", `name="pods.ready.io"`}
+	openWatches     = counter{"apiserver_longrunning_requests", `verb="WATCH"`}
 	apiServerCPU    = counter{name: "process_cpu_seconds_total"}
 )
 
@@ -115,6 +117,36 @@ func (l *lab) findReplicas(ctx context.Context) error {
 	}
 	l.leader, l.standby = leader, standby
 	return nil
+}
+
+// replaceLeader deletes the leader, and returns once the standby leads and has made that many evaluations.
+func (l *lab) replaceLeader(ctx context.Context, evaluations int) error {
+	old := l.leader
+	if err := l.api.CoreV1().Pods(old.Namespace).Delete(ctx, old.Name, metav1.DeleteOptions{}); err != nil {
+		return err
+	}
+	return fixture.Await(ctx, "a new leader", func(ctx context.Context) error {
+		if err := l.findReplicas(ctx); err != nil || l.leader.UID == old.UID || l.standby.UID == old.UID {
+			return errors.Join(err, errors.New("the old one is still there"))
+		}
+		page, err := l.Clientset.CoreV1().Pods(old.Namespace).ProxyGet("http", l.leader.Name, "8080", "/metrics", nil).DoRaw(ctx)
+		if made, _ := (counter{name: "readygate_evaluations_total"}).sumIn(page); err == nil && int(made) < evaluations {
+			return fmt.Errorf("it has made %.0f evaluations", made)
+		}
+		return err
+	})
+}
+
+// awaitCalm returns once the API server has digested a burst, and uses less than a quarter of a core.
+func (l *lab) awaitCalm(ctx context.Context) error {
+	const window = 2 * time.Second
+	return fixture.Await(ctx, "the API server to calm down", func(ctx context.Context) error {
+		used, err := l.during(ctx, apiServerCPU, func() error { return pause(ctx, window) })
+		if err == nil && used > window.Seconds()/4 {
+			return fmt.Errorf("it used %.2f s of CPU time in %s", used, window)
+		}
+		return err
+	})
 }
 
 func (l *lab) leaderUsage(ctx context.Context) (cluster.Usage, error) {

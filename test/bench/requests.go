@@ -26,7 +26,7 @@ func (r *run) requests(ctx context.Context) error {
 		r.Add(name, perSecond, "a second", target)
 		return perSecond, err
 	}
-	if _, err := rate("No pod waits (the Lease)", nil); err != nil {
+	if _, err := rate("No pod waits", nil); err != nil {
 		return err
 	}
 

@@ -23,6 +23,9 @@ type run struct {
 // scaled is a count at this run's scale.
 func (r *run) scaled(n int) int { return max(1, int(math.Round(float64(n)*r.Scale))) }
 
+// bothSizes is a tenth of a count, and then all of it.
+func (r *run) bothSizes(n int) [2]int { return [2]int{r.scaled(n / 10), r.scaled(n)} }
+
 // window is a time to watch for at this run's scale.
 func (r *run) window(d time.Duration) time.Duration {
 	return max(3*time.Second, time.Duration(float64(d)*min(r.Scale, 1)))

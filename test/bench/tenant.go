@@ -102,21 +102,10 @@ func (r *run) deniedPermissions(ctx context.Context, n *fixture.Namespace, count
 	})
 }
 
-// hangingWebhooks returns distinct requirements whose handshakes all time out: their server accepts and stays silent.
+// hangingWebhooks returns distinct requirements whose handshakes all time out.
 func (r *run) hangingWebhooks(ctx context.Context, n *fixture.Namespace, count int) (requirements []string, err error) {
-	home, err := r.NewNamespace(ctx)
+	silent, err := r.silentServer(ctx)
 	if err != nil {
-		return nil, err
-	}
-	pod := r.Pod("silent", nil, "stall")
-	if err := home.Create(ctx, pod); err != nil {
-		return nil, err
-	}
-	server, err := r.pods.await(ctx, pod, sighting.started)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := home.AwaitLog(ctx, pod.Name, fixture.App, "listening"); err != nil {
 		return nil, err
 	}
 	for i := range count {
@@ -126,7 +115,7 @@ func (r *run) hangingWebhooks(ctx context.Context, n *fixture.Namespace, count i
 			ObjectMeta: metav1.ObjectMeta{Name: name},
 			Webhooks: []admissionv1.ValidatingWebhook{{
 				Name:         name,
-				ClientConfig: admissionv1.WebhookClientConfig{URL: new("https://" + server.Status.PodIP + ":8080"), CABundle: r.Config.CAData},
+				ClientConfig: silent,
 				Rules: []admissionv1.RuleWithOperations{{
 					Operations: []admissionv1.OperationType{admissionv1.Create},
 					Rule:       admissionv1.Rule{APIGroups: []string{n.Group()}, APIVersions: []string{"v1"}, Resources: []string{"widgets"}},
@@ -139,4 +128,22 @@ func (r *run) hangingWebhooks(ctx context.Context, n *fixture.Namespace, count i
 		}
 	}
 	return requirements, nil
+}
+
+// silentServer starts a webhook server that accepts connections and never answers.
+func (r *run) silentServer(ctx context.Context) (to admissionv1.WebhookClientConfig, err error) {
+	home, err := r.NewNamespace(ctx)
+	if err != nil {
+		return to, err
+	}
+	pod := r.Pod("silent", nil, "stall")
+	if err := home.Create(ctx, pod); err != nil {
+		return to, err
+	}
+	server, err := r.pods.await(ctx, pod, sighting.started)
+	if err != nil {
+		return to, err
+	}
+	_, err = home.AwaitLog(ctx, pod.Name, fixture.App, "listening")
+	return admissionv1.WebhookClientConfig{URL: new("https://" + server.Status.PodIP + ":8080"), CABundle: r.Config.CAData}, err
 }

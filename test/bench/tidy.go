@@ -18,7 +18,9 @@ import (
 var (
 	crds         = apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition")
 	clusterRoles = rbacv1.SchemeGroupVersion.WithKind("ClusterRole")
-	webhooks     = admissionv1.SchemeGroupVersion.WithKind("MutatingWebhookConfiguration")
+
+	mutatingWebhooks   = admissionv1.SchemeGroupVersion.WithKind("MutatingWebhookConfiguration")
+	validatingWebhooks = admissionv1.SchemeGroupVersion.WithKind("ValidatingWebhookConfiguration")
 )
 
 // removeClusterWide deletes the objects that are named after a namespace. They would slow later rounds down.
@@ -44,7 +46,7 @@ func (l *lab) removeClusterWide(ctx context.Context, n *fixture.Namespace, kinds
 func (l *lab) clear(ctx context.Context, n *fixture.Namespace) error {
 	var now metav1.DeleteOptions
 	return errors.Join(
-		l.removeClusterWide(ctx, n, crds, clusterRoles, webhooks),
+		l.removeClusterWide(ctx, n, crds, clusterRoles, mutatingWebhooks),
 		client.IgnoreNotFound(l.api.AppsV1().Deployments(n.Name).Delete(ctx, fixture.WebhookServer, now)),
 		client.IgnoreNotFound(l.api.CoreV1().Services(n.Name).Delete(ctx, fixture.WebhookServer, now)),
 		l.api.CoreV1().Pods(n.Name).DeleteCollection(ctx, now, metav1.ListOptions{}))
