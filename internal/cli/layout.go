@@ -49,13 +49,12 @@ func (v view) rows(columns, lines int) []row {
 		held := fmt.Sprintf("holding  %s of %s without a break", elapsedText(min(v.held, v.stableFor)), shortDuration(v.stableFor))
 		footer = []row{{text: clip(held, columns), state: verdict.Waiting}}
 	}
-	if full := append(v.fullRows(columns), footer...); len(full) <= lines {
+	items, room := v.report.Unfolded(), lines-len(footer)
+	if full := append(v.fullRows(items[:min(len(items), lines+1)], columns), footer...); len(full) <= lines {
 		return full
 	}
-
-	items, room := v.report.Items, lines-len(footer)
 	if len(items) > room {
-		blockers := v.report.Blockers()
+		blockers := verdict.Blockers(items)
 		shown := min(len(blockers), max(0, room-1))
 		rest := fmt.Sprintf("... %d more not ready, %d ok", len(blockers)-shown, len(items)-len(blockers))
 		if shown == len(blockers) {
@@ -75,7 +74,7 @@ func (v view) rows(columns, lines int) []row {
 	return rows[:min(len(rows), lines)]
 }
 
-func (v view) fullRows(columns int) []row {
+func (v view) fullRows(items []verdict.Item, columns int) []row {
 	indent := strings.Repeat(" ", stateColumn+len("00.0s  "))
 	if columns < narrow {
 		indent = "  "
@@ -87,7 +86,7 @@ func (v view) fullRows(columns int) []row {
 			state = ""
 		}
 	}
-	for _, item := range v.report.Items {
+	for _, item := range items {
 		text := sanitize.Line(item.Requirement)
 		if explanation := explain(item); explanation != "" {
 			text += ": " + explanation

@@ -143,7 +143,7 @@ var variable = []struct {
 	pattern *regexp.Regexp
 	fixed   string
 }{
-	{regexp.MustCompile(`after (\d+\.\ds|\d+m\d+s)`), "after 0.0s"},
+	{regexp.MustCompile(`after (\d+m)?[\d.]+m?s`), "after 0.0s"},
 	{regexp.MustCompile(`"elapsedSeconds": [\d.]+`), `"elapsedSeconds": 0`},
 	{regexp.MustCompile(`"since": "[^"]+"`), `"since": "2026-01-01T00:00:00Z"`},
 	{regexp.MustCompile(`waiting for \d+s`), "waiting for 0s"},

@@ -23,6 +23,7 @@ type podStatus struct {
 	Mode         string         `json:"mode,omitempty"`
 	Since        metav1.Time    `json:"since"`
 	AsOf         metav1.Time    `json:"asOf,omitzero"` // when the requirements were last looked at, if they no longer are
+	Rechecked    bool           `json:"rechecked,omitempty"`
 	Requirements []verdict.Item `json:"requirements"`
 	Remarks      []string       `json:"remarks,omitempty"`
 }

@@ -11,6 +11,7 @@ import (
 
 	"ready.io/readygate/internal/cli/wait"
 	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/sanitize"
 )
 
 // progress shows a wait as it goes.
@@ -57,9 +58,19 @@ func newLog(out io.Writer, stableFor time.Duration) *changeLog {
 
 func (l *changeLog) update(report wait.Report) {
 	for _, item := range report.Items {
-		if line := oneLine(item); item.Reason != wait.ReasonNotChecked && line != l.lines[item.Requirement] {
-			l.lines[item.Requirement] = line
-			printLine(l.out, "%s", line)
+		objects := report.Objects[item.Requirement]
+		// A set's counts would double every line of its objects, so it has a line only at its first answer and its last.
+		if _, told := l.lines[item.Requirement]; len(objects) == 0 || !told && item.State != verdict.Ready {
+			l.write(item)
+		}
+		for _, object := range objects {
+			if _, told := l.lines[object.Requirement]; told || object.State != verdict.Ready {
+				l.write(object.Item)
+			}
+		}
+		if len(objects) > 0 && item.State == verdict.Ready {
+			item.Message, item.Waited = sanitize.Count(len(objects), "object"), 0
+			l.write(item)
 		}
 	}
 	for _, note := range report.Notes {
@@ -72,6 +83,13 @@ func (l *changeLog) update(report wait.Report) {
 		printLine(l.out, "holding  everything is ready, and must stay so for %s", shortDuration(l.stableFor))
 	}
 	l.stabilising = report.Stabilising
+}
+
+func (l *changeLog) write(item verdict.Item) {
+	if line := oneLine(item); item.Reason != wait.ReasonNotChecked && line != l.lines[item.Requirement] {
+		l.lines[item.Requirement] = line
+		printLine(l.out, "%s", line)
+	}
 }
 
 func (l *changeLog) close() {}

@@ -21,7 +21,7 @@ import (
 )
 
 func (a *app) statusCommand() *cobra.Command {
-	var allNamespaces bool
+	var allNamespaces, recheck bool
 	command := &cobra.Command{
 		Use:   "status [POD]",
 		Short: "Show which pods wait, for what, and why",
@@ -30,10 +30,11 @@ func (a *app) statusCommand() *cobra.Command {
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: completeWith(a.heldPodNames),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.status(cmd.Context(), args, allNamespaces)
+			return a.status(cmd.Context(), args, allNamespaces, recheck)
 		},
 	}
 	command.Flags().BoolVarP(&allNamespaces, "all-namespaces", "A", false, "Show the waiting pods of every namespace")
+	command.Flags().BoolVar(&recheck, "recheck", false, "Check the pod's requirements now, with your own credentials")
 	return command
 }
 
@@ -49,7 +50,10 @@ type loop struct {
 	EndsOnTimeout bool     `json:"endsOnTimeout"`
 }
 
-func (a *app) status(ctx context.Context, args []string, allNamespaces bool) error {
+func (a *app) status(ctx context.Context, args []string, allNamespaces, recheck bool) error {
+	if recheck && len(args) == 0 {
+		return usagef("--recheck needs a pod's name")
+	}
 	if len(args) > 0 && allNamespaces {
 		return usagef("a pod's name needs its namespace: use -n in place of -A")
 	}
@@ -81,6 +85,11 @@ func (a *app) status(ctx context.Context, args []string, allNamespaces bool) err
 	for _, pod := range pods {
 		document.Pods = append(document.Pods, statusOf(podstate.Of(pod), time.Now()))
 	}
+	if recheck {
+		if err := c.recheck(ctx, podstate.Of(pods[0]), &document.Pods[0]); err != nil {
+			return err
+		}
+	}
 	for _, cycle := range cycles {
 		document.Deadlocks = append(document.Deadlocks, loop{cycle.Pods, cycle.String(), cycle.EndsOnTimeout})
 	}
@@ -95,7 +104,7 @@ func (a *app) status(ctx context.Context, args []string, allNamespaces bool) err
 	default:
 		err = printTable(a.Out, statusTable(document.Pods, allNamespaces))
 	}
-	if err != nil || len(document.Deadlocks) == 0 {
+	if err != nil || len(document.Deadlocks) == 0 && (!recheck || len(verdict.Blockers(document.Pods[0].Requirements)) == 0) {
 		return err
 	}
 	if a.format == formatText {
@@ -150,7 +159,9 @@ func (a *app) printPod(s podStatus) {
 	}
 	if len(s.Requirements) > 0 {
 		fmt.Fprintln(a.Out)
-		if !s.AsOf.IsZero() {
+		if s.Rechecked {
+			printLine(a.Out, "Checked just now, with your credentials:")
+		} else if !s.AsOf.IsZero() {
 			printLine(a.Out, "As of %s, %s ago; nothing has been checked since:", s.AsOf.UTC().Format(time.RFC3339), age(s.AsOf))
 		}
 		fmt.Fprint(a.Out, itemLines(s.Requirements))

@@ -13,40 +13,43 @@ import (
 	"ready.io/readygate/internal/cli/wait"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/sanitize"
-	"ready.io/readygate/pkg/gates"
-	"ready.io/readygate/pkg/requires"
 )
 
+const slowestShown = 3
+
 func (a *app) waitCommand() *cobra.Command {
-	timeout, stableFor, routeDelay := durationFlag(wait.DefaultTimeout), durationFlag(0), durationFlag(gates.DefaultRouteDelay)
 	command := &cobra.Command{
-		Use:   "wait REQUIREMENT...",
+		Use:   "wait [-f FILE | -k DIR] [REQUIREMENT...]",
 		Short: "Wait until all requirements hold",
-		Long: `Wait until all requirements hold at the same time.
+		Long: `Wait until all requirements hold at the same time. With -f or -k, wait until every object that was just
+applied works.
 
 Requirements are written as in the ready.io/requires annotation. They are checked with your own
 credentials, and nothing needs to be installed in the cluster. Webhook handshakes go through
 port-forward, and a dry run tries the API server's own way to each hook; tcp, dns and http run from
 this machine. dryrun:PATH holds when the API server accepts the file's objects in a dry run.`,
-		Example: `  kubectl ready wait rbac:alice/default-editor can=create:tfjobs.kubeflow.org
+		Example: `  kubectl apply -f operator/ && kubectl ready wait -f operator/
+  kubectl ready wait helm:cert-manager/cert-manager
+  kubectl ready wait rbac:alice/default-editor can=create:tfjobs.kubeflow.org
   kubectl ready wait crd:certificates.cert-manager.io webhook:cert-manager-webhook --timeout 2m
   kubectl ready wait dryrun:issuer.yaml --stable-for 5s`,
 		ValidArgsFunction: completeKinds,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.wait(cmd.Context(), args, time.Duration(timeout), time.Duration(stableFor), time.Duration(routeDelay))
-		},
 	}
-	command.Flags().Var(&timeout, "timeout", "How long to wait; 0 checks once")
-	command.Flags().Var(&stableFor, "stable-for", "How long everything must hold without a break")
-	command.Flags().Var(&routeDelay, "route-delay", "How long an endpoint must have been ready, where no dry run shows that it is reached")
+	flags := addWaitFlags(command)
+	command.RunE = func(cmd *cobra.Command, args []string) error { return a.wait(cmd.Context(), args, flags) }
 	return command
 }
 
-func (a *app) wait(ctx context.Context, args []string, timeout, stableFor, routeDelay time.Duration) error {
+func (a *app) wait(ctx context.Context, args []string, flags *waitFlags) error {
+	timeout, stableFor := time.Duration(flags.timeout), time.Duration(flags.stableFor)
 	if stableFor > 0 && stableFor >= timeout {
 		return usagef("--stable-for %s cannot be met within --timeout %s; raise the time-out", shortDuration(stableFor), shortDuration(timeout))
 	}
-	spec, err := requires.FromArgs(args)
+	spec, err := flags.requirements(args)
+	if err != nil {
+		return err
+	}
+	tests, err := wait.ParseTests(flags.tests)
 	if err != nil {
 		return usagef("%v", err)
 	}
@@ -69,14 +72,23 @@ func (a *app) wait(ctx context.Context, args []string, timeout, stableFor, route
 		bounded, cancel = context.WithTimeout(ctx, timeout)
 		defer cancel()
 	}
+	options := wait.Options{
+		Namespace: c.namespace, StableFor: stableFor, RouteDelay: time.Duration(flags.routeDelay), Once: timeout == 0 || flags.print, Stdin: a.In,
+		Tests: tests, OnFailure: flags.onFailure,
+	}
+	if flags.print {
+		report, err := wait.Until(bounded, c.cfg, list, options)
+		if !wait.Explains(err) || ctx.Err() != nil {
+			return err
+		}
+		return a.printRequirements(list, report)
+	}
 	progress := a.newProgress(stableFor)
-	report, err := wait.Until(bounded, c.cfg, list, wait.Options{
-		Namespace: c.namespace, StableFor: stableFor, RouteDelay: routeDelay, Once: timeout == 0, Stdin: a.In,
-		Progress: func(report wait.Report) {
-			report.Notes = slices.Concat(notes, report.Notes)
-			progress.update(report)
-		},
-	})
+	options.Progress = func(report wait.Report) {
+		report.Notes = slices.Concat(notes, report.Notes)
+		progress.update(report)
+	}
+	report, err := wait.Until(bounded, c.cfg, list, options)
 	progress.close()
 	if !wait.Explains(err) {
 		return err
@@ -85,21 +97,34 @@ func (a *app) wait(ctx context.Context, args []string, timeout, stableFor, route
 	elapsed := time.Since(started)
 	outcome, exit := waitOutcome(ctx, report, err, elapsed, timeout, stableFor)
 	if a.format == formatJSON {
-		document := waitDocument{outcome, elapsed.Round(time.Millisecond).Seconds(), report.Items, slices.Concat(notes, report.Notes)}
+		document := waitDocument{outcome, elapsed.Round(time.Millisecond).Seconds(), nil, slices.Concat(notes, report.Notes)}
+		for _, item := range report.Items {
+			document.Requirements = append(document.Requirements, requirementDocument{item, report.Objects[item.Requirement]})
+		}
 		if err := a.printJSON(document); err != nil {
 			return err
 		}
 	} else if exit == nil {
+		if len(report.Items) > 1 || len(report.Objects) > 0 {
+			for _, item := range report.Slowest(slowestShown) {
+				printLine(a.Out, "slowest  %s: %s", item.Requirement, item.Waited)
+			}
+		}
 		printLine(a.Out, "ready after %s", elapsedText(elapsed))
 	}
 	return exit
 }
 
 type waitDocument struct {
-	Outcome        string         `json:"outcome"`
-	ElapsedSeconds float64        `json:"elapsedSeconds"`
-	Requirements   []verdict.Item `json:"requirements"`
-	Notes          []string       `json:"notes,omitempty"`
+	Outcome        string                `json:"outcome"`
+	ElapsedSeconds float64               `json:"elapsedSeconds"`
+	Requirements   []requirementDocument `json:"requirements"`
+	Notes          []string              `json:"notes,omitempty"`
+}
+
+type requirementDocument struct {
+	verdict.Item
+	Objects []wait.Object `json:"objects,omitempty"`
 }
 
 func waitOutcome(ctx context.Context, report wait.Report, err error, elapsed, timeout, stableFor time.Duration) (string, error) {
@@ -109,7 +134,7 @@ func waitOutcome(ctx context.Context, report wait.Report, err error, elapsed, ti
 		pending = "every requirement holds, but not yet for " + shortDuration(stableFor)
 	}
 	exit := func(code int, what string) error {
-		return &exitError{code: code, message: what + "; " + pending, details: itemLines(blockers)}
+		return &exitError{code: code, message: what + "; " + pending, details: itemLines(verdict.Blockers(report.Unfolded()))}
 	}
 	switch {
 	case err == nil:

@@ -36,6 +36,7 @@ type Cluster struct {
 
 	discovery     shared[[]groupVersion]
 	aggregated    [2]aggregated // of /api and /apis; only a read of discovery uses them
+	names         sharedByKey[gates.Objects, []string]
 	counts        sharedByKey[schema.GroupVersionResource, int]
 	groupVersions sharedByKey[schema.GroupVersion, []string]
 	lists         sharedByKey[schema.GroupVersionResource, [][]byte]

@@ -20,7 +20,8 @@ const (
 	acceptMetadata     = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1," + acceptJSON
 	acceptMetadataList = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1," + acceptJSON
 
-	pageSize = "500"
+	pageSize    = "500"
+	namesSought = "200"
 )
 
 // Get reads one object. For a [metav1.PartialObjectMetadata] it asks the
@@ -39,6 +40,9 @@ func sharesList(o gates.Objects) bool { return o == gates.Objects{Resource: o.Re
 
 // List holds one item in memory at a time, unless the list is shared.
 func (c *Cluster) List(ctx context.Context, o gates.Objects, each func(item []byte) error) error {
+	if o.MetadataOnly {
+		return c.list(ctx, o, acceptMetadataList, pageSize, each)
+	}
 	if !sharesList(o) {
 		return c.list(ctx, o, acceptJSON, pageSize, each)
 	}
@@ -53,6 +57,25 @@ func (c *Cluster) List(ctx context.Context, o gates.Objects, each func(item []by
 		err = each(items[i])
 	}
 	return err
+}
+
+// Names returns those of the first page of objects, or none if it cannot be read.
+func (c *Cluster) Names(ctx context.Context, o gates.Objects) []string {
+	names, _ := c.names.do(ctx, o, func(ctx context.Context) (names []string, _ error) {
+		var page struct {
+			Items []struct {
+				Metadata struct {
+					Name string `json:"name"`
+				} `json:"metadata"`
+			} `json:"items"`
+		}
+		err := fetch(ctx, c.request(o).SetHeader("Accept", acceptMetadataList).Param("limit", namesSought), &page)
+		for _, item := range page.Items {
+			names = append(names, item.Metadata.Name)
+		}
+		return names, err
+	})
+	return names
 }
 
 // Count is the number of objects of a resource in the whole cluster. It reads the metadata of one.
@@ -94,6 +117,9 @@ func fieldSelector(o gates.Objects) string {
 	}
 	if o.Node != "" {
 		set["spec.nodeName"] = o.Node
+	}
+	if o.About != "" {
+		set["involvedObject.uid"] = string(o.About)
 	}
 	return fields.SelectorFromSet(set).String()
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -19,8 +20,9 @@ import (
 type needsOf func(r requires.Requirement, namespace string) []gates.Need
 
 // lookUpNeeds asks once for each requirement, however many pods have it.
-func lookUpNeeds(ctx context.Context, cluster gates.Cluster) needsOf {
+func lookUpNeeds(ctx context.Context, live gates.Cluster) needsOf {
 	known := map[string][]gates.Need{}
+	cluster := withCRDs{live, sync.OnceValues(func() ([]gates.CRDName, error) { return live.CRDs(ctx) })}
 	return func(r requires.Requirement, namespace string) []gates.Need {
 		key := namespace + " " + r.String()
 		if _, ok := known[key]; !ok {
@@ -29,6 +31,14 @@ func lookUpNeeds(ctx context.Context, cluster gates.Cluster) needsOf {
 		return known[key]
 	}
 }
+
+// withCRDs lists them once for a whole search.
+type withCRDs struct {
+	gates.Cluster
+	list func() ([]gates.CRDName, error)
+}
+
+func (c withCRDs) CRDs(context.Context) ([]gates.CRDName, error) { return c.list() }
 
 // Cycles returns one Cycle for each deadlocked group of nodes, with what their requirements need looked up in the cluster.
 func Cycles(ctx context.Context, cluster gates.Cluster, nodes []Node) []Cycle {

@@ -30,6 +30,8 @@ type Options struct {
 	// Index follows the bindings and CRDs of the whole cluster, so that a change in one wakes only the queries
 	// that it concerns. That pays for many waiters, and takes the right to watch them all.
 	Index bool
+	// MaxQueries, if set, bounds memory: a set that would take the engine past about that many is not expanded.
+	MaxQueries int
 	// Checked, if set, is told of each evaluation of a cluster-side requirement.
 	Checked func(requires.Kind)
 }
@@ -48,6 +50,7 @@ type Engine struct {
 	mu      sync.Mutex
 	entries map[queryKey]*entry
 	load    map[string]int // entries, by tenant
+	joined  int            // how many times an entry is subscribed to
 }
 
 // queryKey is a digest, since a Key can be as large as the rest of an entry.
@@ -91,7 +94,12 @@ func (e *Engine) wake(audience []*interest) {
 	}
 }
 
-// join and leave need e.mu.
+// hasRoom, join and leave need e.mu. An entry takes the memory of some thirty subscriptions to one.
+func (e *Engine) hasRoom(parts int) bool {
+	const perEntry = 32
+	return e.options.MaxQueries == 0 || parts <= 1 || len(e.entries)+parts+e.joined/perEntry <= e.options.MaxQueries*3/2
+}
+
 func (e *Engine) join(s *Subscription, tenant string, key queryKey, q Query) *entry {
 	n := e.entries[key]
 	isNew := n == nil
@@ -100,6 +108,7 @@ func (e *Engine) join(s *Subscription, tenant string, key queryKey, q Query) *en
 		e.entries[key] = n
 	}
 	n.subscribers[s]++
+	e.joined++
 	n.lastNews = s.arrived
 	if s.stableFor > 0 {
 		n.attentive++
@@ -115,7 +124,7 @@ func (e *Engine) join(s *Subscription, tenant string, key queryKey, q Query) *en
 }
 
 func (e *Engine) leave(s *Subscription, tenant string, n *entry) {
-	if decrement(n.subscribers, s) {
+	if e.joined--; decrement(n.subscribers, s) {
 		delete(n.asking, s)
 	}
 	if s.stableFor > 0 {

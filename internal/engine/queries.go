@@ -46,6 +46,6 @@ func (all Queries) CheckOnce(ctx context.Context, cluster gates.Cluster) map[str
 }
 
 // Item is the part of a result that is stored and shown.
-func Item(r requires.Requirement, result gates.Result) verdict.Item {
-	return verdict.Item{State: verdict.State(result.State), Requirement: r.Redacted(), Reason: result.Reason, Message: result.Message, Hint: result.Hint}
+func Item(requirement string, result gates.Result) verdict.Item {
+	return verdict.Item{State: verdict.State(result.State), Requirement: requirement, Reason: result.Reason, Message: result.Message, Hint: result.Hint}
 }

@@ -61,7 +61,7 @@ func (r *recorder) check(ctx context.Context) (result gates.Result, parts []part
 		return r.entry.query.Check(ctx, r), nil
 	}
 	if checked := r.engine.options.Checked; checked != nil {
-		checked(q.Requirement().Kind)
+		checked(q.Kind())
 	}
 	result, further := q.Step(ctx, r)
 	for _, q := range further {
@@ -91,6 +91,11 @@ func (r *recorder) List(ctx context.Context, o gates.Objects, each func([]byte) 
 		listed.names[object.Metadata.Name] = true
 		return each(item)
 	})
+}
+
+// Names is not watched: it serves only a hint.
+func (r *recorder) Names(ctx context.Context, o gates.Objects) []string {
+	return r.engine.cluster.Names(ctx, o)
 }
 
 func (r *recorder) CRDs(ctx context.Context) ([]gates.CRDName, error) {

@@ -36,10 +36,16 @@ func (o observation) followedBy(result gates.Result, started, ended time.Time, b
 }
 
 func sameAnswer(a, b observation) bool {
-	x, y := a.result, b.result
-	return x.State == y.State && x.Reason == y.Reason && x.Message == y.Message && x.Hint == y.Hint && x.Evidence == y.Evidence &&
-		x.MutatesPods == y.MutatesPods && slices.Equal(x.Notes, y.Notes) && a.readySince.Equal(b.readySince) &&
+	return sameResult(a.result, b.result) && a.readySince.Equal(b.readySince) &&
 		slices.EqualFunc(a.parts, b.parts, func(p, q part) bool { return p.key == q.key })
+}
+
+func sameResult(x, y gates.Result) bool {
+	return x.State == y.State && x.Reason == y.Reason && x.Message == y.Message && x.Hint == y.Hint && x.Evidence == y.Evidence &&
+		x.MutatesPods == y.MutatesPods && slices.Equal(x.Notes, y.Notes) &&
+		slices.EqualFunc(x.Children, y.Children, func(a, b gates.Child) bool {
+			return a.Requirement == b.Requirement && a.Idle == b.Idle && sameResult(a.Result, b.Result)
+		})
 }
 
 func sameParts(nodes []*node, parts []part) bool {

@@ -2,10 +2,22 @@ package engine
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 
 	"ready.io/readygate/pkg/gates"
 )
+
+const overLimitRetry = 5 * time.Second
+
+// OverLimit is the answer for a requirement that there is no memory to follow.
+func OverLimit(capacity int) gates.Result {
+	return gates.Result{
+		State: gates.Waiting, Reason: "TooManyRequirements",
+		Message: fmt.Sprintf("not checked yet: the injector's memory allows for %d requirements of pending pods at a time", capacity),
+		Hint:    "It is checked when other pods have started. An administrator can raise the chart's resources.limits.memory.",
+	}
+}
 
 // Demand is what one waiter needs.
 type Demand struct {
@@ -23,6 +35,8 @@ type Demand struct {
 type Status struct {
 	// Results has each requirement's, by its canonical spelling, with an empty State until it is known.
 	Results map[string]gates.Result
+	// ReadySince says, for each requirement that is ready, when the last of its queries was first seen so.
+	ReadySince map[string]time.Time
 	// Complete means that every result is known.
 	Complete bool
 	// Holds means that all were ready at one time, after the subscriber came, and for as long as it demanded.
@@ -81,7 +95,7 @@ func (s *Subscription) Sync() Status {
 		return Status{}
 	}
 	s.stopAlarm()
-	status := Status{Results: make(map[string]gates.Result, len(s.trees)), Complete: true}
+	status := Status{Results: make(map[string]gates.Result, len(s.trees)), ReadySince: map[string]time.Time{}, Complete: true}
 	var entries []*entry
 	allReady := true
 	for _, t := range s.trees {
@@ -91,6 +105,11 @@ func (s *Subscription) Sync() Status {
 			result = gates.Result{} // a failure ends a pod, so it needs evidence as fresh as a release does
 		}
 		status.Results[t.requirement] = result
+		for _, n := range entries[first:] {
+			if result.State == gates.Ready && n.observed.readySince.After(status.ReadySince[t.requirement]) {
+				status.ReadySince[t.requirement] = n.observed.readySince
+			}
+		}
 		status.Complete, allReady = status.Complete && result.State != "", allReady && result.State == gates.Ready
 	}
 	if status.Complete {
@@ -108,6 +127,11 @@ func (s *Subscription) follow(n *node, tenant string, entries *[]*entry) gates.R
 	*entries = append(*entries, n.entry)
 	seen := n.entry.observed
 	if !sameParts(n.parts, seen.parts) {
+		if !s.engine.hasRoom(len(seen.parts) - len(n.parts)) {
+			s.stopAlarm()
+			s.alarm = time.AfterFunc(overLimitRetry, s.notify)
+			return OverLimit(s.engine.options.MaxQueries)
+		}
 		before := map[queryKey][]*node{}
 		for _, p := range n.parts {
 			before[p.entry.key] = append(before[p.entry.key], p)

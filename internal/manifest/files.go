@@ -24,7 +24,9 @@ const (
 )
 
 // Files returns the manifests under a folder, at any depth. Any other path is returned as it is, for Read to judge.
-func Files(path string) (files []string, err error) {
+func Files(path string) ([]string, error) { return filesAt(path, true) }
+
+func filesAt(path string, recursive bool) (files []string, err error) {
 	if info, err := os.Stat(path); path == Stdin || err != nil || !info.IsDir() {
 		return []string{path}, nil //nolint:nilerr // Read reports a missing file
 	}
@@ -35,7 +37,7 @@ func Files(path string) (files []string, err error) {
 			return err
 		}
 		hidden := strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules"
-		if hidden && entry.IsDir() {
+		if (hidden || !recursive) && entry.IsDir() {
 			return fs.SkipDir
 		}
 		if hidden || !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))) {
@@ -49,7 +51,7 @@ func Files(path string) (files []string, err error) {
 		return err
 	})
 	if err == nil && len(files) == 0 {
-		return nil, errors.New("no .yaml, .yml or .json file in this folder")
+		return nil, errors.New("no .yaml, .yml or .json file in this folder" + map[bool]string{false: "; -R would read those below it"}[recursive])
 	}
 	return files, err
 }

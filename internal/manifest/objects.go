@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,8 +26,10 @@ func (o Object) String() string {
 }
 
 // Objects reads a file, a folder or Stdin that holds Kubernetes objects and nothing else. Errors do not repeat path.
-func Objects(path string, stdin io.Reader) (objects []Object, _ error) {
-	files, err := Files(path)
+func Objects(path string, stdin io.Reader) ([]Object, error) { return objectsAt(path, true, stdin) }
+
+func objectsAt(path string, recursive bool, stdin io.Reader) (objects []Object, _ error) {
+	files, err := filesAt(path, recursive)
 	if err != nil {
 		return nil, err
 	}
@@ -58,6 +61,9 @@ func toObject(n *yaml.Node, file string) (o Object, err error) {
 	}
 	if version, err := schema.ParseGroupVersion(o.APIVersion); err != nil || version.Version == "" || o.Kind == "" {
 		return o, fmt.Errorf("line %d: an object needs a kind and an apiVersion, such as v1 or apps/v1", n.Line)
+	}
+	if strings.HasPrefix(o.APIVersion, "kustomize.config.k8s.io/") {
+		return o, errors.New("this is a kustomization; wait for its folder with -k")
 	}
 	if o.Metadata.Name == "" && o.Metadata.GenerateName == "" {
 		return o, fmt.Errorf("line %d: a %s has no metadata.name", n.Line, o.Kind)

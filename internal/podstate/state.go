@@ -41,8 +41,8 @@ func (p *Pod) StateWith(v verdict.Verdict, c Condition, now time.Time) State {
 	ready := v.State == verdict.Ready
 	released := Condition{corev1.ConditionTrue, ReasonReleased, "Released by hand; the requirements may not hold."}
 	met := func() {
-		s.Verdict.State, s.Verdict.Items = verdict.Ready, allMet(v.Items)
-		s.Condition = Condition{corev1.ConditionTrue, ReasonReady, "Every requirement was met."}
+		s.Verdict.State, s.Verdict.Items = verdict.Ready, p.allMetAtGate(v.Items)
+		s.Condition = Condition{corev1.ConditionTrue, ReasonReady, "Every requirement was met." + longestWaits(s.Verdict.Items)}
 	}
 
 	switch {
@@ -185,7 +185,7 @@ func (p *Pod) LogCommand() string {
 
 func allMet(items []verdict.Item) (met []verdict.Item) {
 	for _, item := range items {
-		met = append(met, verdict.Item{State: verdict.Ready, Requirement: item.Requirement})
+		met = append(met, verdict.Item{State: verdict.Ready, Requirement: item.Requirement, Waited: item.Waited})
 	}
 	return met
 }

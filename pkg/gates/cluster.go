@@ -11,6 +11,7 @@ import (
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // Cluster is all that a check may look at. Every method reads live, never from
@@ -48,8 +49,11 @@ type Objects struct {
 	Resource  schema.GroupVersionResource
 	Namespace string
 	Name      string
-	Selector  string // a label selector
-	Node      string // pods only: spec.nodeName
+	Selector  string    // a label selector
+	Node      string    // pods only: spec.nodeName
+	About     types.UID // Events only: their involved object
+	// MetadataOnly says that a List need return no more than each object's metadata.
+	MetadataOnly bool
 }
 
 // Resource is an entry of discovery.

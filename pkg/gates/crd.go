@@ -22,8 +22,11 @@ type definition struct {
 			Plural string `json:"plural"`
 		} `json:"names"`
 		Versions []struct {
-			Name   string `json:"name"`
-			Served bool   `json:"served"`
+			Name    string `json:"name"`
+			Served  bool   `json:"served"`
+			Columns []struct {
+				JSONPath string `json:"jsonPath"`
+			} `json:"additionalPrinterColumns"`
 		} `json:"versions"`
 		Conversion struct {
 			Webhook *struct {
@@ -50,8 +53,11 @@ func (c *check) crd(ctx context.Context) (Result, error) {
 	}
 	names := matchingCRDs(all, c.r.Name)
 	if len(names) == 0 {
-		return waiting(reasonNotFound, "no CRD has this name").
-			withHint("Install it, or check the name with: kubectl get crds"), nil
+		var known []string
+		for _, crd := range all {
+			known = append(known, crd.Name, crd.Plural)
+		}
+		return suggest(waiting(reasonNotFound, "no CRD has this name").withHint("Install it, or check the name with: kubectl get crds"), c.r.Name, known), nil
 	}
 	parts := make([]Result, len(names))
 	for i, name := range names {

@@ -11,7 +11,7 @@ import (
 
 func (c *check) daemonSet(ctx context.Context) (Result, error) {
 	switch {
-	case c.r.SameNode && !c.forPod:
+	case c.r.SameNode && !c.forPod && c.node == "":
 		return failed("NoOwnNode", "node=same means the waiting pod's node, and there is no pod here").
 			withHint("Leave out node=same, or put the requirement on a pod."), nil
 	case c.r.SameNode && c.node == "":
@@ -20,7 +20,7 @@ func (c *check) daemonSet(ctx context.Context) (Result, error) {
 	var d appsv1.DaemonSet
 	return c.whenPresent(ctx, c.target, &d, func() (Result, error) {
 		r := rollout{
-			meta: &d.ObjectMeta, selector: d.Spec.Selector, observedGeneration: d.Status.ObservedGeneration,
+			meta: &d.ObjectMeta, selector: d.Spec.Selector, template: &d.Spec.Template.Spec, observedGeneration: d.Status.ObservedGeneration,
 			desired: d.Status.DesiredNumberScheduled, existing: d.Status.CurrentNumberScheduled, available: d.Status.NumberAvailable,
 			toUpdate: d.Status.DesiredNumberScheduled, updated: d.Status.UpdatedNumberScheduled,
 			empty: waiting("NoEligibleNodes", "%s has no node to run on", c.target).

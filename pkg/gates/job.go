@@ -7,11 +7,15 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 )
 
-// queueLabel is Kueue's.
-const queueLabel = "kueue.x-k8s.io/queue-name"
+const (
+	queueLabel = "kueue.x-k8s.io/queue-name"
+	helmHook   = "helm.sh/hook"
+	argoHook   = "argocd.argoproj.io/hook"
+)
 
 const keepTheJob = "Use a Job that is kept, with a version in its name, and no TTL or hook annotation."
 
@@ -20,10 +24,20 @@ func (c *check) job(ctx context.Context) (Result, error) {
 	if c.r.Selector == "" {
 		var job batchv1.Job
 		found, err := c.get(ctx, c.target, &job)
-		if !found {
-			return notFound(c.target).withHint("%s", mayHaveVanished), err
+		switch {
+		case err != nil:
+			return Result{}, err
+		case c.set.mayGo && (!found || job.DeletionTimestamp != nil && jobCondition(&job, batchv1.JobComplete) != nil):
+			return idle("has a TTL and is gone, so how it ended is unknown"), nil
+		case !found:
+			result := c.missing(ctx, c.target)
+			return result.withHint("%s%s", strings.TrimSuffix(result.Hint, notFound(c.target).Hint), mayHaveVanished), nil
 		}
-		return c.judgeJob(&job), nil
+		result := c.judgeJob(&job)
+		if result.Reason == "JobSuspended" || job.DeletionTimestamp != nil {
+			return result, nil
+		}
+		return c.withCause(ctx, result, beneath{job.Namespace, metav1.FormatLabelSelector(job.Spec.Selector), &job, &job.Spec.Template.Spec}), nil
 	}
 	var live, deleted struct {
 		names   []string
@@ -52,8 +66,14 @@ func (c *check) job(ctx context.Context) (Result, error) {
 
 func (c *check) judgeJob(job *batchv1.Job) Result {
 	r := jobs.ref(job.Namespace, job.Name)
+	switch {
+	case c.set.member && (job.Annotations[helmHook] != "" || job.Annotations[argoHook] != ""):
+		return idle("is a hook")
+	case c.inSet() && ptr.Deref(job.Spec.Suspend, false) && job.Labels[queueLabel] == "" && jobCondition(job, batchv1.JobComplete) == nil:
+		return idle("is suspended")
+	}
 	result := c.jobProgress(r, job)
-	if cause := whyJobVanishes(job); cause != "" {
+	if cause := whyJobVanishes(job); cause != "" && !c.set.member {
 		result.Notes = append(result.Notes, Note{Warning: true, Reason: "JobWillVanish", Message: fmt.Sprintf(
 			"%s %s, so it will be deleted, and pods created after that will wait for ever. %s", r, cause, keepTheJob)})
 	}
@@ -109,7 +129,7 @@ func whyJobVanishes(job *batchv1.Job) string {
 	switch {
 	case job.Spec.TTLSecondsAfterFinished != nil:
 		return "has ttlSecondsAfterFinished"
-	case job.Annotations["helm.sh/hook"] != "":
+	case job.Annotations[helmHook] != "":
 		return "is a Helm hook"
 	case strings.Contains(job.Annotations["argocd.argoproj.io/hook-delete-policy"], "HookSucceeded"):
 		return "is an Argo CD hook"

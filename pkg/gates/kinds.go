@@ -37,7 +37,29 @@ var kinds = map[requires.Kind]kind{
 	requires.Certificate: {check: (*check).certificate, needs: (*check).needsTarget, target: certificates},
 	requires.Object:      {check: (*check).object, needs: (*check).objectNeeds},
 	requires.Absent:      {check: (*check).absent},
+	requires.Namespace:   {check: (*check).wholeNamespace, target: deployments},
+	requires.Helm:        {check: (*check).helmRelease, target: secrets},
+	requires.Manifest:    {check: (*check).manifest},
 }
+
+// ownKinds has the requirement by which an object works, for the resources that have one of their own.
+var ownKinds = map[schema.GroupResource]requires.Requirement{
+	crds.GroupResource():               {Kind: requires.CRD},
+	mutatingWebhooks.GroupResource():   {Kind: requires.Webhook, WebhookType: "mutating"},
+	validatingWebhooks.GroupResource(): {Kind: requires.Webhook, WebhookType: "validating"},
+	apiServices.GroupResource():        {Kind: requires.APIService},
+	deployments.GroupResource():        {Kind: requires.Deployment},
+	statefulSets.GroupResource():       {Kind: requires.StatefulSet},
+	daemonSets.GroupResource():         {Kind: requires.DaemonSet},
+	jobs.GroupResource():               {Kind: requires.Job},
+	pods.GroupResource():               {Kind: requires.Pod},
+	configMaps.GroupResource():         {Kind: requires.ConfigMap},
+	secrets.GroupResource():            {Kind: requires.Secret},
+	certificates.GroupResource():       {Kind: requires.Certificate},
+}
+
+// clusterKinds name something that has no namespace.
+var clusterKinds = []requires.Kind{requires.CRD, requires.Webhook, requires.APIService}
 
 var (
 	serviceAccounts = namespaced("", "serviceaccounts", "ServiceAccount")
@@ -45,6 +67,8 @@ var (
 	pods            = namespaced("", "pods", "Pod")
 	configMaps      = namespaced("", "configmaps", "ConfigMap")
 	secrets         = namespaced("", "secrets", "Secret")
+	claims          = namespaced("", "persistentvolumeclaims", "PersistentVolumeClaim")
+	events          = namespaced("", "events", "Event")
 	deployments     = namespaced("apps", "deployments", "Deployment")
 	statefulSets    = namespaced("apps", "statefulsets", "StatefulSet")
 	daemonSets      = namespaced("apps", "daemonsets", "DaemonSet")
@@ -60,6 +84,7 @@ var (
 	clusterRoles        = clusterScoped("rbac.authorization.k8s.io", "clusterroles", "ClusterRole")
 	clusterRoleBindings = clusterScoped("rbac.authorization.k8s.io", "clusterrolebindings", "ClusterRoleBinding")
 	accessReviews       = clusterScoped("authorization.k8s.io", "subjectaccessreviews", "SubjectAccessReview")
+	storageClasses      = clusterScoped("storage.k8s.io", "storageclasses", "StorageClass")
 	crds                = clusterScoped("apiextensions.k8s.io", "customresourcedefinitions", "CRD")
 	apiServices         = clusterScoped("apiregistration.k8s.io", "apiservices", "APIService")
 	mutatingWebhooks    = clusterScoped("admissionregistration.k8s.io", "mutatingwebhookconfigurations", "MutatingWebhookConfiguration")

@@ -136,8 +136,11 @@ func TestEveryKindThroughItsLife(t *testing.T) {
 				assert.Equal(t, "UnsupportedKind", result.Reason)
 				return
 			}
+			assert.Contains(t, manual(t), "\n## "+string(kind)+"\n", "the kind has no section in the manual")
+			if (requires.Requirement{Kind: kind}).IsSet() {
+				return // they have tests of their own
+			}
 			require.Contains(t, lives, kind, "the kind has no case")
-			assert.Contains(t, manual(t), "\n## "+string(kind)+"\n", "the kind has no section in docs/kinds.md")
 
 			l := lives[kind]
 			if l.prepare != nil {
@@ -194,8 +197,11 @@ func TestTheManualsExamplesAreValid(t *testing.T) {
 	}
 }
 
-func manual(t *testing.T) string {
-	text, err := os.ReadFile(filepath.Join("..", "..", "docs", "kinds.md"))
-	require.NoError(t, err)
-	return string(text)
+func manual(t *testing.T) (text string) {
+	for _, page := range []string{"kinds.md", "sets.md"} {
+		content, err := os.ReadFile(filepath.Join("..", "..", "docs", page))
+		require.NoError(t, err)
+		text += string(content)
+	}
+	return text
 }

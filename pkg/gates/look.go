@@ -43,6 +43,9 @@ func whileDiscovering(path string, err error) error {
 // get reports false only if the API server said that this very object is
 // missing. It answers 404 for a resource that it does not serve, too.
 func (c *check) get(ctx context.Context, r ref, into any) (bool, error) {
+	if c.listed != nil && r == c.target {
+		return true, json.Unmarshal(c.listed, into)
+	}
 	err := c.cluster.Get(ctx, r.objects(), into)
 	var status apierrors.APIStatus
 	if apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err) && errors.As(err, &status) {

@@ -8,6 +8,7 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"ready.io/readygate/internal/netcheck"
@@ -36,6 +37,9 @@ func Needs(ctx context.Context, r requires.Requirement, namespace string, cluste
 	if r.InPod() {
 		return c.hostNeeds(ctx)
 	}
+	if r.IsSet() {
+		return c.setNeeds(ctx)
+	}
 	row := kinds[r.Kind]
 	if row.needs == nil || c.findTarget(ctx, row) != nil {
 		return nil
@@ -60,12 +64,43 @@ func (c *check) needsPods(context.Context) []Need {
 }
 
 // objectNeeds knows only the conditions that Kubernetes sets once pods have started.
-func (c *check) objectNeeds(context.Context) []Need {
+func (c *check) objectNeeds(ctx context.Context) []Need {
+	if !hasTest(c.r) && (c.target.resource == pods || slices.Contains(workloadKinds, c.target.resource)) {
+		return c.needsPods(ctx)
+	}
 	afterStart := map[Resource]string{pods: "Ready", deployments: "Available", jobs: "Complete"}[c.target.resource]
 	if afterStart != "" && strings.EqualFold(c.r.Condition, afterStart) && c.r.ConditionStatus == string(corev1.ConditionTrue) {
 		return []Need{c.target.need(1)}
 	}
 	return []Need{c.target.need(0)}
+}
+
+// setNeeds are the workloads that a set has by now. It leaves out a waiter's own, as the check does.
+func (c *check) setNeeds(ctx context.Context) (needs []Need) {
+	add := func(o objectName) {
+		needs = append(needs, Need{Kind: o.kind, Namespace: cmp.Or(o.namespace, c.namespace), Name: o.name, Pods: AllPods, UnlessOwn: true})
+	}
+	if c.r.Kind == requires.Helm && c.namespace == c.home {
+		c.target = secrets.ref(c.namespace, "")
+		_, objects, _ := c.newestRevision(ctx)
+		for _, o := range objects {
+			if o.skip == "" && slices.ContainsFunc(workloadKinds, o.is) {
+				add(o.objectName)
+			}
+		}
+	}
+	for _, resource := range workloadKinds {
+		if c.r.Kind == requires.Namespace || c.r.Kind == ownKinds[resource.GroupResource()].Kind && c.r.Min == 0 {
+			all := resource.ref(c.namespace, "").matching(c.r.Selector)
+			all.MetadataOnly = true
+			_ = list(ctx, c, all, func(m *match) {
+				if owner := metav1.GetControllerOfNoCopy(m); c.r.Kind != requires.Namespace || owner == nil || owner.Kind != "CronJob" {
+					add(objectName{resource.Kind, m.Namespace, m.Name})
+				}
+			})
+		}
+	}
+	return needs
 }
 
 func (c *check) serviceNeeds(ctx context.Context) []Need {
@@ -108,11 +143,7 @@ func (c *check) webhookNeeds(ctx context.Context) (needs []Need) {
 }
 
 func (c *check) apiServiceNeeds(ctx context.Context) []Need {
-	var api struct {
-		Spec struct {
-			Service *admissionv1.ServiceReference `json:"service"`
-		} `json:"spec"`
-	}
+	var api extensionAPI
 	r := apiServices.ref("", c.r.Name)
 	_, _ = c.get(ctx, r, &api)
 	return append(c.serverNeeds(ctx, api.Spec.Service), r.need(0))

@@ -18,24 +18,34 @@ func (c *check) object(ctx context.Context) (Result, error) {
 	}
 	var content map[string]any
 	found, err := c.get(ctx, c.target, &content)
-	if !found {
-		return notFound(c.target), err
+	if err != nil {
+		return Result{}, err
+	} else if !found {
+		return c.missing(ctx, c.target), nil
 	}
 	object := &unstructured.Unstructured{Object: content}
 	if object.GetDeletionTimestamp() != nil {
 		return terminating(c.target), nil
 	}
 	exists := ready(object.GetUID())
+	var result Result
 	switch {
-	case c.r.Condition != "":
-		return AllOf(exists, c.conditionHolds(object)), nil
-	case c.r.CEL == "":
+	case c.r.Exists:
 		return exists, nil
+	case !hasTest(c.r):
+		result, err = c.readyByDefault(ctx, object)
+		return AllOf(exists, result), err
+	case c.r.Condition != "":
+		result = c.conditionHolds(object)
+	default:
+		if result = c.isCurrent(object, nil); result.State == Ready {
+			result = c.celHolds(ctx, content)
+		}
 	}
-	if current := c.isCurrent(object, nil); current.State != Ready {
-		return current, nil
+	if stalled := AllOf(c.abnormalConditions(object)...); result.State != Ready && stalled.hopeless {
+		result = AllOf(result, stalled)
 	}
-	return AllOf(exists, c.celHolds(ctx, content)), nil
+	return AllOf(exists, result), nil
 }
 
 // isCurrent is Ready unless the condition, or failing that the status, says that it describes an older generation.

@@ -27,6 +27,11 @@ func (p *podState) finished() bool {
 	return p.Status.Phase == corev1.PodSucceeded || p.Status.Phase == corev1.PodFailed
 }
 
+// replaced is true of an evicted or terminating pod, which lingers beside its successor.
+func (p *podState) replaced() bool {
+	return p.DeletionTimestamp != nil || p.finished() && metav1.GetControllerOfNoCopy(p) != nil
+}
+
 // stale allows for kubelets that report no generation.
 func (p *podState) stale() bool {
 	return p.Status.ObservedGeneration != 0 && p.Status.ObservedGeneration < p.Generation
@@ -45,15 +50,17 @@ func (c *check) pod(ctx context.Context) (Result, error) {
 	var p podState
 	return c.whenPresent(ctx, c.target, &p, func() (Result, error) {
 		switch {
+		case p.Status.Phase == corev1.PodSucceeded && c.inSet():
+			return ready(p.UID), nil
 		case p.finished():
-			return waiting("PodFinished", "%s has ended, in phase %s", c.target, p.Status.Phase).
-				withHint("It will not be Ready again. To wait for work to finish, require a job:."), nil
+			return hopeless(waiting("PodFinished", "%s has ended, in phase %s", c.target, p.Status.Phase).
+				withHint("It will not be Ready again. To wait for work to finish, require a job:.")), nil
 		case p.stale():
 			return staleStatus(c.target, p.Status.ObservedGeneration, p.Generation), nil
 		case !p.isReady():
 			seen := p.Status.Conditions.find(string(corev1.PodReady))
-			return waiting(reasonPodNotReady, "%s is %s and not Ready%s", c.target, p.Status.Phase, c.why(seen.Reason, seen.Message)).
-				withHint("See why: %s", c.target.kubectl("describe")), nil
+			return c.withOwnCause(ctx, waiting(reasonPodNotReady, "%s is %s and not Ready%s", c.target, p.Status.Phase, c.why(seen.Reason, seen.Message)).
+				withHint("See why: %s", c.target.kubectl("describe"))), nil
 		}
 		return ready(p.UID), nil
 	})
@@ -67,8 +74,7 @@ func (c *check) selectedPods(ctx context.Context) (Result, error) {
 	var up []readyPod
 	matched := 0
 	err := list(ctx, c, c.target.matching(c.r.Selector), func(p *podState) {
-		// An evicted or terminating pod lingers beside its replacement, and would block min=all.
-		if replaced := p.DeletionTimestamp != nil || p.finished() && metav1.GetControllerOf(p) != nil; replaced || p.Name == c.self {
+		if p.replaced() || p.Name == c.self {
 			return
 		}
 		matched++
@@ -89,8 +95,8 @@ func (c *check) selectedPods(ctx context.Context) (Result, error) {
 		return waiting(reasonNoMatch, "the selector matches no live pod in namespace %s", c.namespace).
 			withHint("Check the labels, and in= for another namespace: %s", see), nil
 	case len(up) < needed:
-		return waiting("TooFewPodsReady", "%d of %d matching pods are Ready, and %d must be", len(up), matched, needed).
-			withHint("See which are not: %s", see), nil
+		result := waiting("TooFewPodsReady", "%d of %d matching pods are Ready, and %d must be", len(up), matched, needed).withHint("See which are not: %s", see)
+		return c.withCause(ctx, result, beneath{namespace: c.namespace, selector: c.r.Selector}), nil
 	}
 	// Resting on the oldest lets spare pods come and go without a break.
 	slices.SortFunc(up, func(a, b readyPod) int { return cmp.Or(cmp.Compare(a.created, b.created), cmp.Compare(a.uid, b.uid)) })

@@ -7,11 +7,14 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"ready.io/readygate/pkg/requires"
 )
+
+const parallelParts = 16
 
 // Waiter is whoever asks. With no Pod it is a person or a script, who reads
 // with their own credentials, so no tenancy rule applies.
@@ -54,11 +57,14 @@ type facts struct {
 	asker      account // set if a tenancy rule may need an access review
 	node       string  // set for node=same
 	self       string  // the waiter's own pod or workload, if the requirement may mean it
-	home       string  // the waiter's namespace, for a person's dry runs, with serves, or for a turn at CEL
+	home       string  // the waiter's namespace, for a person's dry runs, a set's parts, with serves, or for a turn at CEL
 	serves     []string
 	routeDelay time.Duration
 	admitted   bool     // an access review has shown that the waiter could read the target for itself
 	resolved   Resource // what the requirement's resource was found to mean, if that is settled
+	// inOwnNamespace lets a pod be told of the other objects beside its target.
+	inOwnNamespace bool
+	set            setFacts
 }
 
 // Bind ties a requirement to a waiter. It reads nothing.
@@ -68,6 +74,14 @@ func Bind(r requires.Requirement, w Waiter, p Policy) Query {
 	q.r.Namespace, q.routeDelay = "", p.RouteDelay
 	if row := kinds[r.Kind]; !row.public || row.target.Namespaced {
 		q.namespace = cmp.Or(r.Namespace, w.Namespace)
+	}
+	if r.Kind == requires.Namespace {
+		q.namespace = r.Name
+	} else if r.Namespace == requires.Every {
+		q.namespace = metav1.NamespaceAll
+	}
+	if r.SameNode {
+		q.node = w.Node
 	}
 	if w.Pod == "" {
 		q.home = w.Namespace
@@ -80,11 +94,15 @@ func Bind(r requires.Requirement, w Waiter, p Policy) Query {
 	if q.mayNeedReview(w.Namespace) {
 		q.asker = account{w.Namespace, cmp.Or(w.Account, "default")}
 	}
-	if r.SameNode {
-		q.node = w.Node
-	}
-	if q.namespace == w.Namespace {
+	q.inOwnNamespace = q.namespace == w.Namespace && !p.AllowCrossNamespace
+	switch here := q.namespace == w.Namespace; {
+	case !r.IsSet() && here:
 		q.self = selfIn(r, w)
+	case r.IsSet() && (here || q.namespace == metav1.NamespaceAll):
+		q.set.own = w.ownIn(r)
+	}
+	if r.Kind == requires.Helm || r.Kind == requires.Namespace {
+		q.home = cmp.Or(q.asker.namespace, q.namespace)
 	}
 	return q
 }
@@ -94,21 +112,23 @@ func (q Query) Key() string {
 	return fmt.Sprintf("%s %#v", q.r, q.facts)
 }
 
-// Requirement is what the query asks, with the namespace of its target.
-func (q Query) Requirement() requires.Requirement {
-	r := q.r
-	r.Namespace = q.namespace
-	return r
-}
+// Kind is that of the query's requirement.
+func (q Query) Kind() requires.Kind { return q.r.Kind }
 
 // Check answers the query. An error while looking becomes a Waiting result
 // with a reason of its own.
 func (q Query) Check(ctx context.Context, cluster Cluster) Result {
 	own, parts := q.Step(ctx, cluster)
 	results := make([]Result, len(parts))
+	var group errgroup.Group
+	group.SetLimit(parallelParts)
 	for i, part := range parts {
-		results[i] = part.Check(ctx, cluster)
+		group.Go(func() error {
+			results[i] = part.Check(ctx, cluster)
+			return nil
+		})
 	}
+	_ = group.Wait()
 	return q.Join(own, results)
 }
 
@@ -121,12 +141,18 @@ func (q Query) Step(ctx context.Context, cluster Cluster) (own Result, parts []Q
 	}
 	c := &check{Query: q, cluster: cluster}
 	result, err := c.run(ctx, row)
-	if err == nil {
-		return result, c.parts
+	if err != nil {
+		blocker := c.explain(err)
+		blocker.Notes, blocker.MutatesPods = result.Notes, result.MutatesPods
+		result, c.parts, c.members = blocker, nil, nil
 	}
-	blocker := c.explain(err)
-	blocker.Notes, blocker.MutatesPods = result.Notes, result.MutatesPods
-	return blocker, nil
+	if result = q.giveUp(result); q.set.member && !q.r.IsSet() {
+		result.subject = c.asChild(result).Requirement
+	}
+	for _, m := range c.members {
+		result.partNames = append(result.partNames, m.String())
+	}
+	return result, append(c.parts, c.bindParts(c.members)...)
 }
 
 // Join is the second half. It takes what Step returned, with the result of each part in place of its query.
@@ -134,10 +160,15 @@ func (q Query) Join(own Result, parts []Result) Result {
 	if len(parts) == 0 {
 		return own
 	}
+	if own.partNames != nil {
+		return q.joinSet(own, parts)
+	}
 	if q.selectsOwnJob() && slices.Contains(parts[0].jobs, q.self) {
 		return selfDependency(jobs.ref(q.namespace, q.self))
 	}
-	return AllOf(append([]Result{own}, parts...)...)
+	result := parts[0] // the rest, for any waiter
+	result.Notes = slices.Concat(own.Notes, result.Notes)
+	return result
 }
 
 // check is one evaluation of a query.
@@ -150,6 +181,11 @@ type check struct {
 	// undivided keeps the whole answer in this evaluation. Otherwise some may be left to parts.
 	undivided bool
 	parts     []Query
+	members   []part // of a set, which become parts too
+	// A match of "*" has been read by the list already.
+	matched bool
+	listed  []byte
+	memo    *memo
 }
 
 func (c *check) run(ctx context.Context, row kind) (Result, error) {
@@ -164,6 +200,9 @@ func (c *check) run(ctx context.Context, row kind) (Result, error) {
 
 func (c *check) runOn(ctx context.Context, row kind, resource Resource) (Result, error) {
 	c.target, c.mayQuote = resource.ref(c.namespace, c.r.Name), !c.forPod || c.admitted
+	if c.r.IsSet() {
+		c.target.name = ""
+	}
 	if c.forPod && !row.public {
 		if admission, err := c.admit(ctx); err != nil || admission.State != Ready {
 			return admission, err
@@ -176,14 +215,22 @@ func (c *check) runOn(ctx context.Context, row kind, resource Resource) (Result,
 		c.parts = []Query{shared}
 		return ready(), nil
 	}
+	if own, ok := ownKinds[resource.GroupResource()]; ok && c.r.Kind == requires.Object && !hasTest(c.r) {
+		judge := *c
+		judge.r.Kind, judge.r.WebhookType, judge.r.Resource = own.Kind, own.WebhookType, ""
+		c, row = &judge, kinds[own.Kind]
+	}
+	if c.r.Name == requires.Every && c.r.Kind != requires.Manifest {
+		return c.everyMatch(ctx, row)
+	}
 	return row.check(c, ctx)
 }
 
 // forAnyWaiter returns the rest of a check whose waiter no longer matters, so that thousands can share its reads.
-// Of rbac, the access reviews are the answer itself.
+// Of rbac, the access reviews are the answer itself, and the parts of a set are shared instead.
 func (c *check) forAnyWaiter() (Query, bool) {
 	reviewed := c.asker != account{} && c.mayQuote
-	if c.undivided || c.r.Kind == requires.RBAC || !reviewed && !c.selectsOwnJob() {
+	if c.undivided || c.r.Kind == requires.RBAC || c.r.Kind == requires.Helm || c.r.Kind == requires.Namespace || !reviewed && !c.selectsOwnJob() {
 		return Query{}, false
 	}
 	q := c.Query

@@ -1,6 +1,7 @@
 package gates
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -44,6 +45,15 @@ type Result struct {
 	converters map[string][]string
 	// jobs names those that a selector matched.
 	jobs []string
+	// Children are the objects of a set. The State is theirs together, and the Message tells of the first few.
+	Children []Child
+
+	hopeless   bool     // waiting will not help
+	idle       string   // why an object of a set is not waited for
+	existsOnly string   // the kind of an object that fits no rule
+	subject    string   // the requirement of an object of a set
+	partNames  []string // what to call each part until it has answered
+	workloads  int      // among the Children
 }
 
 // Note is a remark that does not block.
@@ -76,6 +86,7 @@ func AllOf(parts ...Result) Result {
 				ids = append(ids, part.Evidence)
 			}
 			all.Notes = append(all.Notes, part.Notes...)
+			all.hopeless, all.idle, all.existsOnly = all.hopeless || part.hopeless, cmp.Or(all.idle, part.idle), cmp.Or(all.existsOnly, part.existsOnly)
 			all.Transient, all.MutatesPods = all.Transient || part.Transient, all.MutatesPods || part.MutatesPods
 			for namespace, selectors := range part.converters {
 				if all.converters == nil {
@@ -87,6 +98,8 @@ func AllOf(parts ...Result) Result {
 	}
 	if all.Message = sanitize.FirstFew(messages, "; "); all.State == Ready {
 		all.Evidence = evidence(ids)
+	} else {
+		all.idle, all.existsOnly = "", ""
 	}
 	return all
 }

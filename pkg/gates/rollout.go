@@ -1,12 +1,18 @@
 package gates
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // rollout is the progress of a Deployment, StatefulSet or DaemonSet.
 type rollout struct {
 	meta               *metav1.ObjectMeta
 	selector           *metav1.LabelSelector
+	template           *corev1.PodSpec
 	observedGeneration int64
+	// refusal is why no pod can be created, if the workload itself says so.
+	refusal string
 
 	desired, existing, available int32
 	// toUpdate is how many pods the strategy will bring to the current template.
@@ -22,6 +28,8 @@ func (c *check) rolloutStatus(r rollout) Result {
 	switch {
 	case r.observedGeneration < r.meta.Generation:
 		return staleStatus(c.target, r.observedGeneration, r.meta.Generation)
+	case r.desired == 0 && c.inSet():
+		return AllOf(ready(r.meta.UID), idle("wants no pods"))
 	case r.desired == 0:
 		return r.empty
 	case c.r.Min > int(r.desired):

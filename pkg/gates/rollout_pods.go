@@ -13,13 +13,18 @@ import (
 // StatefulSets and DaemonSets count a terminating pod for as long as it is Ready, and any status can lag.
 func (c *check) rolledOut(ctx context.Context, r rollout) (Result, error) {
 	result := c.rolloutStatus(r)
-	if result.State != Ready {
+	own := pods.ref(r.meta.Namespace, "").matching(metav1.FormatLabelSelector(r.selector))
+	switch {
+	case result.idle != "", result.State != Ready && (r.desired == 0 || result.Reason == reasonStaleStatus):
 		return result, nil
+	case result.State != Ready && r.refusal != "":
+		return cause{text: r.refusal}.addTo(result), nil
+	case result.State != Ready:
+		return c.withCause(ctx, result, beneath{own.Namespace, own.Selector, r.meta, r.template}), nil
 	}
 	var seen, deleted int
 	serving := map[string]bool{}
-	own := pods.ref(r.meta.Namespace, "").matching(metav1.FormatLabelSelector(r.selector))
-	err := list(ctx, c, own, func(p *podState) {
+	err := c.eachPod(ctx, own, func(p *podState) {
 		if !c.mayControl(r.meta, p) {
 			return
 		}

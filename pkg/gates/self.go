@@ -28,6 +28,19 @@ func selfIn(r requires.Requirement, w Waiter) string {
 	return ""
 }
 
+// ownIn returns what a set must leave out, since it cannot be ready before the waiter starts.
+func (w Waiter) ownIn(r requires.Requirement) objectName {
+	if r.Kind == requires.Pod || strings.HasPrefix(strings.ToLower(r.Resource), "po") {
+		return objectName{pods.Kind, w.Namespace, w.Pod}
+	}
+	for _, resource := range workloadKinds {
+		if name := w.own(resource); name != "" {
+			return objectName{resource.Kind, w.Namespace, name}
+		}
+	}
+	return objectName{}
+}
+
 // own names the object of a resource that the waiter is, or belongs to.
 func (w Waiter) own(resource Resource) string {
 	switch resource {

@@ -12,7 +12,7 @@ func (c *check) statefulSet(ctx context.Context) (Result, error) {
 	return c.whenPresent(ctx, c.target, &s, func() (Result, error) {
 		desired := ptr.Deref(s.Spec.Replicas, 1)
 		r := rollout{
-			meta: &s.ObjectMeta, selector: s.Spec.Selector, observedGeneration: s.Status.ObservedGeneration,
+			meta: &s.ObjectMeta, selector: s.Spec.Selector, template: &s.Spec.Template.Spec, observedGeneration: s.Status.ObservedGeneration,
 			desired: desired, existing: s.Status.Replicas, available: s.Status.AvailableReplicas,
 			toUpdate: desired, updated: s.Status.UpdatedReplicas,
 			empty: c.scaledToZero(),

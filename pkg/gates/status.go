@@ -14,7 +14,7 @@ func (c *check) whenPresent(ctx context.Context, r ref, into metav1.Object, judg
 	case err != nil:
 		return Result{}, err
 	case !found:
-		return notFound(r), nil
+		return c.missing(ctx, r), nil
 	case into.GetDeletionTimestamp() != nil:
 		return terminating(r), nil
 	}

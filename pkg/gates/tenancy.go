@@ -1,19 +1,23 @@
 package gates
 
-import "context"
+import (
+	"context"
+
+	"ready.io/readygate/pkg/requires"
+)
 
 // mayNeedReview decides whether the answer can depend on the pod's account.
 func (q Query) mayNeedReview(home string) bool {
 	switch {
 	case kinds[q.r.Kind].public:
 		return false
-	case q.r.CEL != "", q.r.Subject != "":
+	case q.r.CEL != "", q.r.Subject != "", q.r.Resource != "" && q.r.Name == requires.Every:
 		return true
 	case q.policy.AllowCrossNamespace:
 		return false
 	}
-	// Only discovery can tell whether a named resource is cluster-scoped, or name= is a namespace.
-	return q.r.Resource != "" || q.r.ResourceName != "" || q.namespace != home || q.r.In != "" && q.r.In != home
+	// Only discovery can tell whether a named resource is cluster-scoped, or name= is a namespace. A release may hold anything.
+	return q.r.Kind == requires.Helm || q.r.Resource != "" || q.r.ResourceName != "" || q.namespace != home || q.r.In != "" && q.r.In != home
 }
 
 // refusals are the reasons with which admit turns a pod away.
@@ -22,7 +26,7 @@ var refusals = []string{reasonCrossNamespaceNotAllowed, reasonReadNotAllowed, re
 // admit applies the tenancy rules, and is Ready if the pod may ask. It does not
 // read the target, so a refusal says nothing about it.
 func (c *check) admit(ctx context.Context) (Result, error) {
-	if needed, guarded := c.neededRight(); guarded {
+	for _, needed := range c.neededRights() {
 		allowed, err := c.review(ctx, c.asker.subject(), needed)
 		if err != nil {
 			return Result{}, err
@@ -68,19 +72,30 @@ func (c *check) admitReviews(ctx context.Context, requests []permission) (Result
 	return ready(), nil
 }
 
-// neededRight is what the pod's account must be allowed to do by itself, if anything. For subject=, see admitReviews.
-func (c *check) neededRight() (permission, bool) {
+// neededRights are what the pod's account must be allowed to do by itself, if anything. For subject=, see admitReviews.
+func (c *check) neededRights() (needed []permission) {
 	home := c.asker.namespace
 	outside := c.target.namespace != home || c.r.In != "" && c.r.In != home
 	switch {
-	case c.asker == account{}, c.r.Subject != "", !outside && c.r.CEL == "":
-		return permission{}, false
+	case c.asker == account{}, c.r.Subject != "":
+	case c.r.CEL == "" && !c.listsSecrets() && (!outside || c.policy.AllowCrossNamespace):
 	case c.target.resource == serviceAccounts && c.r.Resource == "":
-		return accessReviews.ref("", "").permission("create"), true
-	case c.r.Selector != "":
-		return c.target.permission("list"), true
+		needed = append(needed, accessReviews.ref("", "").permission("create"))
+	case c.r.Kind == requires.Namespace:
+		for _, resource := range workloadKinds {
+			needed = append(needed, resource.ref(c.namespace, "").permission("list"))
+		}
+	case c.r.Selector != "" || c.r.IsSet():
+		needed = append(needed, c.target.permission("list"))
+	default:
+		needed = append(needed, c.target.permission("get"))
 	}
-	return c.target.permission("get"), true
+	return needed
+}
+
+// listsSecrets is true if a blocker would tell the names of Secrets that the pod did not name.
+func (c *check) listsSecrets() bool {
+	return c.target.isSecret() && c.r.Name == requires.Every && !c.set.member
 }
 
 func (c *check) refusal(needed permission) Result {
@@ -92,6 +107,9 @@ func (c *check) refusal(needed permission) Result {
 	if c.r.CEL != "" {
 		return waiting(reasonReadNotAllowed, "cel= reads the object, and account %s may not %s", c.asker, needed).
 			withHint("Grant it: %s", grant)
+	}
+	if c.listsSecrets() {
+		return waiting(reasonReadNotAllowed, "this names Secrets, and account %s may not %s", c.asker, needed).withHint("Grant it: %s", grant)
 	}
 	return waiting(reasonCrossNamespaceNotAllowed, "this is outside the pod's namespace, and account %s may not %s", c.asker, needed).
 		withHint("Grant it: %s  Or let every pod ask: %s", grant, c.policy.Grant.enable("allowCrossNamespace"))

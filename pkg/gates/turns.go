@@ -9,6 +9,8 @@ import (
 // bounds the processor time and the objects in memory that one tenant can claim.
 var celTurns turns
 
+var recordTurns turns
+
 // turns is a lock for each key.
 type turns struct {
 	mu    sync.Mutex

@@ -84,8 +84,8 @@ func (c *check) hooksWork(ctx context.Context, matches []*configuration) (Result
 		if c.r.WebhookType != "" {
 			what = c.r.WebhookType + " webhook"
 		}
-		return waiting(reasonNotFound, "no %s or configuration has this name", what).
-			withHint("Install it, or check the name with: kubectl get mutatingwebhookconfigurations,validatingwebhookconfigurations"), nil
+		return suggest(waiting(reasonNotFound, "no %s or configuration has this name", what).
+			withHint("Install it, or check the name with: kubectl get mutatingwebhookconfigurations,validatingwebhookconfigurations"), c.r.Name, c.hookNames(ctx)), nil
 	}
 	var parts []Result
 	var byServer [][]hook // an operator often has dozens of hooks on one
@@ -117,6 +117,19 @@ func (c *check) hooksWork(ctx context.Context, matches []*configuration) (Result
 		parts = append(parts, result)
 	}
 	return AllOf(parts...), nil
+}
+
+func (c *check) hookNames(ctx context.Context) (names []string) {
+	for _, resource := range []Resource{mutatingWebhooks, validatingWebhooks} {
+		if !c.forPod && !c.inSet() { // for many pods, decoding every configuration costs too much
+			_ = c.eachConfiguration(ctx, resource, "", func(config *configuration) {
+				for _, h := range config.Hooks {
+					names = append(names, config.Name, h.Name)
+				}
+			})
+		}
+	}
+	return names
 }
 
 func (c *check) serverOfHooksWorks(ctx context.Context, hooks []hook) (Result, error) {

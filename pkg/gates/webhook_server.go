@@ -113,7 +113,7 @@ func (c *check) serviceAnswers(ctx context.Context, config admissionv1.WebhookCl
 		return Result{}, err
 	}
 	if countServing(backends) == 0 {
-		return noEndpoints(r, backends), nil
+		return c.withCauseBehind(ctx, noEndpoints(r, backends), &service), nil
 	}
 	route := ready()
 	if !c.r.HandshakeOnly {

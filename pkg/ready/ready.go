@@ -29,7 +29,7 @@ type Options struct {
 }
 
 // Wait returns nil once all requirements hold at the same time. They are written as on the
-// command line, such as "rbac:alice/default-editor can=create:tfjobs.kubeflow.org".
+// command line, such as "rbac:alice/default-editor can=create:tfjobs.kubeflow.org", "manifest:config/" or "helm:shop/db".
 //
 // It gives up when ctx ends, or after five minutes if ctx has no deadline. The error then lists
 // each blocker and wraps the context's error. A malformed or failed requirement, or a cluster that
@@ -64,5 +64,5 @@ func (o Options) Wait(ctx context.Context, cfg *rest.Config, requirements ...str
 	case len(report.Blockers()) == 0:
 		return fmt.Errorf("not ready: %w: every requirement holds, but not yet for %s", err, o.StableFor)
 	}
-	return fmt.Errorf("not ready: %w\n%s", err, verdict.Lines(report.Blockers()))
+	return fmt.Errorf("not ready: %w\n%s", err, verdict.Lines(verdict.Blockers(report.Unfolded())))
 }

@@ -6,7 +6,7 @@ import (
 	"unicode/utf8"
 )
 
-// ParseArgs reads requirements from a command line, where dryrun: is allowed too.
+// ParseArgs reads requirements from a command line, where dryrun: and manifest: are allowed too.
 // An argument may hold an option, a requirement or several. A value whose quotes
 // the shell has removed (cel=a == b) stays one value. Any error is an *Error whose
 // message names the argument.
@@ -60,6 +60,9 @@ func requote(arg string) string {
 		}
 		return name + "=" + quote(value)
 	}
+	if labels, found := strings.CutPrefix(arg, selectorOption.name+"="); found && only(labels, selectorChars) && strings.Contains(labels, "(") {
+		return selectorOption.name + "=" + quote(labels)
+	}
 	name, text, _ := strings.Cut(arg, ":")
 	k := kindNamed(name)
 	if first, _ := utf8.DecodeRuneInString(strings.TrimSpace(text)); k != nil && k.name == Exec && text != "" && closers(first) == "" {
@@ -68,7 +71,7 @@ func requote(arg string) string {
 	if k == nil || text == "" || isQuoted(text) || k.continuesIn(text) {
 		return arg
 	}
-	if k.name == DryRun || k.target.selects && only(text, selectorChars) && strings.ContainsAny(text, "(!=") && strings.Trim(text, ", ") == text {
+	if k.commandLineOnly || k.target.selects && only(text, selectorChars) && strings.ContainsAny(text, "(!=") && strings.Trim(text, ", ") == text {
 		return name + ":" + quote(text)
 	}
 	return arg
@@ -97,7 +100,7 @@ func (k *kind) continuesIn(text string) bool {
 	for i, word := range strings.FieldsFunc(text, endsToken) {
 		option, _, isOption := strings.Cut(word, "=")
 		name, _, isKind := strings.Cut(word, ":")
-		if isOption && k.options.named(option) != nil || i > 0 && isKind && kindNamed(name) != nil {
+		if isOption && (k.mustBeOption(option) || i > 0 && k.options.named(option) != nil && strings.Contains(text, " "+word)) || i > 0 && isKind && kindNamed(name) != nil {
 			return true
 		}
 	}

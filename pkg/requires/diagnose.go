@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/internal/sanitize"
 )
 
 // otherKinds maps words that people try to what does the job.
@@ -13,7 +14,7 @@ var otherKinds = map[string]Kind{
 	"endpoint": Service, "endpoints": Service, "ep": Service,
 	"mutatingwebhookconfiguration": Webhook, "validatingwebhookconfiguration": Webhook,
 	"host": DNS, "port": TCP, "pg": Postgres, "psql": Postgres, "mongo": MongoDB, "rabbitmq": AMQP, "command": Exec, "cmd": Exec,
-	"pvc": Object, "pv": Object, "node": Object, "ns": Object, "namespace": Object, "ingress": Object,
+	"pvc": Object, "pv": Object, "node": Object, "ingress": Object, "release": Helm, "chart": Helm, "file": Manifest,
 }
 
 // notARequirement explains text that stands where a requirement should start.
@@ -85,7 +86,7 @@ func unknownKind(word, target string) error {
 	}
 	other, found := otherKinds[strings.ToLower(word)]
 	if other == Object {
-		return problem(message + "; object: takes any resource, as in object:" + strings.ToLower(word) + "/NAME exists=true")
+		return problem(message + "; object: takes any resource, as in object:" + strings.ToLower(word) + "/NAME")
 	}
 	if found {
 		return problem(message + didYouMean(string(other)+":"))
@@ -93,7 +94,7 @@ func unknownKind(word, target string) error {
 	if tcpTarget.parse(&Requirement{}, word+":"+target) == nil {
 		return problem(message + didYouMean("tcp:"+word+":"+target))
 	}
-	if k := kindNamed(nearest(word, slices.Concat(canonical, spellings))); k != nil {
+	if k := kindNamed(sanitize.Nearest(word, slices.Concat(canonical, spellings))); k != nil {
 		if !only(target, alphanumeric+"-./=") || strings.HasPrefix(target, "//") {
 			target = ""
 		}
@@ -114,7 +115,7 @@ func (k *kind) unknownOption(name, value string, r Requirement) error {
 	if slices.Contains([]string{"in", "ns", "namespace"}, strings.ToLower(name)) && k.target.namespaced && isLabel(value) {
 		return problem(message + didYouMean(k.inNamespace(r, value)))
 	}
-	if near := nearest(name, known); near != "" {
+	if near := sanitize.Nearest(name, known); near != "" {
 		return problem(message + didYouMean(near+"="))
 	}
 	if len(known) == 0 {
@@ -129,7 +130,7 @@ func (k *kind) unknownOption(name, value string, r Requirement) error {
 
 // inNamespace spells r's target in another namespace.
 func (k *kind) inNamespace(r Requirement, namespace string) string {
-	if r.Selector != "" {
+	if r.Selector != "" || r.Name == Every {
 		return "in=" + namespace
 	}
 	r.Namespace = namespace

@@ -68,43 +68,6 @@ func didYouMean(spellings ...string) string {
 	return "; did you mean " + strings.Join(spellings, " or ") + "?"
 }
 
-// nearest returns the candidate that word is most likely a slip for, or "".
-func nearest(word string, candidates []string) string {
-	if len(word) > maxEcho {
-		return ""
-	}
-	word = strings.ToLower(word)
-	best, bestDistance := "", min(len(word)/3, 3)+1
-	for _, candidate := range candidates {
-		if d := distance(word, strings.ToLower(candidate)); d < bestDistance {
-			best, bestDistance = candidate, d
-		}
-	}
-	return best
-}
-
-// distance counts the insertions, deletions, replacements and swaps of neighbours that turn a into b.
-func distance(a, b string) int {
-	d := make([][]int, len(a)+1)
-	for i := range d {
-		d[i] = make([]int, len(b)+1)
-		for j := range d[i] {
-			switch {
-			case i == 0 || j == 0:
-				d[i][j] = i + j
-			case a[i-1] == b[j-1]:
-				d[i][j] = d[i-1][j-1]
-			default:
-				d[i][j] = 1 + min(d[i-1][j], d[i][j-1], d[i-1][j-1])
-				if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
-					d[i][j] = min(d[i][j], d[i-2][j-2]+1)
-				}
-			}
-		}
-	}
-	return d[len(a)][len(b)]
-}
-
 // oneOf returns the choice that value spells, in any letter case.
 func oneOf(value string, choices ...string) (string, error) {
 	for _, choice := range choices {
@@ -113,7 +76,7 @@ func oneOf(value string, choices ...string) (string, error) {
 		}
 	}
 	message := echo(value) + " is not " + strings.Join(choices, " or ")
-	if near := nearest(value, choices); near != "" {
+	if near := sanitize.Nearest(value, choices); near != "" {
 		message += didYouMean(near)
 	}
 	return "", problem(message)

@@ -42,6 +42,9 @@ const (
 	GRPC        Kind = "grpc"
 	GRPCTLS     Kind = "grpcs"
 	Exec        Kind = "exec"
+	Namespace   Kind = "namespace"
+	Helm        Kind = "helm"
+	Manifest    Kind = "manifest"
 )
 
 // kind is the grammar of one Kind.
@@ -55,6 +58,8 @@ type kind struct {
 	inPod           bool
 	needsDriver     bool
 	commandLineOnly bool
+	// isSet kinds stand for many objects. In a comment or in free text their names are only words.
+	isSet bool
 }
 
 var kinds = []kind{
@@ -63,16 +68,20 @@ var kinds = []kind{
 	{name: Webhook, aliases: []string{"webhooks"}, target: webhookTarget, options: options{typeOption, probeOption}},
 	{name: APIService, aliases: []string{"apiservices"}, target: apiServiceTarget},
 	{name: Service, aliases: []string{"services", "svc"}, target: serviceTarget, options: options{minOption, portOption}},
-	{name: Deployment, aliases: []string{"deployments", "deploy"}, target: namedTarget, options: options{minOption}},
-	{name: StatefulSet, aliases: []string{"statefulsets", "sts"}, target: namedTarget, options: options{minOption}},
-	{name: DaemonSet, aliases: []string{"daemonsets", "ds"}, target: namedTarget, options: options{minOption, nodeOption}, check: checkDaemonSet},
-	{name: Pod, aliases: []string{"pods", "po"}, target: selectableTarget, options: options{inOption, minOrAllOption}, check: checkPod},
-	{name: Job, aliases: []string{"jobs"}, target: selectableTarget, options: options{inOption, onFailureOption}},
+	{name: Deployment, aliases: []string{"deployments", "deploy"}, target: workloadTarget, options: workloadOptions},
+	{name: StatefulSet, aliases: []string{"statefulsets", "sts"}, target: workloadTarget, options: workloadOptions},
+	{name: DaemonSet, aliases: []string{"daemonsets", "ds"}, target: workloadTarget, options: slices.Concat(workloadOptions, options{nodeOption}), check: checkDaemonSet},
+	{name: Pod, aliases: []string{"pods", "po"}, target: orEvery(selectableTarget), options: options{selectorOption, inOption, minOrAllOption}, check: checkPod},
+	{name: Job, aliases: []string{"jobs"}, target: orEvery(selectableTarget), options: options{selectorOption, inOption, minMatchesOption, onFailureOption}},
 	{name: ConfigMap, aliases: []string{"configmaps", "cm"}, target: namedTarget, options: options{keyOption}},
 	{name: Secret, aliases: []string{"secrets"}, target: namedTarget, options: options{keyOption}},
 	{name: Certificate, aliases: []string{"certificates", "cert", "certs"}, target: namedTarget},
-	{name: Object, aliases: []string{"objects"}, target: objectTarget, options: options{conditionOption, celOption, existsOption, generationOption}, check: checkObject},
-	{name: Absent, target: objectTarget},
+	{name: Object, aliases: []string{"objects"}, target: orEvery(objectTarget), check: checkObject,
+		options: options{conditionOption, celOption, existsOption, generationOption, selectorOption, inOption, minMatchesOption, onFailureOption}},
+	{name: Absent, target: orEvery(objectTarget), options: options{selectorOption, inOption}},
+	{name: Namespace, aliases: []string{"namespaces", "ns"}, target: namespaceTarget, options: options{setFailureOption}, isSet: true},
+	{name: Helm, target: releaseTarget, options: options{setFailureOption}, isSet: true},
+	{name: Manifest, target: pathTarget, options: options{recursiveOption, kustomizeOption, setFailureOption}, check: checkManifest, isSet: true, commandLineOnly: true},
 	{name: TCP, target: tcpTarget, options: options{containerOption}, inPod: true},
 	{name: DNS, target: dnsTarget, options: options{containerOption}, inPod: true},
 	{name: HTTP, target: urlTarget, options: httpOptions, check: checkHTTP, inPod: true},
@@ -91,6 +100,11 @@ var kinds = []kind{
 	{name: Exec, target: commandTarget, options: options{attemptTimeoutOption, containerOption}, inPod: true},
 	{name: DryRun, target: fileTarget, commandLineOnly: true},
 }
+
+var (
+	workloadTarget  = orEvery(namedTarget)
+	workloadOptions = options{selectorOption, inOption, minOption, onFailureOption}
+)
 
 // server is the grammar of a database or broker.
 func server(name Kind, all options, aliases ...string) kind {
@@ -150,7 +164,7 @@ func checkDaemonSet(r Requirement) error {
 }
 
 func checkPod(r Requirement) error {
-	if r.Selector == "" && r.Min > 1 {
+	if r.Selector == "" && r.Name != Every && r.Min > 1 {
 		return problem("a name matches one pod, so this min= could never hold; use a selector, such as pod:app=" + r.Name)
 	}
 	return nil
@@ -164,10 +178,7 @@ func checkObject(r Requirement) error {
 			tests++
 		}
 	}
-	switch {
-	case tests == 0:
-		return problem("object: needs a test; add " + choices)
-	case tests > 1:
+	if tests > 1 {
 		return problem("object: takes only one of " + choices + "; write a requirement for each")
 	}
 	return nil

@@ -89,7 +89,7 @@ func swallowed(comment scanner) (position, bool) {
 		word := comment.until(isSpace)
 		name, target, _ := strings.Cut(word, ":")
 		// "# crd:old" is commented out on purpose, and "see https://…" is a reference.
-		if k := kindNamed(name); k != nil && target != "" && k.mayStart(target) && previous != "#" && !strings.EqualFold(previous, "see") {
+		if k := kindNamed(name); k != nil && !k.isSet && target != "" && k.mayStart(target) && previous != "#" && !strings.EqualFold(previous, "see") {
 			return start.position(), true
 		}
 		if word != "-" {

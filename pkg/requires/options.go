@@ -39,8 +39,10 @@ var (
 		format: func(r Requirement) []string { return when(r.In != "", r.In) }}
 	nameOption = option{name: "name", usage: "NAME", set: setResourceName,
 		format: func(r Requirement) []string { return when(r.ResourceName != "", quoteName(r.ResourceName)) }}
-	inOption = option{name: "in", usage: "NAMESPACE", set: setIn,
-		format: func(r Requirement) []string { return when(r.Selector != "" && r.Namespace != "", r.Namespace) }}
+	inOption = option{name: "in", usage: "NAMESPACE|*", set: setIn,
+		format: func(r Requirement) []string {
+			return when((r.Selector != "" || r.Name == Every) && r.Namespace != "", r.Namespace)
+		}}
 	minOption      = option{name: "min", usage: "NUMBER", set: setMin, format: formatMin}
 	minOrAllOption = option{name: "min", usage: "NUMBER|all", set: setMinOrAll, format: formatMin}
 	portOption     = option{name: "port", usage: "NUMBER|NAME", set: setPort,
@@ -137,11 +139,16 @@ func setScope(r *Requirement, value string) error {
 }
 
 func setIn(r *Requirement, value string) error {
-	if err := checkName("namespace", value, isLabel); err != nil {
+	switch err := checkName("namespace", value, isLabel); {
+	case value == Every && r.Name != Every:
+		return problem(`all namespaces go only with "*" for the name, and any labels in selector=`)
+	case value != Every && err != nil:
 		return err
-	}
-	if r.Selector == "" {
-		return problem("it goes with a selector" + didYouMean(string(r.Kind)+":"+value+"/"+r.Name))
+	case r.Selector == "" && r.Name != Every:
+		moved := Requirement{Resource: r.Resource, Namespace: value, Name: r.Name}
+		return problem(`it goes with a selector or "*"` + didYouMean(string(r.Kind)+":"+strings.TrimPrefix(formatObject(moved), "/")))
+	case r.Namespace != "" && r.Namespace != value:
+		return problem("the target names another namespace; keep one")
 	}
 	r.Namespace = value
 	return nil

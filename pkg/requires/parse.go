@@ -8,10 +8,10 @@ import (
 	"ready.io/readygate/internal/variable"
 )
 
-const (
-	maxRequirements = 64
-	maxBytes        = 16 << 10
-)
+// MaxRequirements is how many may be written, whatever they stand for.
+const MaxRequirements = 64
+
+const maxBytes = 16 << 10
 
 // Parse reads the value of ready.io/requires. It drops duplicates and keeps the
 // order. Any error is an *Error.
@@ -143,7 +143,8 @@ func (p *parser) requirement(s *scanner, afterSeparator bool) *Error {
 		return errorAt(start, p.notARequirement(*s, afterSeparator))
 	}
 	if k.commandLineOnly && !p.commandLine {
-		return errorAt(start, problem(string(k.name)+": acts as the caller, so it works only with `kubectl ready wait`; in a pod, use webhook:NAME"))
+		instead := map[Kind]string{DryRun: "webhook:NAME", Manifest: "helm:, namespace:, or what wait --print lists"}[k.name]
+		return errorAt(start, problem(string(k.name)+": acts as the caller, so it works only with `kubectl ready wait`; in a pod, use "+instead))
 	}
 	*s, p.previous = rest.pastBlanks(), k
 	r, warning, err := p.read(k, s)
@@ -188,8 +189,8 @@ func (p *parser) add(k *kind, r Requirement) error {
 	if slices.Contains(p.spelled, spelled) {
 		return nil
 	}
-	if len(p.found) == maxRequirements {
-		return problem("too many requirements; the limit is " + strconv.Itoa(maxRequirements))
+	if len(p.found) == MaxRequirements {
+		return problem("too many requirements; the limit is " + strconv.Itoa(MaxRequirements))
 	}
 	for _, validate := range p.validate {
 		if err := validate(r); err != nil {
@@ -202,7 +203,7 @@ func (p *parser) add(k *kind, r Requirement) error {
 
 func (k *kind) readTarget(s *scanner, r *Requirement) *Error {
 	start := s.position()
-	if name, _ := s.wordBefore('='); s.atBreak() || k.options.named(name) != nil {
+	if name, _ := s.wordBefore('='); s.atBreak() || k.mustBeOption(name) {
 		return errorAt(start, k.noTarget())
 	}
 	text, quoted, err := k.readValue(s, k.target.shape)

@@ -60,7 +60,19 @@ var canonical = map[string]req{
 	"dns:db.data.svc.":                                                    {Kind: requires.DNS, Name: "db.data.svc."},
 	"http://[::1]:80/a,crd:b;c?d=$(E)#f":                                  {Kind: requires.HTTP, Address: "http://[::1]:80/a,crd:b;c?d=$(E)#f"},
 	`https://u:p@web/ status=200,401 contains='"ok": true' insecure=true`: {Kind: requires.HTTPS, Address: "https://u:p@web/", Status: []int{200, 401}, Contains: `"ok": true`, Insecure: true},
-	`dryrun:"my file.yaml"`:                                               {Kind: requires.DryRun, Name: "my file.yaml"},
+	"object:kafkas/events on-failure=fail":                                {Kind: requires.Object, Resource: "kafkas", Name: "events", OnFailure: "fail"},
+	"object:kafkas/* condition=Ready selector=a=b,c!=d in=* min=2":        {Kind: requires.Object, Resource: "kafkas", Name: "*", Namespace: "*", Selector: "a=b,c!=d", Min: 2, Condition: "Ready", ConditionStatus: "True"},
+	`deployment:* selector="tier in (a,b)" in=shop on-failure=start`:      {Kind: requires.Deployment, Name: "*", Namespace: "shop", Selector: "tier in (a,b)", OnFailure: "start"},
+	"pod:*":                                 {Kind: requires.Pod, Name: "*"},
+	"job:* selector=step=1 min=3":           {Kind: requires.Job, Name: "*", Selector: "step=1", Min: 3},
+	"pod:selector=a,b=c":                    {Kind: requires.Pod, Selector: "selector=a,b=c"},
+	"pod:b=c,selector=a":                    {Kind: requires.Pod, Selector: "b=c,selector=a"},
+	"absent:pods/* selector=app=old":        {Kind: requires.Absent, Resource: "pods", Name: "*", Selector: "app=old"},
+	"namespace:kubeflow on-failure=wait":    {Kind: requires.Namespace, Name: "kubeflow", OnFailure: "wait"},
+	"helm:data/postgres":                    {Kind: requires.Helm, Namespace: "data", Name: "postgres"},
+	`manifest:"my operator" recursive=true`: {Kind: requires.Manifest, Name: "my operator", Recursive: true},
+	"manifest:overlays/ci kustomize=true":   {Kind: requires.Manifest, Name: "overlays/ci", Kustomize: true},
+	`dryrun:"my file.yaml"`:                 {Kind: requires.DryRun, Name: "my file.yaml"},
 
 	"tcp:$(DB_HOST):$(DB_PORT) container=web": {Kind: requires.TCP, Address: "$(DB_HOST):$(DB_PORT)", Container: "web"},
 	"dns:$(POD).db":       {Kind: requires.DNS, Name: "$(POD).db"},
@@ -188,4 +200,22 @@ func TestParseArgs(t *testing.T) {
 	assert.EqualError(t, err, `argument 2: unknown kind "servcie"; did you mean "service:db"?`)
 	_, err = requires.ParseArgs(nil)
 	assert.ErrorContains(t, err, "no requirement is given")
+}
+
+func TestSetsAsPeopleTypeThem(t *testing.T) {
+	for text, want := range map[string]string{
+		"deploy:shop/*, ns:a":                   "deployment:* in=shop\nnamespace:a",
+		`pod:"*" job:'*'`:                       "pod:*\njob:*",
+		"Helm:db on-failure=fail":               "helm:db",
+		"sts:* selector=a=b, c=d, helm:db":      "statefulset:* selector=a=b,c=d\nhelm:db",
+		"object:kafkas/data/* in=data":          "object:kafkas/* in=data",
+		"http://web/up,helm:db":                 "http://web/up\nhelm:db",
+		"crd:a # made in namespace:b by helm:c": "crd:a",
+		"http://web contains=a,namespace:b":     `http://web contains="a,namespace:b"`,
+		"job:a=b,min=2":                         `job:"a=b,min=2"`,
+	} {
+		got, err := requires.Parse(text)
+		require.NoError(t, err, text)
+		assert.Equal(t, want, spell(got), text)
+	}
 }

@@ -3,6 +3,8 @@ package requires
 import (
 	"slices"
 	"strings"
+
+	"ready.io/readygate/internal/sanitize"
 )
 
 // commonVerbs only catches slips: an authorizer may know any verb.
@@ -50,7 +52,7 @@ func checkVerb(verb string) error {
 	if !only(verb, lowerCase+digits+"-_") || verb == "-" {
 		return problem(message + "; write VERBS:RESOURCE, as in can=get,list:pods")
 	}
-	if near := nearest(verb, commonVerbs); near != "" && distance(verb, near) == 1 {
+	if near := sanitize.Nearest(verb, commonVerbs); near != "" && sanitize.Distance(verb, near) == 1 {
 		return problem(message + didYouMean(near))
 	}
 	return nil

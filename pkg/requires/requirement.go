@@ -22,9 +22,9 @@ type Requirement struct {
 	Kind Kind
 	// Namespace is the NS/ of the target, or the in= of a selector. Empty means the waiter's own.
 	Namespace string
-	// Name is that of an object, account, CRD or webhook, a DNS name, or the file of a dry run.
+	// Name is that of an object, account, CRD, webhook or release, a DNS name, or a path. It may be [Every].
 	Name string
-	// Selector takes the place of Name for pod: and job:.
+	// Selector narrows the Name [Every]. For pod: and job: it may also take the place of Name.
 	Selector string
 	// Resource is the RESOURCE[.GROUP] of object: and absent:.
 	Resource string
@@ -51,12 +51,12 @@ type Requirement struct {
 	Port string
 	// SameNode is node=same.
 	SameNode bool
-	// OnFailure is "" (wait), "fail" or "start".
+	// OnFailure is "wait", "fail", "start", or "" for the default: to fail for namespace:, helm: and manifest:, and else to wait.
 	OnFailure string
 	// Keys must be non-empty in a ConfigMap or Secret.
 	Keys []string
 
-	// An object: has exactly one of Condition (with ConditionStatus, "True" by default), CEL and Exists.
+	// An object: has at most one of Condition (with ConditionStatus, "True" by default), CEL and Exists.
 	Condition       string
 	ConditionStatus string
 	CEL             string
@@ -98,6 +98,9 @@ type Requirement struct {
 	// Command is the program and the arguments of exec:. AttemptTimeout is zero when unset.
 	Command        []string
 	AttemptTimeout time.Duration
+
+	// Recursive and Kustomize are the -R and -k of a manifest:.
+	Recursive, Kustomize bool
 }
 
 // String returns the canonical spelling, on one line, which parses back to r.

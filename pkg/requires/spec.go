@@ -86,7 +86,7 @@ func checkKey(key string) error {
 	for _, k := range knownKeys {
 		known = append(known, strings.TrimPrefix(k, names.Prefix))
 	}
-	if near := nearest(name, known); near != "" {
+	if near := sanitize.Nearest(name, known); near != "" {
 		return problem("unknown annotation" + didYouMean(names.Prefix+near))
 	}
 	return problem("unknown annotation; use " + names.Requires + ", " + strings.Join(settingKeys, ", "))

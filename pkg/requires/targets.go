@@ -1,6 +1,7 @@
 package requires
 
 import (
+	"slices"
 	"strings"
 
 	"ready.io/readygate/internal/variable"
@@ -12,6 +13,7 @@ type target struct {
 	shape      shape
 	namespaced bool
 	selects    bool // a label selector may stand in for the name
+	matchesAll bool // "*" may
 	literal    bool // "=" and quotes do not make it a selector
 	parse      func(r *Requirement, text string) error
 	format     func(Requirement) string
@@ -36,7 +38,8 @@ func (k *kind) noTarget() error {
 }
 
 func (k *kind) setTarget(r *Requirement, text string, quoted bool) error {
-	isSelector := quoted || strings.Contains(text, "=")
+	// People quote "*" to keep it from a shell.
+	isSelector := quoted && !(k.target.matchesAll && strings.HasSuffix(text, Every)) || strings.Contains(text, "=")
 	switch {
 	case strings.TrimFunc(text, isSpace) == "":
 		return k.noTarget()
@@ -46,6 +49,8 @@ func (k *kind) setTarget(r *Requirement, text string, quoted bool) error {
 		return problem(string(k.name) + ": does not take a URL; write " + k.usage())
 	case isSelector && k.target.selects:
 		return parseSelector(r, text)
+	case isSelector && k.target.matchesAll:
+		return problem(`labels go in an option here; write "*" for the name, and add selector=LABEL=VALUE`)
 	case isSelector:
 		return problem(`a target with "=" or in quotes is a label selector, which only pod: and job: take; write ` + k.usage())
 	case isTemplate(text):
@@ -135,14 +140,21 @@ func formatSelectable(r Requirement) string {
 	if r.Selector == "" {
 		return formatNamed(r)
 	}
-	for term := range strings.SplitSeq(r.Selector, ",") {
+	return formatSelector(r.Selector)
+}
+
+func formatSelector(selector string) string {
+	for term := range strings.SplitSeq(selector, ",") {
 		key, _, found := strings.Cut(term, "=")
-		if !found || !only(term, labelChars) || (options{inOption, minOption, onFailureOption}).named(key) != nil {
-			return quote(r.Selector)
+		if !found || !only(term, labelChars) || slices.Contains(ambiguousLabels, strings.ToLower(key)) {
+			return quote(selector)
 		}
 	}
-	return r.Selector
+	return selector
 }
+
+// ambiguousLabels would be read as the options that can follow a selector.
+var ambiguousLabels = []string{"in", "min", "on-failure", "node", "condition", "cel", "exists", "generation"}
 
 func checkResource(resource string) error {
 	if !isSubdomain(strings.ToLower(resource)) || !only(resource, alphanumeric+"-.") {

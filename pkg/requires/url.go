@@ -39,7 +39,7 @@ func (p *parser) endsWord(s scanner) bool {
 		return valid
 	}
 	// Text with so many is split unseen, and so checked as usual: nothing is lost, and admission stays quick.
-	if p.trials++; p.trials > 2*maxRequirements {
+	if p.trials++; p.trials > 2*MaxRequirements {
 		return true
 	}
 	rest = rest.pastBlanks()

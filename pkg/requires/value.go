@@ -61,7 +61,13 @@ func (k *kind) pastComma(s scanner) (scanner, bool) {
 	}
 	s = s.next().pastBlanks()
 	name, _ := s.wordBefore('=')
-	return s, !s.atBreak() && !s.atKind() && closers(s.peek()) == "" && k.options.named(name) == nil
+	return s, !s.atBreak() && !s.atKind() && closers(s.peek()) == "" && !k.mustBeOption(name)
+}
+
+// mustBeOption reports whether NAME= cannot be a label.
+func (k *kind) mustBeOption(name string) bool {
+	o := k.options.named(name)
+	return o != nil && (!o.textAfterComma || !k.target.selects)
 }
 
 func (k *kind) moreItems(s *scanner, first string) string {
@@ -110,7 +116,8 @@ func (k *kind) readFreeText(s *scanner) string {
 		}
 		rest := s.next()
 		name, _ := rest.wordBefore('=')
-		if o := k.options.named(name); endsToken(rest.peek()) || rest.atKind() || o != nil && !o.textAfterComma {
+		word, _ := rest.wordBefore(':')
+		if o := k.options.named(name); endsToken(rest.peek()) || rest.atKind() && !kindNamed(word).isSet || o != nil && !o.textAfterComma {
 			return b.String()
 		}
 		b.WriteRune(s.peek())

@@ -85,6 +85,10 @@ func (r *run) largeCRDs(ctx context.Context) error {
 	if err := r.holdEach(ctx, n, missing); err != nil {
 		return err
 	}
+	// The search for deadlocks comes once, three seconds into a wait.
+	if err := pause(ctx, 7*time.Second); err != nil {
+		return err
+	}
 	requests, err := r.requestsForEach(ctx, 5, func(name string) error { return n.Create(ctx, widgets(n, name)) })
 	if err != nil {
 		return err

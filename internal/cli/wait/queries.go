@@ -14,18 +14,22 @@ import (
 	"ready.io/readygate/pkg/requires"
 )
 
-func bind(cfg *rest.Config, list []requires.Requirement, o Options) (engine.Queries, error) {
-	caller := gates.Waiter{Namespace: cmp.Or(o.Namespace, metav1.NamespaceDefault)}
+func bind(ctx context.Context, cfg *rest.Config, list []requires.Requirement, o Options) (engine.Queries, error) {
+	caller := gates.Waiter{Namespace: cmp.Or(o.Namespace, metav1.NamespaceDefault), Node: o.Node}
+	manifests, err := readManifests(ctx, list, o)
+	if err != nil {
+		return nil, err
+	}
 	return engine.Bind(list, func(r requires.Requirement) (engine.Query, error) {
 		switch {
 		case r.InPod():
 			return localQuery{r}, nil
 		case r.Kind == requires.DryRun:
 			return newDryRun(cfg, r.Name, caller.Namespace, o.Stdin)
-		case r.SameNode:
+		case r.SameNode && o.Node == "":
 			return nil, errors.New("node=same means the waiting pod's node, and there is no pod here; leave it out")
 		}
-		return gates.Bind(r, caller, gates.Policy{RouteDelay: o.RouteDelay}), gates.Validate(r)
+		return manifests.query(r, caller, o), gates.Validate(r)
 	})
 }
 

@@ -1,10 +1,15 @@
 package wait
 
 import (
+	"cmp"
+	"fmt"
+	"maps"
 	"slices"
+	"time"
 
 	"ready.io/readygate/internal/engine"
 	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/sanitize"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
 )
@@ -14,19 +19,35 @@ const ReasonNotChecked = "NotChecked"
 
 // Report is where a wait stands.
 type Report struct {
-	Items       []verdict.Item // one for each requirement, in order
+	Items       []verdict.Item      // one for each requirement, in order; that of a set has only counts
+	Objects     map[string][]Object // of each set, by its item's Requirement
 	Notes       []string
 	Stabilising bool // all hold, but not yet for long enough
 }
 
+// Object is one of a set's.
+type Object struct {
+	verdict.Item
+	Idle string `json:"idle,omitempty"` // why it is not waited for
+}
+
 func newReport(list []requires.Requirement, status engine.Status) Report {
-	report := Report{Stabilising: status.Stabilising && !status.Holds}
+	report := Report{Stabilising: status.Stabilising && !status.Holds, Objects: map[string][]Object{}}
 	for _, r := range list {
 		result := status.Results[r.String()]
-		if result.State == "" {
-			result = gates.Result{State: gates.Waiting, Reason: ReasonNotChecked, Message: "no answer yet"}
+		item := itemOf(r.Redacted(), result)
+		pending := 0
+		for _, child := range result.Children {
+			report.Objects[item.Requirement] = append(report.Objects[item.Requirement], Object{itemOf(child.Requirement, child.Result), child.Idle})
+			if child.Result.State != gates.Ready {
+				pending++
+			}
 		}
-		report.Items = append(report.Items, engine.Item(r, result))
+		// A set's own blocker, such as a release that has failed, keeps its words.
+		if fromChild := slices.ContainsFunc(result.Children, func(c gates.Child) bool { return c.Result.Reason == result.Reason }); pending > 0 && item.State != verdict.Ready && fromChild {
+			item.Message, item.Hint = fmt.Sprintf("%d of %s ready", len(result.Children)-pending, sanitize.Count(len(result.Children), "object")), ""
+		}
+		report.Items = append(report.Items, item)
 		for _, note := range result.Notes {
 			report.Notes = append(report.Notes, r.Redacted()+": "+note.Message)
 		}
@@ -34,13 +55,77 @@ func newReport(list []requires.Requirement, status engine.Status) Report {
 	return report
 }
 
+func itemOf(requirement string, result gates.Result) verdict.Item {
+	if result.State == "" {
+		result = gates.Result{State: gates.Waiting, Reason: ReasonNotChecked, Message: "no answer yet"}
+	}
+	return engine.Item(requirement, result)
+}
+
 // Blockers are the items that do not hold.
 func (r Report) Blockers() []verdict.Item { return verdict.Blockers(r.Items) }
+
+// Unfolded has each item, and after that of a set that does not hold, the objects that keep it from it.
+func (r Report) Unfolded() (items []verdict.Item) {
+	for _, item := range r.Items {
+		items = append(items, item)
+		for _, state := range []verdict.State{verdict.Failed, verdict.Waiting} {
+			for _, object := range r.Objects[item.Requirement] {
+				if object.State == state && item.State != verdict.Ready {
+					items = append(items, object.Item)
+				}
+			}
+		}
+	}
+	return items
+}
+
+// Slowest are the requirements, or of a set the objects, that held the wait up longest.
+func (r Report) Slowest(count int) (items []verdict.Item) {
+	for _, item := range r.Items {
+		objects := r.Objects[item.Requirement]
+		if len(objects) == 0 {
+			objects = []Object{{Item: item}}
+		}
+		for _, object := range objects {
+			if object.Waited > 0 {
+				items = append(items, object.Item)
+			}
+		}
+	}
+	slices.SortStableFunc(items, func(a, b verdict.Item) int { return cmp.Compare(b.Waited, a.Waited) })
+	return items[:min(len(items), count)]
+}
 
 func (r Report) failed() bool {
 	return slices.ContainsFunc(r.Items, func(item verdict.Item) bool { return item.State == verdict.Failed })
 }
 
 func (r Report) equal(other Report) bool {
-	return r.Stabilising == other.Stabilising && slices.Equal(r.Items, other.Items) && slices.Equal(r.Notes, other.Notes)
+	return r.Stabilising == other.Stabilising && slices.Equal(r.Items, other.Items) && slices.Equal(r.Notes, other.Notes) &&
+		maps.EqualFunc(r.Objects, other.Objects, slices.Equal)
+}
+
+// stopwatch has, for each requirement or object that was seen to block, when it stopped doing so, or zero.
+type stopwatch map[string]verdict.Seconds
+
+// stamp gives the items that are ready now the time that they held things up.
+func (s stopwatch) stamp(r Report, elapsed time.Duration) Report {
+	stamp := func(item *verdict.Item) {
+		switch waited, blocked := s[item.Requirement]; {
+		case item.Reason == ReasonNotChecked:
+		case item.State != verdict.Ready:
+			s[item.Requirement] = 0
+		case blocked:
+			item.Waited = cmp.Or(waited, verdict.SecondsOf(elapsed, 100*time.Millisecond))
+			s[item.Requirement] = item.Waited
+		}
+	}
+	for i := range r.Items {
+		stamp(&r.Items[i])
+		for j := range r.Objects[r.Items[i].Requirement] {
+			stamp(&r.Objects[r.Items[i].Requirement][j].Item)
+		}
+	}
+	return r
 }

@@ -38,9 +38,12 @@ type Options struct {
 	Namespace  string // for requirements that name none
 	StableFor  time.Duration
 	RouteDelay time.Duration
-	Once       bool         // check once; what is not ready has then timed out
-	Stdin      io.Reader    // the file of "dryrun:-"
-	Progress   func(Report) // called on Until's goroutine, whenever the report changes
+	Once       bool                   // check once; what is not ready has then timed out
+	Stdin      io.Reader              // the file named "-"
+	Tests      []requires.Requirement // from ParseTests
+	OnFailure  string                 // for requirements that have no on-failure=
+	Node       string                 // the one that node=same means
+	Progress   func(Report)           // called on Until's goroutine, whenever the report changes
 }
 
 // Until returns a nil error once all requirements hold together. Otherwise the error is ErrFailed,
@@ -60,11 +63,11 @@ func Until(ctx context.Context, cfg *rest.Config, list []requires.Requirement, o
 	bound := make(chan error, 1)
 	go func() {
 		var err error
-		w.queries, err = bind(cfg, list, o)
+		w.queries, err = bind(ctx, cfg, list, o)
 		bound <- err
 	}()
 	select {
-	case <-ctx.Done(): // a dryrun file may be a pipe that never ends
+	case <-ctx.Done(): // a file may be a pipe that never ends
 		return unchecked, ctx.Err()
 	case err := <-bound:
 		if err != nil {
@@ -103,7 +106,7 @@ func (w session) checkOnce(parent context.Context) (Report, error) {
 	defer cancel()
 	status := engine.Status{Results: w.queries.CheckOnce(ctx, w.cluster)}
 	// A quick check's answer may have gone stale before a slow one's came. Two passes show that they held together.
-	if len(w.queries) > 1 && len(newReport(w.list, status).Blockers()) == 0 {
+	if (len(w.queries) > 1 || slices.ContainsFunc(w.list, requires.Requirement.IsSet)) && len(newReport(w.list, status).Blockers()) == 0 {
 		status.Results = w.queries.CheckOnce(ctx, w.cluster)
 	}
 	if err := parent.Err(); err != nil {
@@ -147,13 +150,13 @@ func (w session) follow(ctx context.Context) (Report, error) {
 		},
 	})
 	defer subscription.Close()
-	first := newFirstContact(w.cfg)
+	first, began, waits := newFirstContact(w.cfg), time.Now(), stopwatch{}
 
 	for {
 		status := subscription.Sync()
 		// Until the cluster is known to be there, its errors would bury the one line that matters.
 		if first.observe(running, contactOf(w.list, status.Results)) {
-			if next := newReport(w.list, status); !next.equal(report) {
+			if next := waits.stamp(newReport(w.list, status), time.Since(began)); !next.equal(report) {
 				report = next
 				w.options.Progress(report)
 			}

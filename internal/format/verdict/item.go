@@ -22,6 +22,9 @@ const (
 func (item Item) format(width int) string {
 	field := func(s string) string { return sanitize.Clip(strings.TrimSpace(sanitize.Line(s)), width) }
 	line := cmp.Or(delimit(field(item.Requirement)), noRequirement)
+	if item.State == Ready && item.Waited > 0 {
+		item.Message = afterPrefix + item.Waited.String()
+	}
 	if message := field(item.Message); message != "" {
 		line += separator + message
 	}
@@ -55,6 +58,9 @@ func parseItem(line string) (Item, bool) {
 		rest, item.Reason, _ = cutReason(rest)
 		end, _ := requirementEnd(rest)
 		item.Message = strings.TrimPrefix(rest[end:], separator)
+		if waited, ok := parseAfter(item.Message); ok && state == Ready {
+			item.Message, item.Waited = "", waited
+		}
 		if rest[:end] != noRequirement {
 			item.Requirement = rest[:end]
 		}

@@ -36,6 +36,8 @@ type Item struct {
 	Reason      string `json:"reason,omitempty"`
 	Message     string `json:"message,omitempty"`
 	Hint        string `json:"hint,omitempty"`
+	// Waited is how long a requirement that is ready held things up.
+	Waited Seconds `json:"waitedSeconds,omitempty"`
 }
 
 // Verdict is the answer for a pod.

@@ -96,7 +96,7 @@ func newController(ctx context.Context, cfg *rest.Config, o Options) (*controlle
 	if c.cluster, err = cluster.New(cfg, nil); err != nil {
 		return nil, err
 	}
-	if c.engine, err = engine.New(ctx, cfg, c.cluster, engine.Options{Index: true, Checked: o.Metrics.countEvaluation}); err != nil {
+	if c.engine, err = engine.New(ctx, cfg, c.cluster, engine.Options{Index: true, MaxQueries: o.Capacity, Checked: o.Metrics.countEvaluation}); err != nil {
 		return nil, err
 	}
 	c.pods, err = cluster.NewPods(cfg)

@@ -11,6 +11,8 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/internal/format/names"
@@ -229,4 +231,29 @@ func TestOnlyALabelThatMattersRestartsTheWait(t *testing.T) {
 	}
 	assert.True(t, same("configmap:a"))
 	assert.False(t, same("pod:app=db min=all"), "the pod now matches its own selector")
+}
+
+func TestASetIsFollowedAsItGrowsAndThePodSaysHowLongItWaited(t *testing.T) {
+	t.Parallel()
+	ns := server.Namespace(t)
+	job := func(name string) {
+		server.Create(t, ns, "{apiVersion: batch/v1, kind: Job, metadata: {name: "+name+
+			"}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: app, image: app}]}}}}")
+	}
+	server.ConfigMap(t, ns, "there", nil)
+	s := create(t, injected(t, ns, "namespace:"+ns+" configmap:there", scheduling))
+	says := func(text string) {
+		s.until(text, func(p *podstate.Pod) bool { return strings.Contains(p.Condition.Message, text) })
+	}
+	says("[NoWorkloads]")
+	job("migrate")
+	says("1 of 1 object not ready: job:" + ns + "/migrate")
+	_, err := server.Clientset.BatchV1().Jobs(ns).Patch(t.Context(), "migrate", types.MergePatchType, []byte(`{"spec":{"suspend":true}}`), metav1.PatchOptions{})
+	require.NoError(t, err)
+
+	items := s.until("lifted", lifted).Verdict().Items
+	assert.Positive(t, items[0].Waited)
+	assert.Zero(t, items[1].Waited)
+	s.untilEvent("Normal", "Ready", "It waited "+items[0].Waited.String()+" for namespace:"+ns)
+	s.untilEvent("Normal", "NotWaitedFor", "is suspended")
 }

@@ -34,6 +34,7 @@ func decide(p *podstate.Pod, n needs, status engine.Status, now time.Time) (d de
 		return d
 	}
 	stored, items := p.Verdict(), n.items(status.Results)
+	n.addWaits(items, stored.Items, status.ReadySince, p.CreationTimestamp.Time)
 	holds, blockers := status.Holds && len(n.problems) == 0, podstate.ClusterBlockers(items)
 	if blockers == "" { // or the gate has stopped checking
 		items = verdict.WithFindings(items, verdict.Findings(stored.Items))

@@ -77,7 +77,23 @@ func (n needs) items(results map[string]gates.Result) []verdict.Item {
 		} else if !n.evaluates(r) {
 			result = gates.Result{State: gates.Waiting, Reason: verdict.ReasonNotScheduled, Message: "checked once the pod has a node"}
 		}
-		items = append(items, engine.Item(r, result))
+		items = append(items, engine.Item(r.Redacted(), result))
 	}
 	return items
+}
+
+// addWaits says of each ready item that the pod has been told of as a blocker how long it was one.
+// A pod's creation is known only to the second.
+func (n needs) addWaits(items, stored []verdict.Item, readySince map[string]time.Time, created time.Time) {
+	for i, r := range n.spec.Requirements {
+		item := &items[len(n.problems)+i]
+		before := slices.IndexFunc(stored, func(other verdict.Item) bool { return other.Requirement == item.Requirement })
+		switch {
+		case item.State != verdict.Ready || before < 0 || stored[before].Reason == verdict.ReasonNotScheduled:
+		case stored[before].State == verdict.Ready:
+			item.Waited = stored[before].Waited
+		default:
+			item.Waited = verdict.SecondsOf(readySince[r.String()].Sub(created)-time.Second/2, time.Second)
+		}
+	}
 }

@@ -2,7 +2,6 @@ package controller
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -13,8 +12,6 @@ import (
 	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/pkg/gates"
 )
-
-const reasonOverLimit = "TooManyRequirements"
 
 // unseated is all that is kept of a pod for which there is no room. It is read live when something is due.
 type unseated struct {
@@ -47,11 +44,7 @@ func (c *controller) desiredUnseated(p *podstate.Pod, now time.Time) desired {
 	n, status := needsOf(p, c.DefaultTimeout), engine.Status{Results: map[string]gates.Result{}, Complete: true, Holds: true}
 	for _, r := range n.spec.Requirements {
 		if n.evaluates(r) {
-			status.Holds, status.Results[r.String()] = false, gates.Result{
-				State: gates.Waiting, Reason: reasonOverLimit,
-				Message: fmt.Sprintf("not checked yet: the injector's memory allows for %d requirements of pending pods at a time", c.Capacity),
-				Hint:    "It is checked when other pods have started. An administrator can raise the chart's resources.limits.memory.",
-			}
+			status.Holds, status.Results[r.String()] = false, engine.OverLimit(c.Capacity)
 		}
 	}
 	return decide(p, n, status, now)

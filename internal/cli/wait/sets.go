@@ -1,0 +1,88 @@
+package wait
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"ready.io/readygate/internal/manifest"
+	"ready.io/readygate/pkg/gates"
+	"ready.io/readygate/pkg/requires"
+)
+
+// ParseTests reads rules for the objects of a set, each as KIND[.GROUP] and a test of object:.
+func ParseTests(texts []string) (tests []requires.Requirement, _ error) {
+	for _, text := range texts {
+		kind, test, _ := strings.Cut(strings.TrimSpace(text), " ")
+		parsed, err := requires.ParseArgs([]string{"object:" + kind + "/x", strings.TrimSpace(test)})
+		if cause, ok := errors.AsType[*requires.Error](err); ok {
+			_, message, _ := strings.Cut(cause.Message, ": ") // the number of the argument is ours
+			err = errors.New(message)
+		} else if len(parsed) != 1 || parsed[0].Condition == "" && parsed[0].CEL == "" && !parsed[0].Exists {
+			err = errors.New("write KIND[.GROUP], a space, and condition=TYPE, cel=EXPRESSION or exists=true")
+		} else {
+			err = gates.Validate(parsed[0])
+		}
+		if err != nil {
+			return nil, fmt.Errorf("the test %q: %w", text, err)
+		}
+		tests = append(tests, parsed[0])
+	}
+	return tests, nil
+}
+
+// manifests has the objects of each manifest: requirement of a wait, as JSON.
+type manifests map[string][][]byte
+
+func readManifests(ctx context.Context, list []requires.Requirement, o Options) (manifests, error) {
+	if len(o.Tests) > 0 && !slices.ContainsFunc(list, takesTests) {
+		return nil, errors.New("a test is for the objects of a manifest or a Helm release, and there is none; write object:RESOURCE/* with the test")
+	}
+	all, fromStdin := manifests{}, 0
+	for _, r := range list {
+		if r.Name == manifest.Stdin {
+			if fromStdin++; fromStdin > 1 {
+				return nil, errors.New("standard input can be read only once; save it to a file")
+			}
+		}
+		if r.Kind != requires.Manifest {
+			continue
+		}
+		objects, err := manifest.Source{Path: r.Name, Recursive: r.Recursive, Kustomize: r.Kustomize}.Objects(ctx, o.Stdin)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", r.Redacted(), err)
+		}
+		for _, object := range objects {
+			all[r.String()] = append(all[r.String()], object.JSON)
+		}
+	}
+	return all, nil
+}
+
+func takesTests(r requires.Requirement) bool {
+	return r.Kind == requires.Manifest || r.Kind == requires.Helm
+}
+
+// query is that of a cluster-side requirement.
+func (m manifests) query(r requires.Requirement, caller gates.Waiter, o Options) gates.Query {
+	own := r.String()
+	if r.OnFailure == "" {
+		r.OnFailure = o.OnFailure
+	}
+	q := gates.Bind(r, caller, gates.Policy{RouteDelay: o.RouteDelay})
+	if takesTests(r) {
+		q = q.WithTests(o.Tests)
+	}
+	if r.Kind != requires.Manifest {
+		return q
+	}
+	var others [][]byte
+	for requirement, objects := range m {
+		if requirement != own {
+			others = append(others, objects...)
+		}
+	}
+	return q.WithObjects(m[own], others)
+}

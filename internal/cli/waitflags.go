@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"ready.io/readygate/internal/cli/wait"
+	"ready.io/readygate/pkg/gates"
+	"ready.io/readygate/pkg/requires"
+)
+
+type waitFlags struct {
+	timeout, stableFor, routeDelay durationFlag
+	files, kustomizations, tests   []string
+	recursive, print               bool
+	onFailure                      string // as --fail-fast says, if it is given
+}
+
+func addWaitFlags(command *cobra.Command) *waitFlags {
+	f := &waitFlags{timeout: durationFlag(wait.DefaultTimeout), routeDelay: durationFlag(gates.DefaultRouteDelay)}
+	flags := command.Flags()
+	flags.Var(&f.timeout, "timeout", "How long to wait; 0 checks once")
+	flags.Var(&f.stableFor, "stable-for", "How long everything must hold without a break")
+	flags.Var(&f.routeDelay, "route-delay", "How long an endpoint must have been ready, where no dry run shows that it is reached")
+	flags.StringSliceVarP(&f.files, "filename", "f", nil, "Wait for every object in this file, folder or URL; - is standard input")
+	flags.BoolVarP(&f.recursive, "recursive", "R", false, "Read the folders of -f at any depth")
+	flags.StringArrayVarP(&f.kustomizations, "kustomize", "k", nil, "Wait for every object of this kustomization")
+	flags.StringArrayVar(&f.tests, "test", nil, "A rule for objects of a manifest or release: 'KIND[.GROUP] condition=TYPE', or cel= or exists=")
+	flags.BoolVar(&f.print, "print", false, "Wait for nothing, and list the requirements that the sets stand for")
+	flags.BoolFunc("fail-fast", "Give up on what will not mend itself (default true only for -f, -k, helm: and namespace:)", func(text string) error {
+		on, err := strconv.ParseBool(text)
+		f.onFailure = map[bool]string{true: "fail", false: "wait"}[on]
+		return err
+	})
+	return f
+}
+
+// requirements puts those of -f and -k before the arguments'.
+func (f *waitFlags) requirements(args []string) (spec requires.Spec, err error) {
+	if f.recursive && len(f.files) == 0 {
+		return spec, usagef("-R goes with -f")
+	}
+	var manifests []requires.Requirement
+	for _, file := range f.files {
+		manifests = append(manifests, requires.Requirement{Kind: requires.Manifest, Name: file, Recursive: f.recursive})
+	}
+	for _, folder := range f.kustomizations {
+		manifests = append(manifests, requires.Requirement{Kind: requires.Manifest, Name: folder, Kustomize: true})
+	}
+	if len(args) > 0 || len(manifests) == 0 {
+		if spec, err = requires.FromArgs(args); err != nil {
+			return spec, usagef("%v", err)
+		}
+	}
+	all, seen := append(manifests, spec.Requirements...), map[string]bool{}
+	spec.Requirements = nil
+	for _, r := range all {
+		if !seen[r.String()] {
+			spec.Requirements, seen[r.String()] = append(spec.Requirements, r), true
+		}
+	}
+	return spec, nil
+}

@@ -1,0 +1,115 @@
+// Package helm reads the records that Helm 3 and 4 keep of a release. Helm's own packages would double the programs' size.
+package helm
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+	"sigs.k8s.io/yaml"
+)
+
+const (
+	// maxRecord is in bytes, unpacked. Packed, a record has to fit a Secret.
+	maxRecord = 24 << 20
+	// maxMarks bounds the values of one YAML document, each of which takes some hundred bytes to parse.
+	maxMarks = 200_000
+)
+
+// RecordError completes the sentence "the record ...". It quotes nothing, since a record holds the release's values.
+type RecordError string
+
+func (e RecordError) Error() string { return string(e) }
+
+const (
+	errDamaged  = RecordError("is damaged")
+	errTooLarge = RecordError("is larger than the limit of 24 MiB, unpacked")
+	errTooDense = RecordError("has an object with more than 200,000 values")
+)
+
+// EachObject visits, as JSON, what a record's release installs: the CRDs of its chart's crds folder, then its manifest.
+func EachObject(record []byte, visit func(object []byte)) error {
+	unpacked, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(record)))
+	if err != nil {
+		return errDamaged
+	}
+	text, err := io.ReadAll(io.LimitReader(unpacked, maxRecord+1))
+	if len(text) > maxRecord {
+		return errTooLarge
+	}
+	var release struct {
+		Name     string
+		Manifest string
+		Chart    struct {
+			Files []struct {
+				Name string
+				Data []byte
+			}
+		}
+	}
+	if err != nil || json.Unmarshal(text, &release) != nil || release.Name == "" {
+		return errDamaged
+	}
+	for _, file := range release.Chart.Files {
+		if strings.HasPrefix(file.Name, "crds/") && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(file.Name))) {
+			if err := eachDocument(bytes.NewReader(file.Data), visit); err != nil {
+				return err
+			}
+		}
+	}
+	return eachDocument(strings.NewReader(release.Manifest), visit)
+}
+
+func eachDocument(stream io.Reader, visit func([]byte)) error {
+	documents := utilyaml.NewYAMLReader(bufio.NewReader(stream))
+	for {
+		document, err := documents.Read()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		marks := 0
+		for _, mark := range []string{": ", ":\n", "- ", ",", "[", "{", "? "} {
+			marks += bytes.Count(document, []byte(mark))
+		}
+		if marks > maxMarks {
+			return errTooDense
+		}
+		object, parseErr := yaml.YAMLToJSON(document)
+		if err != nil || parseErr != nil {
+			return errDamaged
+		}
+		if err := flatten(object, visit); err != nil {
+			return err
+		}
+	}
+}
+
+// flatten visits an object, or the items of a List.
+func flatten(object []byte, visit func([]byte)) error {
+	var head struct {
+		Kind  string
+		Items json.RawMessage
+	}
+	var items []json.RawMessage
+	switch err := json.Unmarshal(object, &head); {
+	case string(object) == "null":
+	case err != nil || head.Kind == "":
+		return errDamaged
+	case head.Kind == "List" && head.Items == nil:
+	case strings.HasSuffix(head.Kind, "List") && json.Unmarshal(head.Items, &items) == nil:
+		for _, item := range items {
+			visit(item)
+		}
+	default:
+		visit(object)
+	}
+	return nil
+}
