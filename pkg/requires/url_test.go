@@ -16,7 +16,7 @@ func TestWhereAURLEnds(t *testing.T) {
 		"http://web:80;,CRD: foo":                   "http://web:80\ncrd:foo",
 		"http://a/x,y,https://b;dns:c,":             "http://a/x,y\nhttps://b\ndns:c",
 		"http://a/,http://b status=204":             "http://a/\nhttp://b status=204",
-		"http://a/,object:pvc exists=true":        "http://a/\nobject:pvc/b exists=true",
+		"http://a/,object:pvc/b exists=true":        "http://a/\nobject:pvc/b exists=true",
 		`http://a/,pod:"tier in (a,b)" min=2`:       "http://a/\npod:\"tier in (a,b)\" min=2",
 		`["http://a/,crd:b"]`:                       "http://a/\ncrd:b",
 		"http://a/?next=http://b":                   "",

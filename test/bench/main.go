@@ -43,6 +43,8 @@ var benchmarks = []benchmark{
 	{"jobs", (*run).jobs, false},
 	{"neighbours", (*run).neighbours, false},
 	{"limit", (*run).limit, false},
+	{"sets", (*run).largeSets, false},
+	{"installs", (*run).installs, false},
 	{"flakes", (*run).flakes, false},
 }
 

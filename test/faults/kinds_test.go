@@ -3,15 +3,18 @@
 package faults
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -34,13 +37,14 @@ func testEveryKind(t *testing.T) {
 		"rbac:worker", "rbac:worker can=list:pods", "crd:gadgets." + group, "apiservice:v1." + group, "webhook:" + x.Namespace.Name,
 		"service:webhook", "deployment:webhook", "pod:app=webhook", "statefulset:db", "daemonset:agent node=same", "job:migrate",
 		"configmap:settings", "secret:webhook key=tls.key", "certificate:api", "object:deployments/webhook condition=Available",
-		"absent:configmaps/old", "tcp:webhook:443", "dns:webhook", "http://webhook/", "https://kubernetes.default/livez insecure=true",
+		"absent:configmaps/old", "namespace:" + x.Namespace.Name, "helm:shop", "deployment:*",
+		"tcp:webhook:443", "dns:webhook", "http://webhook/", "https://kubernetes.default/livez insecure=true",
 	}, "\n")
 	parsed, err := requires.Parse(requirements)
 	require.NoError(t, err)
 	for _, kind := range requires.Kinds() {
-		// The injector has no part in checking databases, brokers and commands.
-		elsewhere := kind == requires.DryRun || kind == requires.Exec || requires.Requirement{Kind: kind}.NeedsDriver()
+		// The injector has no part in checking files, databases, brokers and commands.
+		elsewhere := kind == requires.DryRun || kind == requires.Manifest || kind == requires.Exec || requires.Requirement{Kind: kind}.NeedsDriver()
 		assert.True(t, elsewhere || slices.ContainsFunc(parsed, func(r requires.Requirement) bool { return r.Kind == kind }),
 			"no requirement of the kind %s", kind)
 	}
@@ -49,7 +53,7 @@ func testEveryKind(t *testing.T) {
 	items := verdict.Parse(x.AwaitPod("init", fixture.Held("[NotFound]")).Annotations[names.Verdict]).Items
 	require.Len(t, items, len(parsed))
 	for _, item := range items {
-		assert.Contains(t, []string{"NotFound", "NoMatch", "StillExists", verdict.ReasonInPodCheck}, item.Reason, "%+v", item)
+		assert.Contains(t, []string{"NotFound", "NoMatch", "NoWorkloads", "StillExists", verdict.ReasonInPodCheck}, item.Reason, "%+v", item)
 	}
 
 	webhook, err := fixture.DeafWebhook(t.Context(), x.Namespace)
@@ -68,6 +72,17 @@ func testEveryKind(t *testing.T) {
 		&appsv1.DaemonSet{ObjectMeta: metav1.ObjectMeta{Name: "agent"}, Spec: appsv1.DaemonSetSpec{Selector: agent.Spec.Selector, Template: agent.Spec.Template}},
 		fixture.Job(env.Pod("migrate", nil), corev1.RestartPolicyNever))
 	require.NoError(t, env.Client.Delete(t.Context(), old))
+	chart := t.TempDir()
+	require.NoError(t, os.CopyFS(chart, fstest.MapFS{
+		"Chart.yaml": {Data: []byte("{apiVersion: v2, name: shop, version: 1.0.0}")},
+		"templates/claim.yaml": {Data: []byte("{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {storageClassName: " + x.Namespace.Name +
+			", accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}")},
+	}))
+	x.Create(&storagev1.StorageClass{
+		ObjectMeta: metav1.ObjectMeta{Name: x.Namespace.Name}, Provisioner: "example.com/none", VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer),
+	})
+	_, err = env.Run(t.Context(), "helm", "install", "shop", chart, "--namespace", x.Namespace.Name)
+	require.NoError(t, err)
 
 	succeedInBothModes(x)
 	assert.NotContains(t, x.Kubectl("get", "events", "--field-selector=source=readygate"), "Forbidden")

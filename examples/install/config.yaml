@@ -1,0 +1,3 @@
+apiVersion: widgets.example.com/v1
+kind: Config
+metadata: {namespace: widget-system, name: default}

@@ -1,0 +1,90 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"sync"
+	"time"
+
+	"ready.io/readygate/test/bench/report"
+	"ready.io/readygate/test/fixture"
+)
+
+// installsAtOnce keeps two cores busy.
+const installsAtOnce = 4
+
+// way is one way to wait for a bundle.
+type way struct {
+	name    string
+	command func(*fixture.Bundle) []string
+	ours    bool
+}
+
+var (
+	waitForFiles = way{"`kubectl ready wait -f`", func(b *fixture.Bundle) []string { return append([]string{"kubectl-ready", "wait"}, b.Flags()...) }, true}
+	waitForHelm  = way{"`kubectl ready wait helm:`", func(b *fixture.Bundle) []string { return []string{"kubectl-ready", "wait", "helm:default/" + b.Name} }, true}
+	kubectlWaits = way{"`kubectl wait` for Available", func(b *fixture.Bundle) []string {
+		return []string{"kubectl", "wait", "--for=condition=Available", "deployment", "--all", "--namespace", b.Name, "--timeout=5m"}
+	}, false}
+	helmWaits = way{"`helm install --wait`", func(b *fixture.Bundle) []string { return append(helmInstall(b), "--wait") }, false}
+)
+
+func helmInstall(b *fixture.Bundle) []string {
+	return []string{"helm", "install", b.Name, b.Chart, "--namespace=default", "--disable-openapi-validation"}
+}
+
+// installs installs an operator, waits, and at once creates its first object.
+func (r *run) installs(ctx context.Context) error {
+	var mu sync.Mutex
+	failed, seconds := map[string]int{}, map[string][]float64{}
+	try := func(ctx context.Context, b *fixture.Bundle, w way, began time.Time) error {
+		command := w.command(b)
+		if _, err := r.Run(ctx, command[0], command[1:]...); err != nil {
+			return err
+		}
+		took := time.Since(began)
+		err := b.CreateWidget(ctx)
+		if err != nil && w.ours {
+			log.Printf("The first create failed after %s: %v", w.name, err)
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		if seconds[w.name] = append(seconds[w.name], took.Seconds()); err != nil {
+			failed[w.name]++
+		}
+		return nil
+	}
+	rounds := r.scaled(100)
+	err := inParallel(ctx, 3*rounds, installsAtOnce, func(ctx context.Context, i int) error {
+		b, err := r.NewBundle()
+		if err != nil {
+			return err
+		}
+		began, ways := time.Now(), []way{helmWaits}
+		switch i % 3 {
+		case 0:
+			ways, err = []way{waitForFiles, kubectlWaits}, b.Apply(ctx, fixture.OperatorFiles()...)
+		case 1:
+			ways = []way{waitForHelm}
+			_, err = r.Run(ctx, "helm", helmInstall(b)[1:]...)
+		}
+		if err == nil {
+			err = inParallel(ctx, len(ways), len(ways), func(ctx context.Context, j int) error { return try(ctx, b, ways[j], began) })
+		}
+		return errors.Join(err, b.Delete(ctx))
+	})
+	if err != nil {
+		return err
+	}
+	for _, w := range []way{waitForFiles, waitForHelm, kubectlWaits, helmWaits} {
+		var target *report.Target
+		if w.ours {
+			target = report.AtMost(0)
+		}
+		r.Add(fmt.Sprintf("First creates that failed, of %d, after %s", rounds, w.name), float64(failed[w.name]), "", target)
+		r.AddSeries("Install and wait", w.name, "s", seconds[w.name])
+	}
+	return nil
+}
