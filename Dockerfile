@@ -1,5 +1,6 @@
 # docker build --target injector --tag registry.example.com/readygate/injector:0.1.0 .
 # docker build --target gate --tag registry.example.com/readygate/gate:0.1.0 .
+# docker build --target gate-protocols --tag registry.example.com/readygate/gate-protocols:0.1.0 .
 ARG GO_IMAGE=golang:1.26.8
 
 FROM --platform=$BUILDPLATFORM $GO_IMAGE AS build
@@ -13,13 +14,19 @@ RUN mkdir /out && go run -trimpath -buildvcs=false ./hack/roots >/out/ca-certifi
 RUN version=$(sed -n 's/^appVersion: *//p' charts/readygate/Chart.yaml | tr -d '"\r') && \
     GOOS=linux GOARCH=$TARGETARCH go build -trimpath -buildvcs=false \
       -ldflags="-s -w -X ready.io/readygate/internal/version.Version=$version" \
-      -o /out/ ./cmd/injector ./cmd/gate
+      -o /out/ ./cmd/injector ./cmd/gate ./cmd/gate-protocols
 
 FROM scratch AS gate
 COPY --from=build /out/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /out/gate /gate
 USER 65532:65532
 ENTRYPOINT ["/gate"]
+
+FROM scratch AS gate-protocols
+COPY --from=build /out/ca-certificates.crt /etc/ssl/certs/
+COPY --from=build /out/gate-protocols /gate-protocols
+USER 65532:65532
+ENTRYPOINT ["/gate-protocols"]
 
 FROM scratch AS injector
 COPY --from=build /out/ca-certificates.crt /etc/ssl/certs/

@@ -63,7 +63,8 @@ generate: ## Write the files that derive from the chart
 	go run ./hack/generate
 
 tools: ## Fetch every program that the tests need
-	@go run ./hack/tool etcd kube-apiserver kubectl helm helm3 coredns golangci-lint system race released
+	@go run ./hack/tool etcd kube-apiserver kubectl helm helm3 coredns golangci-lint system race released \
+		postgres mysqld valkey-server mongod rabbitmq-server
 
 cluster-up: ## Start the built-in cluster, with readygate installed
 	@go run ./hack/cluster up
@@ -71,13 +72,13 @@ cluster-up: ## Start the built-in cluster, with readygate installed
 cluster-down: ## Stop it and remove its state
 	@go run ./hack/cluster down
 
-images: ## Build both images into dist/images.tar, without Docker
+images: ## Build the images into dist/images.tar, without Docker
 	@go run ./hack/release images
 
 release: ## Build the chart, images, command line and krew manifest into dist
 	@nice -n 19 go run ./hack/release all
 
-push: ## Push both images and the chart to REGISTRY
+push: ## Push the images and the chart to REGISTRY
 	@nice -n 19 go run ./hack/release push
 
 clean: cluster-down ## Remove what the build left in the checkout

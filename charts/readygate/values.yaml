@@ -16,6 +16,9 @@ routeDelay: 2s
 # Let pods wait for Secrets. This lets the injector read every Secret in the cluster.
 allowSecrets: false
 
+# Let a pod's annotations use the variables and files of its app container, and run commands in its image. Leave it off if anyone may set a pod's annotations but not its command.
+allowAppAccess: false
+
 # Let any pod ask about objects in any namespace, whatever its own account may read. For single-tenant and CI clusters.
 allowCrossNamespace: false
 
@@ -23,12 +26,12 @@ allowCrossNamespace: false
 chart: ""
 
 image:
-  # Registry of both images, with any path prefix. The default exists only in the built-in cluster.
+  # Registry of the images, with any path prefix. The default exists only in the built-in cluster.
   registry: local.test
-  # Tag of both images. Empty means the chart's `appVersion`.
+  # Tag of the images. Empty means the chart's `appVersion`.
   # +type=string,integer
   tag: ""
-  # Pull policy of both images.
+  # Pull policy of the images.
   # +enum=Always,IfNotPresent,Never
   pullPolicy: IfNotPresent
   injector:
@@ -49,6 +52,12 @@ image:
     # Names of pull secrets to add to gated pods. They must exist in each pod's own namespace.
     # +items=string
     pullSecrets: []
+  protocols:
+    # Repository of the init container in pods that check a database or broker. Empty means the gate's, with `-protocols` added. It has the gate's pull secrets.
+    repository: ""
+    # Digest to pin it to.
+    # +pattern=^(sha256:[0-9a-f]{64})?$
+    digest: ""
 
 webhook:
   # Namespaces whose pods are never gated.

@@ -21,7 +21,7 @@ const (
 )
 
 func awaitRequests(t *testing.T, requests *atomic.Int32, n int32) {
-	require.Eventually(t, func() bool { return requests.Load() >= n }, longEnough, 5*time.Millisecond)
+	require.Eventually(t, func() bool { return requests.Load() >= n }, longEnough, tick)
 }
 
 func TestChecksFollowTheVerdict(t *testing.T) {

@@ -16,7 +16,11 @@ import (
 	"ready.io/readygate/internal/format/gateargs"
 )
 
-const longEnough = 60 * time.Second
+const (
+	longEnough = 60 * time.Second
+	tick       = 5 * time.Millisecond
+	password   = `hunter2@:/$" größe`
+)
 
 var binary string
 
@@ -46,13 +50,19 @@ type pod struct {
 	t       *testing.T
 	dir     string
 	volume  string
+	shared  string
+	program string
 	process *exec.Cmd
 	exited  chan struct{}
 }
 
 func newPod(t *testing.T, verdict string) *pod {
 	t.Parallel()
-	p := &pod{t: t, dir: t.TempDir(), volume: t.TempDir(), exited: make(chan struct{})}
+	return newContainer(t, verdict)
+}
+
+func newContainer(t *testing.T, verdict string) *pod {
+	p := &pod{t: t, program: binary, shared: t.TempDir(), dir: t.TempDir(), volume: t.TempDir(), exited: make(chan struct{})}
 	require.NoError(t, os.WriteFile(filepath.Join(p.dir, "termination"), nil, 0o600))
 	p.setVerdict(verdict)
 	require.NoError(t, os.Symlink(filepath.Join("..data", gateargs.VerdictFile), filepath.Join(p.volume, gateargs.VerdictFile)))
@@ -71,8 +81,8 @@ func (p *pod) setVerdict(text string) {
 func (p *pod) start(args ...string) *pod {
 	log, err := os.Create(filepath.Join(p.dir, "log"))
 	require.NoError(p.t, err)
-	p.process = exec.CommandContext(p.t.Context(), binary, args...)
-	p.process.Env = []string{"READYGATE_DIR=" + p.volume, "READYGATE_TERMINATION_LOG=" + filepath.Join(p.dir, "termination")}
+	p.process = exec.CommandContext(p.t.Context(), p.program, args...)
+	p.process.Env = []string{"READYGATE_DIR=" + p.volume, "READYGATE_SHARED_DIR=" + p.shared, "PATH=/usr/bin:/bin", "PASSWORD=" + password, "READYGATE_TERMINATION_LOG=" + filepath.Join(p.dir, "termination")}
 	p.process.Stdout, p.process.Stderr = log, log
 	require.NoError(p.t, p.process.Start())
 	require.NoError(p.t, log.Close())
@@ -96,7 +106,7 @@ func (p *pod) terminationMessage() string { return p.read("termination") }
 // heldWith waits for text in the log, and checks that the gate has not exited.
 func (p *pod) heldWith(text string) {
 	p.t.Helper()
-	require.EventuallyWithT(p.t, func(t *assert.CollectT) { assert.Contains(t, p.log(), text) }, longEnough, 5*time.Millisecond)
+	require.EventuallyWithT(p.t, func(t *assert.CollectT) { assert.Contains(t, p.log(), text) }, longEnough, tick)
 	select {
 	case <-p.exited:
 		require.FailNow(p.t, "the gate has exited", p.log())

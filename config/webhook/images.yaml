@@ -1,4 +1,4 @@
-# Lets an overlay's `images` reach the gate's image, which is an environment variable of the injector.
+# Lets an overlay's `images` reach the gate's images, which are environment variables of the injector.
 images:
   - kind: Deployment
     path: spec/template/spec/containers[]/env[]/value

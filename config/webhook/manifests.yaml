@@ -303,12 +303,15 @@ spec:
             - --drain=5s
             - --log-level=info
             - --gate-image=$(GATE_IMAGE)
+            - --protocols-image=$(PROTOCOLS_IMAGE)
             - --gate-pull-policy=IfNotPresent
             - --excluded-namespaces=readygate-system,kube-system,kube-node-lease
             - --route-delay=2s
           env:
             - name: GATE_IMAGE
               value: "local.test/readygate/gate:0.1.0"
+            - name: PROTOCOLS_IMAGE
+              value: "local.test/readygate/gate-protocols:0.1.0"
             - name: POD_NAME
               valueFrom:
                 fieldRef:

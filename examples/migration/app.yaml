@@ -11,7 +11,8 @@ spec:
       labels:
         app: shop
       annotations:
-        ready.io/requires: job:migrate-v42, service:db
+        ready.io/requires: |
+          postgres://postgres:$(PGPASSWORD)@db query="select max(version) >= 42 from schema_migrations"
     spec:
       automountServiceAccountToken: false
       containers:

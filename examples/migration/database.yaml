@@ -26,7 +26,7 @@ spec:
     spec:
       containers:
         - name: postgres
-          image: postgres:17
+          image: postgres:18
           env:
             - name: POSTGRES_PASSWORD
               valueFrom:
@@ -34,6 +34,3 @@ spec:
           ports:
             - name: postgres
               containerPort: 5432
-          readinessProbe:
-            tcpSocket: {port: postgres}
-            periodSeconds: 2

@@ -4,21 +4,24 @@ metadata:
   name: migrate-v42
 spec:
   backoffLimit: 2
+  ttlSecondsAfterFinished: 600
   template:
     metadata:
       labels:
         app: migrate
       annotations:
-        ready.io/requires: |
-          service:db
-          tcp:db:5432    # from inside the pod, so DNS and the route work too
+        ready.io/requires: postgres://postgres:$(PGPASSWORD)@db role=primary
         ready.io/timeout: 10m
     spec:
       restartPolicy: Never
       automountServiceAccountToken: false
       containers:
         - name: migrate
-          image: registry.example.com/shop/migrate:42
+          image: postgres:18
+          command:
+            - psql
+            - --username=postgres
+            - --command=create table if not exists schema_migrations (version int); insert into schema_migrations values (42)
           env:
             - name: PGHOST
               value: db

@@ -56,7 +56,7 @@ func start(ctx context.Context, dir string) error {
 }
 
 func publish(ctx context.Context, env *fixture.Env, dir string) error {
-	if err := env.Install(ctx); err != nil {
+	if err := env.Install(ctx, "--set=allowAppAccess=true"); err != nil {
 		return err
 	}
 	if err := fixture.LinkPrograms(ctx, filepath.Join(dir, "bin")); err != nil {

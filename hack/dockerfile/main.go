@@ -22,9 +22,6 @@ import (
 
 const insideArg = "inside"
 
-// targets are the Dockerfile's, in the order of images.Product.
-var targets = []string{"injector", "gate"}
-
 func main() {
 	log.SetFlags(0)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -74,7 +71,7 @@ func check(ctx context.Context) (err error) {
 	if err := cmd.Wait(); err != nil {
 		return fmt.Errorf("building the Dockerfile: %w", err)
 	}
-	for i, target := range targets {
+	for i, target := range images.Programs {
 		if err := compare(filepath.Join(work, target+".tar"), want[i]); err != nil {
 			return fmt.Errorf("%s: %w", target, err)
 		}
@@ -103,7 +100,7 @@ func build(ctx context.Context, work string) error {
 	if err := buildah("pull", "--quiet", "docker-archive:base.tar"); err != nil {
 		return err
 	}
-	for _, target := range targets {
+	for _, target := range images.Programs {
 		args := []string{"bud", "--isolation=chroot", "--pull-never", "--build-arg=GO_IMAGE=" + standIn, "--target=" + target, "--tag=" + target}
 		for _, name := range goFolders {
 			args = append(args, "--volume="+filepath.Join(work, name)+":/"+name)

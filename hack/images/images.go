@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path"
+	"path/filepath"
 	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -30,20 +31,28 @@ type Image struct {
 	v1.Image
 }
 
-// Product builds the injector's image and the gate's, with the names that the chart has by default.
+// Programs are the folders of cmd that have an image, and the Dockerfile's targets.
+var Programs = []string{"injector", "gate", "gate-protocols"}
+
+// Product builds an image of each of Programs, with the name that the chart has by default.
 // The Dockerfile must give the same contents.
-func Product(ctx context.Context, o Options) ([]Image, error) {
+func Product(ctx context.Context, o Options) (built []Image, err error) {
 	version, err := o.Version()
 	if err != nil {
 		return nil, err
 	}
 	publicRoots := File{Path: rootsPath, Mode: 0o644, Data: roots.PEM()}
-	injector, err := Program(ctx, Registry+"/readygate/injector:"+version, "./cmd/injector", o, publicRoots)
-	if err != nil {
-		return nil, err
+	for _, program := range Programs {
+		if _, err := os.Stat(filepath.Join(o.source(), "cmd", program)); err != nil && o.Source != "" {
+			continue // that version did not have it
+		}
+		image, err := Program(ctx, Registry+"/readygate/"+program+":"+version, "./cmd/"+program, o, publicRoots)
+		if err != nil {
+			return nil, err
+		}
+		built = append(built, image)
 	}
-	gate, err := Program(ctx, Registry+"/readygate/gate:"+version, "./cmd/gate", o, publicRoots)
-	return []Image{injector, gate}, err
+	return built, nil
 }
 
 // Program builds an image that runs one main package, not as root.

@@ -62,6 +62,8 @@ func saveImages(ctx context.Context, path string, platform images.Options) error
 	if err := os.WriteFile(path, archive.Bytes(), 0o644); err != nil {
 		return err
 	}
-	log.Printf("Saved %s and %s in %s", built[0].Tag, built[1].Tag, path)
+	for _, image := range built {
+		log.Printf("Saved %s in %s", image.Tag, path)
+	}
 	return nil
 }

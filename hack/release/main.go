@@ -1,8 +1,8 @@
 // Command release builds what users install.
 //
-//	release images   both images for this machine's processor, in dist/images.tar
+//	release images   the images for this machine's processor, in dist/images.tar
 //	release all      the chart, images and command line for every platform, in dist
-//	release push     both images, for every Linux platform, and the chart, to $REGISTRY
+//	release push     the images, for every Linux platform, and the chart, to $REGISTRY
 //
 // $PLATFORMS narrows the platforms, as in linux/amd64,darwin/arm64.
 // $DOWNLOAD_URL is where the krew manifest says the archives are.

@@ -42,6 +42,16 @@ func pinOf(name, kubernetes string) (pin, error) {
 		return pin{"etcd", "3.4.16", name}, nil
 	case "coredns":
 		return pin{"coredns", "1.8.4", name}, nil
+	case "postgres":
+		return pin{"postgresql", "18.6", name}, nil
+	case "mysqld":
+		return pin{"mysql-server", "9.6.0", name}, nil
+	case "valkey-server":
+		return pin{"valkey-server", "9.1.0", name}, nil
+	case "mongod":
+		return pin{"mongodb", "8.3.7", name}, nil
+	case "rabbitmq-server":
+		return pin{"rabbitmq-server", "4.2.5", name}, nil
 	case "goreleaser":
 		return pin{"goreleaser", "2.11.2", name}, nil
 	case "golangci-lint":

@@ -50,6 +50,7 @@ type shell struct {
 	namespace  string
 	kubeconfig string
 	stdin      string
+	env        []string
 }
 
 func newShell(t *testing.T) shell {
@@ -79,7 +80,7 @@ func (s shell) command(args ...string) *exec.Cmd {
 	self, err := os.Executable()
 	require.NoError(s.t, err)
 	cmd := exec.CommandContext(ctx, self, append([]string{"-n", s.namespace}, args...)...)
-	cmd.Env = []string{asCommand + "=1", "KUBECONFIG=" + s.kubeconfig, "HOME=" + s.t.TempDir()}
+	cmd.Env = append([]string{asCommand + "=1", "KUBECONFIG=" + s.kubeconfig, "HOME=" + s.t.TempDir()}, s.env...)
 	return cmd
 }
 

@@ -11,6 +11,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"ready.io/readygate/internal/cli/wait"
+	"ready.io/readygate/internal/command"
+	"ready.io/readygate/internal/drivers"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/sanitize"
 )
@@ -26,12 +28,14 @@ applied works.
 
 Requirements are written as in the ready.io/requires annotation. They are checked with your own
 credentials, and nothing needs to be installed in the cluster. Webhook handshakes go through
-port-forward, and a dry run tries the API server's own way to each hook; tcp, dns and http run from
-this machine. dryrun:PATH holds when the API server accepts the file's objects in a dry run.`,
+port-forward, and a dry run tries the API server's own way to each hook; network checks and exec: run
+from this machine, with its variables and files. dryrun:PATH holds when the API server accepts
+the file's objects in a dry run.`,
 		Example: `  kubectl apply -f operator/ && kubectl ready wait -f operator/
   kubectl ready wait helm:cert-manager/cert-manager
   kubectl ready wait rbac:alice/default-editor can=create:tfjobs.kubeflow.org
   kubectl ready wait crd:certificates.cert-manager.io webhook:cert-manager-webhook --timeout 2m
+  kubectl ready wait 'postgres:$(DATABASE_URL)' query='select count(*) from users'
   kubectl ready wait dryrun:issuer.yaml --stable-for 5s`,
 		ValidArgsFunction: completeKinds,
 	}
@@ -74,7 +78,7 @@ func (a *app) wait(ctx context.Context, args []string, flags *waitFlags) error {
 	}
 	options := wait.Options{
 		Namespace: c.namespace, StableFor: stableFor, RouteDelay: time.Duration(flags.routeDelay), Once: timeout == 0 || flags.print, Stdin: a.In,
-		Tests: tests, OnFailure: flags.onFailure,
+		Tests: tests, OnFailure: flags.onFailure, Drivers: drivers.All{}, OnlyList: flags.print,
 	}
 	if flags.print {
 		report, err := wait.Until(bounded, c.cfg, list, options)
@@ -90,6 +94,7 @@ func (a *app) wait(ctx context.Context, args []string, flags *waitFlags) error {
 	}
 	report, err := wait.Until(bounded, c.cfg, list, options)
 	progress.close()
+	command.AwaitAll()
 	if !wait.Explains(err) {
 		return err
 	}

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"ready.io/readygate/internal/format/verdict"
-	"ready.io/readygate/internal/netcheck"
+	"ready.io/readygate/internal/sanitize"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -17,19 +17,25 @@ const (
 	slowRound   = time.Second
 )
 
+// checkFunc makes one attempt. output is the last line of a command that did not pass.
+type checkFunc func(context.Context, requires.Requirement) (item verdict.Item, output string)
+
 type answer struct {
-	index int
-	item  verdict.Item
+	index  int
+	item   verdict.Item
+	output string
 }
 
 // checks runs the in-pod requirements in rounds. Its owner passes on what arrives
 // on answers and nextRound, so it stays free to hear a release or a signal mid-round.
-// The zero value is stopped, and its channels never deliver.
+// Until it is started, its channels never deliver.
 type checks struct {
+	check     checkFunc
 	answers   chan answer
 	nextRound <-chan time.Time
 
 	items   []verdict.Item // the latest answer for each requirement
+	outputs []string       // and what a command printed with it
 	pending int            // answers that this round still lacks
 	hold    bool           // all have passed together for long enough
 	blocked bool           // the last whole round did not pass
@@ -48,7 +54,7 @@ func (c *checks) running() bool     { return c.answers != nil }
 func (c *checks) stabilising() bool { return !c.goodSince.IsZero() }
 
 func (c *checks) start(requirements []requires.Requirement, stableFor time.Duration) {
-	*c = checks{requirements: requirements, stableFor: stableFor, answers: make(chan answer, len(requirements))}
+	*c = checks{check: c.check, outputs: make([]string, len(requirements)), requirements: requirements, stableFor: stableFor, answers: make(chan answer, len(requirements))}
 	for _, r := range requirements {
 		c.items = append(c.items, verdict.Item{
 			State: verdict.Waiting, Requirement: r.Redacted(), Reason: verdict.ReasonInPodCheck, Message: "no answer yet",
@@ -60,7 +66,7 @@ func (c *checks) start(requirements []requires.Requirement, stableFor time.Durat
 func (c *checks) stop() {
 	if c.running() {
 		c.cancel()
-		*c = checks{}
+		*c = checks{check: c.check}
 	}
 }
 
@@ -68,13 +74,27 @@ func (c *checks) startRound() {
 	ctx, cancel := context.WithCancel(context.Background())
 	c.cancel, c.pending, c.roundStart = cancel, len(c.requirements), time.Now()
 	c.rounds++
-	answers := c.answers
+	answers, check := c.answers, c.check
 	for i, r := range c.requirements {
-		go func() { answers <- answer{i, netcheck.Check(ctx, r)} }()
+		go func() {
+			item, output := check(ctx, r)
+			answers <- answer{i, item, output}
+		}()
 	}
 }
 
+// printed is for the log alone. Its lines do not look like items, so the injector does not copy them to the pod.
+func (c *checks) printed() (lines string) {
+	for i, output := range c.outputs {
+		if output != "" {
+			lines += "Output of " + sanitize.Line(c.items[i].Requirement) + ": " + output + "\n"
+		}
+	}
+	return lines
+}
+
 func (c *checks) record(a answer) {
+	c.outputs[a.index] = a.output
 	c.items[a.index], c.hold = a.item, c.hold && a.item.State == verdict.Ready
 	if c.pending--; c.pending > 0 {
 		return

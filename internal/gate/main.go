@@ -4,12 +4,22 @@ package gate
 
 import (
 	"cmp"
+	"context"
 	"io"
 	"os"
+	"os/signal"
 	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"syscall"
+	"time"
 
 	"ready.io/readygate/internal/format/gateargs"
+	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/netcheck"
+	"ready.io/readygate/internal/sanitize"
 	"ready.io/readygate/internal/version"
+	"ready.io/readygate/pkg/requires"
 )
 
 const (
@@ -24,13 +34,23 @@ const usage = `The readygate init container. The injector adds it to a pod and w
   --keep-waiting         report a time-out or failure, but wait on
   --check=REQUIREMENT    a network check, such as tcp:db:5432 (repeatable)
   --stable-for=DURATION  how long the checks must hold without a break
+  --hand-over            leave a copy of this program for the container that runs commands
+  --take-over            be that container
   --version
 
-Outside a pod, set READYGATE_DIR to the folder of the verdict file, and
-READYGATE_TERMINATION_LOG to an existing file.`
+Outside a pod, set READYGATE_DIR to the folder of the verdict file,
+READYGATE_SHARED_DIR to one for the copy, and READYGATE_TERMINATION_LOG to an existing file.`
 
-// Main runs the gate and returns its exit code. Only 0 lets the pod start.
-func Main(argv []string, out io.Writer, stop <-chan os.Signal) int {
+// Main runs the gate and returns its exit code. Only 0 lets the pod start. drivers may be nil.
+func Main(argv []string, out io.Writer, drivers netcheck.Drivers) int {
+	// The kernel drops any signal to PID 1 that has no handler, so this comes first.
+	stop := make(chan os.Signal, 1)
+	signal.Notify(stop, syscall.SIGTERM, syscall.SIGINT)
+
+	// One gate runs in every waiting pod, so it trades speed for memory.
+	runtime.GOMAXPROCS(1)
+	debug.SetGCPercent(25)
+
 	log := &reporter{out: out, terminationLog: cmp.Or(os.Getenv("READYGATE_TERMINATION_LOG"), "/dev/termination-log")}
 	if len(argv) == 1 {
 		switch argv[0] {
@@ -42,16 +62,48 @@ func Main(argv []string, out io.Writer, stop <-chan os.Signal) int {
 			return 0
 		}
 	}
-	file := filepath.Join(cmp.Or(os.Getenv("READYGATE_DIR"), gateargs.Dir), gateargs.VerdictFile)
 	args, err := gateargs.Parse(argv)
+	g := &gate{args: args, log: log, sharedDir: cmp.Or(os.Getenv("READYGATE_SHARED_DIR"), gateargs.SharedDir)}
+	g.checks.check = func(ctx context.Context, r requires.Requirement) (verdict.Item, string) {
+		return netcheck.Check(ctx, r, drivers)
+	}
+	dir := gateargs.Dir
+	if args.TakeOver {
+		dir, g.checks.check = gateargs.ExecVerdictDir, endingOrphans(g.checks.check)
+	}
+	g.file = filepath.Join(cmp.Or(os.Getenv("READYGATE_DIR"), dir), gateargs.VerdictFile)
 	if err != nil {
 		// A pod's arguments cannot be edited, so a release has to work even now.
-		if v, _, _ := readVerdict(file); v.ByHand() {
+		if g.read(); g.verdict.ByHand() {
 			log.say(releasedByHand)
 			return exitStart
 		}
 		log.conclude("Cannot wait: "+err.Error(), nil)
 		return gateargs.ExitUsage
 	}
-	return (&gate{args: args, file: file, log: log}).wait(stop)
+	return g.run(stop)
+}
+
+// run is wait, between whatever the pod's other waiting container leaves or needs.
+func (g *gate) run(stop <-chan os.Signal) int {
+	if g.args.TakeOver {
+		if g.waited, g.gaveUp = takeOver(g.sharedDir); g.gaveUp {
+			g.log.say("The wait has timed out already; starting the pod anyway, as ready.io/on-timeout asks.")
+			return exitStart
+		}
+	}
+	began := time.Now()
+	code := g.wait(stop)
+	if code != exitStart || !g.args.HandOver {
+		return code
+	}
+	note := time.Since(began).String()
+	if g.gaveUp {
+		note = gaveUp
+	}
+	if err := handOver(g.sharedDir, note); err != nil {
+		g.log.conclude("Cannot copy the gate for the container that runs exec: "+sanitize.Line(err.Error()), nil)
+		return gateargs.ExitFailed
+	}
+	return exitStart
 }

@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"time"
 
+	"ready.io/readygate/internal/command"
 	"ready.io/readygate/internal/format/gateargs"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/sanitize"
@@ -27,6 +28,10 @@ type gate struct {
 	file string
 	log  *reporter
 
+	sharedDir string
+	waited    time.Duration // of the time-out, by the container before this one
+	gaveUp    bool          // the pod starts only because the time is up
+
 	verdict    verdict.Verdict
 	hasVerdict bool
 	readError  string
@@ -35,6 +40,7 @@ type gate struct {
 
 func (g *gate) wait(stop <-chan os.Signal) int {
 	g.log.say(introduction(g.args))
+	defer command.AwaitAll()
 	defer g.checks.stop()
 	// A node has few inotify instances per user, so a pod that is already free takes none.
 	if g.read(); g.verdict.State == verdict.Ready {
@@ -86,12 +92,12 @@ func (g *gate) wait(stop <-chan os.Signal) int {
 	}
 }
 
-// timeLeft takes off the time that the pod was held before scheduling, but not before its own checks have had their say.
+// timeLeft takes off the time that the pod was held before this container started, but not before its own checks have had their say.
 func (g *gate) timeLeft(elapsed time.Duration) time.Duration {
 	if g.clusterHolds() && !g.checks.blocked {
 		return g.args.Timeout - elapsed
 	}
-	return g.args.Timeout - elapsed - g.verdict.Waited
+	return g.args.Timeout - elapsed - g.verdict.Waited - g.waited
 }
 
 // clusterHolds is also true while the injector counts out stable-for, so that the gate can count along.
@@ -146,21 +152,29 @@ func (g *gate) allHold() bool {
 	case hold && g.verdict.State != verdict.Ready:
 		g.log.update("Everything holds; waiting for the injector to confirm that it stays so.", g.items())
 	case hold:
-		g.log.update("Ready; starting the pod.", g.items())
+		g.log.update(g.readyHeadline(), g.items())
 		return true
 	case g.checks.pending > 0: // half a round is not worth a log entry
 	case g.checks.stabilising():
 		g.log.update("Everything holds; it must stay so for "+g.checks.stableFor.String()+".", g.items())
 	default:
-		g.log.update("Waiting:", g.items())
+		g.log.update(g.checks.printed()+"Waiting:", g.items())
 	}
 	return false
+}
+
+func (g *gate) readyHeadline() string {
+	if g.args.HandOver {
+		return "Ready so far; exec: is checked after the pod's other init containers."
+	}
+	return "Ready; starting the pod."
 }
 
 func (g *gate) timeOut() (code int, done bool) {
 	headline := "Timed out after " + g.args.Timeout.String()
 	switch {
 	case g.args.StartOnTimeout:
+		g.gaveUp = true
 		g.log.conclude(headline+"; starting the pod anyway, as ready.io/on-timeout asks.", g.blockers())
 		return exitStart, true
 	case g.args.KeepWaiting:

@@ -33,6 +33,8 @@ type options struct {
 	webhookPort, httpPort, pprofPort int
 	drain                            time.Duration
 
+	protocolsImage                      string
+	allowAppAccess                      bool
 	gateImage, gatePullPolicy           string
 	gatePullSecrets, excludedNamespaces []string
 	defaultTimeout, routeDelay          time.Duration
@@ -59,13 +61,15 @@ func (o *options) flags() *flag.FlagSet {
 	f.DurationVar(&o.drain, "drain", 5*time.Second, "how long to go on admitting pods after SIGTERM")
 
 	f.StringVar(&o.gateImage, "gate-image", "", "image of the init container (required)")
-	f.StringVar(&o.gatePullPolicy, "gate-pull-policy", string(corev1.PullIfNotPresent), "its pull policy")
+	f.StringVar(&o.protocolsImage, "protocols-image", "", "its image in pods that check a database or broker (default refuse them)")
+	f.StringVar(&o.gatePullPolicy, "gate-pull-policy", string(corev1.PullIfNotPresent), "pull policy of both")
 	f.Func("gate-pull-secrets", "pull secrets to add to gated pods, separated by commas", listInto(&o.gatePullSecrets))
 	f.Func("excluded-namespaces", "namespaces that the pod webhook skips, separated by commas", listInto(&o.excludedNamespaces))
 	f.Func("default-timeout", "time-out of pods that name none (default for ever)", durationInto(&o.defaultTimeout))
 	o.routeDelay = gates.DefaultRouteDelay
 	f.Func("route-delay", "how long an endpoint must have been ready before it counts (default "+o.routeDelay.String()+")", durationInto(&o.routeDelay))
 	f.BoolVar(&o.allowSecrets, "allow-secrets", false, "let pods wait for Secrets")
+	f.BoolVar(&o.allowAppAccess, "allow-app-access", false, "let annotations use the app's variables and files, and run commands in its image")
 	f.BoolVar(&o.allowCrossNamespace, "allow-cross-namespace", false, "let pods wait for anything in any namespace")
 	return f
 }

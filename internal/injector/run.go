@@ -95,6 +95,10 @@ func (o *options) admission(cluster gates.Cluster, metrics prometheus.Registerer
 			PullPolicy:     corev1.PullPolicy(o.gatePullPolicy),
 			PullSecrets:    o.gatePullSecrets,
 			DefaultTimeout: o.defaultTimeout,
+
+			ProtocolsImage:        o.protocolsImage,
+			AllowAppAccess:        o.allowAppAccess,
+			AllowAppAccessCommand: o.grant().Enable("allowAppAccess"),
 		},
 		ExcludedNamespaces: o.excludedNamespaces,
 		Cluster:            cluster,
@@ -108,7 +112,7 @@ func (o *options) controller(log logr.Logger, metrics prometheus.Registerer) con
 			AllowCrossNamespace: o.allowCrossNamespace,
 			AllowSecrets:        o.allowSecrets,
 			RouteDelay:          o.routeDelay,
-			Grant:               gates.Grant{AggregationLabel: aggregationLabel, Chart: o.chart, Release: o.release, Namespace: o.namespace},
+			Grant:               o.grant(),
 		},
 		DefaultTimeout:     o.defaultTimeout,
 		ExcludedNamespaces: o.excludedNamespaces,
@@ -116,4 +120,8 @@ func (o *options) controller(log logr.Logger, metrics prometheus.Registerer) con
 		Log:                log.WithName("controller"),
 		Metrics:            controller.NewMetrics(metrics),
 	}
+}
+
+func (o *options) grant() gates.Grant {
+	return gates.Grant{AggregationLabel: aggregationLabel, Chart: o.chart, Release: o.release, Namespace: o.namespace}
 }

@@ -1,6 +1,7 @@
 package netcheck
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -30,17 +31,18 @@ func isClosed(err error) bool {
 	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
 }
 
-func lookUpBlocker(name string, err error) *verdict.Item {
+// LookUpBlocker explains why a name was not resolved.
+func LookUpBlocker(name string, err error) *verdict.Item {
 	var dnsErr *net.DNSError
 	if errors.As(err, &dnsErr) && dnsErr.IsNotFound {
-		return blocked("NameNotFound", "DNS has no address for "+name,
+		return Blocked("NameNotFound", "DNS has no address for "+name,
 			"A Service in another namespace is NAME.NAMESPACE; a headless one has no address until a pod is Ready.")
 	}
 	if isTimeout(err) {
-		return blocked("DNSTimedOut", "the DNS server did not answer for "+name,
+		return Blocked("DNSTimedOut", "the DNS server did not answer for "+name,
 			"Check that cluster DNS runs and that NetworkPolicy allows egress to port 53.")
 	}
-	return blocked("DNSFailed", "the DNS server refused or failed the query for "+name,
+	return Blocked("DNSFailed", "the DNS server refused or failed the query for "+name,
 		"Check that cluster DNS runs and can reach its upstream servers.")
 }
 
@@ -50,51 +52,57 @@ func dialBlocker(address string, err error) *verdict.Item {
 	switch {
 	case errors.As(err, &dnsErr):
 		host, _, _ := net.SplitHostPort(address)
-		return lookUpBlocker(host, err)
+		return LookUpBlocker(cmp.Or(host, address), err)
 	case isRefused(err):
-		return blocked("ConnectionRefused", address+" refuses connections",
+		return Blocked("ConnectionRefused", address+" refuses connections",
 			"Nothing listens on that port yet, or its Service has no ready endpoint.")
 	case isTimeout(err):
-		return blocked("ConnectionTimedOut", address+" does not answer",
+		return Blocked("ConnectionTimedOut", address+" does not answer",
 			"Packets are being dropped: check the port, NetworkPolicy and firewalls.")
 	}
 	message := address + " cannot be reached"
 	if errors.As(err, &syscallErr) {
 		message += ": " + syscallErr.Err.Error()
 	}
-	return blocked("Unreachable", message, "Check the address, and that this network has a route to it.")
+	return Blocked("Unreachable", message, "Check the address, and that this network has a route to it.")
 }
 
-func handshakeBlocker(address string, err error) *verdict.Item {
+// HandshakeBlocker explains a failed TLS handshake.
+func HandshakeBlocker(address string, err error) *verdict.Item {
 	var notTLS tls.RecordHeaderError
 	var alert *net.OpError
 	switch fault, isCertificate := DiagnoseCertificate(err); {
 	case isCertificate:
-		return blocked(fault.networkReason, address+" "+fault.Symptom, "Check the certificate and the clocks, or add insecure=true, which skips verification.")
+		return Blocked(fault.networkReason, address+" "+fault.Symptom, "Check the certificate and the clocks. Name a private CA with ca=, or skip verification with insecure=true.")
 	case errors.As(err, &notTLS):
-		return blocked("NotTLS", address+" does not speak TLS", "Use http://, or check the port.")
+		return Blocked("NotTLS", address+" does not speak TLS", "Use the scheme without TLS, or check the port.")
 	case errors.As(err, &alert) && alert.Op == "remote error":
-		return blocked("HandshakeFailed", address+" ended the TLS handshake: "+alert.Err.Error(),
-			"The server may have no certificate yet. If it wants a client certificate, use tcp: instead.")
+		return Blocked("HandshakeFailed", address+" ended the TLS handshake: "+alert.Err.Error(),
+			"The server may have no certificate yet. If it wants a client certificate, add cert= and key=.")
 	case isTimeout(err) || isClosed(err):
 		return responseBlocker(address, err)
 	}
-	return blocked("HandshakeFailed", "the TLS handshake with "+address+" failed", "The server must offer TLS 1.2 or later.")
+	return Blocked("HandshakeFailed", "the TLS handshake with "+address+" failed", "The server must offer TLS 1.2 or later.")
 }
 
 func responseBlocker(address string, err error) *verdict.Item {
+	return cmp.Or(ConnectionBlocker(address, err), Blocked("BadResponse", address+" does not answer with valid HTTP/1",
+		"Check the port and the scheme; for other protocols use tcp:."))
+}
+
+// ConnectionBlocker explains why an open connection gave no answer. It returns nil if the connection is not to blame.
+func ConnectionBlocker(address string, err error) *verdict.Item {
 	var alert *net.OpError
 	switch {
 	case isTimeout(err):
-		return blocked("ResponseTimedOut", address+" accepts connections but does not answer in time",
-			"The server is listening but not serving yet; see its log.")
+		return Blocked("ResponseTimedOut", address+" accepts connections but does not answer in time",
+			"The server is listening but not serving yet, or the port is that of another protocol; see its log.")
 	case isClosed(err):
-		return blocked("ConnectionClosed", address+" closes the connection without a whole answer",
-			"The server may still be starting, or expect https://.")
+		return Blocked("ConnectionClosed", address+" closes the connection without a whole answer",
+			"The server may still be starting, or expect TLS.")
 	case errors.As(err, &alert) && alert.Op == "remote error":
 		// In TLS 1.3 a refusal of the client arrives only with the first read.
-		return handshakeBlocker(address, err)
+		return HandshakeBlocker(address, err)
 	}
-	return blocked("BadResponse", address+" does not answer with valid HTTP/1",
-		"Check the port and the scheme; for other protocols use tcp:.")
+	return nil
 }

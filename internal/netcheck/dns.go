@@ -36,20 +36,23 @@ func ownAddresses(hosts, name string) (addresses []netip.Addr) {
 
 func (p checker) dns(ctx context.Context, r requires.Requirement) *verdict.Item {
 	name := r.Name
+	if _, err := netip.ParseAddr(name); err == nil {
+		return InvalidValue("the name is an IP address, which needs no look-up")
+	}
 	// Without a hosts file, no name can come from it.
 	hosts, _ := os.ReadFile(p.hostsFile)
 	if own := ownAddresses(string(hosts), name); own != nil {
 		return p.ownName(ctx, name, own)
 	}
 	if _, err := p.resolver.LookupIPAddr(ctx, name); err != nil {
-		return lookUpBlocker(name, err)
+		return LookUpBlocker(p.name(name), err)
 	}
 	return nil
 }
 
 // ownName holds until DNS gives an address of this pod: a predecessor's can linger in caches.
 func (p checker) ownName(ctx context.Context, name string, own []netip.Addr) *verdict.Item {
-	b := blocked("NameNotFound", "DNS has no address for this pod's own name, "+name,
+	b := Blocked("NameNotFound", "DNS has no address for this pod's own name, "+p.name(name),
 		"A pod that has not started is in DNS only if the headless Service of its subdomain selects it and has publishNotReadyAddresses.")
 	var failure error
 	for _, address := range own {
@@ -59,12 +62,12 @@ func (p checker) ownName(ctx context.Context, name string, own []netip.Addr) *ve
 		case slices.Contains(found, address):
 			return nil
 		case len(found) > 0:
-			b = blocked("StaleAddress", "DNS has another pod's address for this pod's own name, "+name,
+			b = Blocked("StaleAddress", "DNS has another pod's address for this pod's own name, "+p.name(name),
 				"An earlier pod's record may be cached. If this lasts, check that the Service has publishNotReadyAddresses.")
 		}
 	}
 	if failure != nil {
-		return lookUpBlocker(name, failure)
+		return LookUpBlocker(p.name(name), failure)
 	}
 	return b
 }

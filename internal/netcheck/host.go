@@ -7,19 +7,23 @@ import (
 	"slices"
 	"strings"
 
+	"ready.io/readygate/internal/serverurl"
+	"ready.io/readygate/internal/variable"
 	"ready.io/readygate/pkg/requires"
 )
 
-// Dialled returns where a check connects to, or nothing if it makes no connection.
+// Dialled returns where a check connects to. It returns nothing if the check makes no connection,
+// if any of several hosts will do, or if only the pod will know.
 func Dialled(r requires.Requirement) (name, port string) {
 	target := &url.URL{Host: r.Address}
-	if r.Kind == requires.HTTP || r.Kind == requires.HTTPS {
-		var err error
-		if target, err = url.Parse(r.Address); err != nil {
-			return "", ""
-		}
+	if r.Kind.TakesURL() {
+		target.Host = serverurl.Hosts(r.Address)
 	}
-	return target.Hostname(), cmp.Or(target.Port(), map[requires.Kind]string{requires.HTTP: "80", requires.HTTPS: "443"}[r.Kind])
+	scheme, _ := serverurl.SchemeNamed(string(r.Kind))
+	if strings.ContainsAny(target.Host, "$,") || scheme.SRV {
+		return "", ""
+	}
+	return target.Hostname(), cmp.Or(target.Port(), scheme.DefaultPort, map[requires.Kind]string{requires.HTTP: "80", requires.HTTPS: "443"}[r.Kind])
 }
 
 // IsLoopback reports whether a name or address means the machine, or the pod, that dials it.
@@ -35,6 +39,9 @@ type Name struct{ Pod, Service, Namespace string }
 
 // InCluster returns what cluster DNS may take a name for when a pod in this namespace asks, in the order of its search.
 func InCluster(name, namespace string) []Name {
+	if name == "" || variable.In(name) {
+		return nil
+	}
 	labels := strings.Split(strings.ToLower(strings.TrimSuffix(name, ".")), ".")
 	qualified := slices.Index(labels, "svc")
 	if qualified >= 0 {

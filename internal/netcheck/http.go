@@ -2,12 +2,12 @@ package netcheck
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -31,39 +31,52 @@ const (
 // connecting, handshake and answer apart, and keeps HTTP/2 out of the gate's binary.
 func (p checker) http(ctx context.Context, r requires.Requirement) *verdict.Item {
 	u, err := url.Parse(r.Address)
-	if err != nil {
-		return blocked("NotANetworkCheck", "the URL is not valid", "")
+	if err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != string(r.Kind) {
+		return InvalidValue("this is not a valid " + string(r.Kind) + " URL")
+	}
+	if r.User+r.Password != "" {
+		password, _ := u.User.Password()
+		u.User = url.UserPassword(cmp.Or(r.User, u.User.Username()), cmp.Or(r.Password, password))
+	}
+	if r.Method == "" && r.Body != "" {
+		r.Method = http.MethodPost
 	}
 	for range maxRedirects + 1 {
-		next, b := p.get(ctx, u, r)
+		next, b := p.request(ctx, u, &r)
 		if next == nil {
 			return b
 		}
 		u = next
 	}
-	return blocked("TooManyRedirects", "still redirected after "+strconv.Itoa(maxRedirects)+" redirects",
+	return Blocked("TooManyRedirects", "still redirected after "+strconv.Itoa(maxRedirects)+" redirects",
 		"Use a URL that answers directly, or accept the redirect with status=.")
 }
 
-// get makes one request, and returns either where to go next or the outcome.
-func (p checker) get(ctx context.Context, u *url.URL, r requires.Requirement) (*url.URL, *verdict.Item) {
+// request makes one, and returns either where to go next or the outcome. A redirect may turn r into a GET.
+func (p checker) request(ctx context.Context, u *url.URL, r *requires.Requirement) (*url.URL, *verdict.Item) {
 	address := net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPort(u.Scheme)))
+	config, b := TLSConfig(*r)
+	if b != nil {
+		return nil, b
+	}
+	config.ServerName, config.RootCAs = u.Hostname(), cmp.Or(config.RootCAs, p.roots)
 	conn, b := p.dial(ctx, address)
 	if b != nil {
 		return nil, b
 	}
+	address = p.name(address)
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Unix(1, 0)) })()
 
 	stream := conn
 	if u.Scheme == "https" {
-		secure := tls.Client(conn, &tls.Config{ServerName: u.Hostname(), RootCAs: p.roots, InsecureSkipVerify: r.Insecure})
+		secure := tls.Client(conn, config)
 		if err := secure.HandshakeContext(ctx); err != nil {
-			return nil, handshakeBlocker(address, err)
+			return nil, HandshakeBlocker(address, err)
 		}
 		stream = secure
 	}
-	response, err := roundTrip(stream, u) // closing the connection closes the body without draining it
+	response, err := roundTrip(stream, newRequest(u, *r)) // closing the connection closes the body without draining it
 	if err != nil {
 		return nil, responseBlocker(address, err)
 	}
@@ -71,9 +84,15 @@ func (p checker) get(ctx context.Context, u *url.URL, r requires.Requirement) (*
 	code := response.StatusCode
 	switch location := response.Header.Get("Location"); {
 	case slices.Contains(r.Status, code), len(r.Status) == 0 && code/100 == 2:
+		if r.Matches != "" {
+			return nil, matchBody(address, response.Body, *r)
+		}
 		return nil, checkBody(address, response.Body, r.Contains)
 	case code/100 == 3 && location != "":
-		return redirect(u, location, code)
+		if code != http.StatusTemporaryRedirect && code != http.StatusPermanentRedirect && r.Method != http.MethodHead {
+			r.Method, r.Body = http.MethodGet, ""
+		}
+		return p.redirect(u, location, code)
 	}
 	return nil, statusBlocker(code, r.Status)
 }
@@ -87,8 +106,8 @@ func defaultPort(scheme string) string {
 
 var errHeaderTooLarge = errors.New("the response header is too large")
 
-func roundTrip(conn net.Conn, u *url.URL) (*http.Response, error) {
-	request := &http.Request{Method: http.MethodGet, URL: u, Close: true, Header: http.Header{
+func newRequest(u *url.URL, r requires.Requirement) *http.Request {
+	request := &http.Request{Method: cmp.Or(r.Method, http.MethodGet), URL: u, Close: true, Header: http.Header{
 		"User-Agent": {"readygate/" + version.Version},
 		"Accept":     {"*/*"},
 	}}
@@ -96,6 +115,23 @@ func roundTrip(conn net.Conn, u *url.URL) (*http.Response, error) {
 		password, _ := u.User.Password()
 		request.SetBasicAuth(u.User.Username(), password)
 	}
+	if r.Body != "" {
+		request.Body, request.ContentLength = io.NopCloser(strings.NewReader(r.Body)), int64(len(r.Body))
+		if strings.IndexAny(r.Body, "{[") == 0 {
+			request.Header.Set("Content-Type", "application/json")
+		}
+	}
+	given := http.Header{}
+	for _, header := range r.Headers {
+		name, value, _ := strings.Cut(header, ": ")
+		given.Add(name, value)
+	}
+	maps.Copy(request.Header, given)
+	request.Host = strings.TrimSpace(given.Get("Host"))
+	return request
+}
+
+func roundTrip(conn net.Conn, request *http.Request) (*http.Response, error) {
 	if err := request.Write(conn); err != nil {
 		return nil, err
 	}
@@ -115,16 +151,18 @@ func roundTrip(conn net.Conn, u *url.URL) (*http.Response, error) {
 }
 
 // redirect stays on the host: a sign-in page elsewhere says nothing about the service that was named.
-func redirect(from *url.URL, location string, code int) (*url.URL, *verdict.Item) {
+func (p checker) redirect(from *url.URL, location string, code int) (*url.URL, *verdict.Item) {
 	hint := "Name the final URL, or accept the redirect itself with status=" + strconv.Itoa(code) + "."
 	to, err := from.Parse(location)
 	switch {
 	case err != nil || to.Scheme != "http" && to.Scheme != "https":
-		return nil, blocked("RedirectRefused", "redirects to something that is not an HTTP URL", hint)
+		return nil, Blocked("RedirectRefused", "redirects to something that is not an HTTP URL", hint)
+	case !strings.EqualFold(to.Hostname(), from.Hostname()) && len(p.variables) > 0:
+		return nil, Blocked("RedirectRefused", "redirects to another host", hint)
 	case !strings.EqualFold(to.Hostname(), from.Hostname()):
-		return nil, blocked("RedirectRefused", "redirects to another host, "+to.Hostname(), hint)
+		return nil, Blocked("RedirectRefused", "redirects to another host, "+to.Hostname(), hint)
 	case from.Scheme == "https" && to.Scheme == "http":
-		return nil, blocked("RedirectRefused", "redirects from https to http", hint)
+		return nil, Blocked("RedirectRefused", "redirects from https to http", hint)
 	}
 	to.User = from.User
 	return to, nil
@@ -140,29 +178,5 @@ func statusBlocker(code int, wanted []int) *verdict.Item {
 	if code/100 == 5 {
 		hint = "The server, or a proxy before it, is not ready; see its log."
 	}
-	return blocked("UnexpectedStatus", "answers "+got+", not "+cmp.Or(strings.Join(codes, " or "), "2xx"), hint)
-}
-
-// checkBody searches through a small window, so that many checks at once need little memory.
-func checkBody(address string, body io.Reader, text string) *verdict.Item {
-	if text == "" {
-		return nil
-	}
-	limited := &io.LimitedReader{R: body, N: maxBody}
-	window := make([]byte, len(text)+4096)
-	for kept := 0; ; {
-		n, err := limited.Read(window[kept:])
-		filled := window[:kept+n]
-		switch {
-		case bytes.Contains(filled, []byte(text)):
-			return nil
-		case limited.N == 0:
-			return blocked("TextNotFound", "the first 1 MiB of the body does not contain the text", "Use a URL with a shorter answer.")
-		case errors.Is(err, io.EOF):
-			return blocked("TextNotFound", "the body does not contain the text", "The match is exact, in letter case and spacing too.")
-		case err != nil:
-			return responseBlocker(address, err)
-		}
-		kept = copy(window, filled[max(0, len(filled)-len(text)):])
-	}
+	return Blocked("UnexpectedStatus", "answers "+got+", not "+cmp.Or(strings.Join(codes, " or "), "2xx"), hint)
 }

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -37,6 +38,10 @@ func site(w http.ResponseWriter, r *http.Request) {
 		if _, password, _ := r.BasicAuth(); password != "hunter2" {
 			w.WriteHeader(http.StatusUnauthorized)
 		}
+	case "/echo":
+		body, _ := io.ReadAll(r.Body)
+		user, password, _ := r.BasicAuth()
+		fmt.Fprintln(w, r.Method, r.Host, r.URL.RawQuery, r.Header["Token"], r.Header.Get("Content-Type"), string(body), user, password)
 	case "/endless":
 		for r.Context().Err() == nil {
 			_, _ = io.WriteString(w, strings.Repeat("x", 4096))
@@ -55,25 +60,33 @@ func TestHTTP(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(site))
 	defer server.Close()
 	for path, reason := range map[string]string{
-		"":                           "",
-		"/code?204":                  "",
-		"/code?103":                  "",
-		"/code?503":                  "UnexpectedStatus",
-		"/code?304":                  "UnexpectedStatus",
-		"/code?401 status=200,401":   "",
-		"/ status=204":               "UnexpectedStatus",
-		`/ contains='"ok": true'`:    "",
-		"/ contains=false":           "TextNotFound",
-		"/to?/ contains=true":        "",
-		"/to?/code?500":              "UnexpectedStatus",
-		"/loop":                      "TooManyRedirects",
-		"/loop status=302":           "",
-		"/to?http://127.0.0.2/login": "RedirectRefused",
-		"/to?ftp://127.0.0.1/":       "RedirectRefused",
-		"/endless":                   "",
-		"/endless contains=y":        "TextNotFound",
-		"/big-header":                "BadResponse",
-		"/private":                   "UnexpectedStatus",
+		"":                              "",
+		"/code?204":                     "",
+		"/code?103":                     "",
+		"/code?503":                     "UnexpectedStatus",
+		"/code?304":                     "UnexpectedStatus",
+		"/code?401 status=200,401":      "",
+		"/ status=204":                  "UnexpectedStatus",
+		`/ contains='"ok": true'`:       "",
+		"/ contains=false":              "TextNotFound",
+		"/to?/ contains=true":           "",
+		"/to?/code?500":                 "UnexpectedStatus",
+		"/loop":                         "TooManyRedirects",
+		"/loop status=302":              "",
+		"/to?http://127.0.0.2/login":    "RedirectRefused",
+		"/to?ftp://127.0.0.1/":          "RedirectRefused",
+		"/endless":                      "",
+		"/endless contains=y":           "TextNotFound",
+		"/big-header":                   "BadResponse",
+		`/ matches='"ok":\s*true}$'`:    "",
+		`/ matches=true contains=false`: "TextNotFound",
+		"/endless matches=y":            "TextNotFound",
+		"/stall method=head":            "",
+		`/echo body={} matches="^POST .* application/json {}"`:                                          "",
+		`/echo method=put header="Host: a" header="token: b" header="token: c" contains="PUT a  [b c]"`: "",
+		`/to?/echo body=a matches=^GET`:                                                                 "",
+		"/private user=u password=hunter2":                                                              "",
+		"/private":                                                                                      "UnexpectedStatus",
 	} {
 		expect(t, checker{timeout: patient}, server.URL+path, reason)
 	}
@@ -83,7 +96,8 @@ func TestHTTP(t *testing.T) {
 	signedIn, err := requires.Parse("http://u:hunter2@" + address + "/to?" + server.URL + "/private")
 	require.NoError(t, err)
 	expect(t, checker{timeout: patient}, signedIn[0].String(), "")
-	assert.NotContains(t, Check(t.Context(), signedIn[0]).Requirement, "hunter2")
+	item, _ := Check(t.Context(), signedIn[0], nil)
+	assert.NotContains(t, item.Requirement, "hunter2")
 	assert.NotContains(t, fmt.Sprint(expect(t, checker{timeout: patient}, "https://u:hunter2@"+address, "NotTLS")), "hunter2")
 }
 
@@ -148,4 +162,25 @@ func TestHTTPS(t *testing.T) {
 	expect(t, p, url, "CertificateExpired")
 	url, p = serveTLS(t, "web.test", time.Hour, tls.RequireAnyClientCert)
 	expect(t, p, url, "HandshakeFailed")
+}
+
+func TestPrivateCAAndClientCertificate(t *testing.T) {
+	ca := pki.CA(t, -time.Hour, time.Hour)
+	leaf := pki.Leaf(t, ca, "localhost", -time.Hour, time.Hour)
+	config := &tls.Config{Certificates: []tls.Certificate{*leaf}, ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: x509.NewCertPool(), MaxVersion: tls.VersionTLS12}
+	config.ClientCAs.AddCert(ca.Leaf)
+	url := strings.Replace(loopback.HTTPS(t, http.HandlerFunc(site), config).URL, "127.0.0.1", "localhost", 1)
+	t.Chdir(t.TempDir())
+	p, whole := checker{timeout: patient}, url+" ca=ca cert=cert key=key"
+
+	expect(t, p, url, "CertificateUntrusted")
+	expect(t, p, whole, "FileUnreadable")
+	for name, content := range map[string][]byte{"ca": pki.PEM(ca.Leaf), "cert": pki.PEM(leaf.Leaf), "key": pki.KeyPEM(t, leaf), "both": append(pki.PEM(leaf.Leaf), pki.KeyPEM(t, leaf)...)} {
+		require.NoError(t, os.WriteFile(name, content, 0o600))
+	}
+	expect(t, p, whole, "")
+	expect(t, p, url+" ca=ca cert=both", "")
+	expect(t, p, url+" ca=ca", "HandshakeFailed")
+	expect(t, p, url+" ca=ca cert=cert", "FileInvalid")
+	expect(t, p, url+" ca=.", "FileInvalid")
 }

@@ -1,10 +1,12 @@
-// Package netcheck checks requirements over the caller's own network.
+// Package netcheck checks requirements over the caller's own network, and with its own variables, files and programs.
 package netcheck
 
 import (
+	"cmp"
 	"context"
 	"crypto/x509"
 	"net"
+	"os"
 	"time"
 
 	"ready.io/readygate/internal/format/verdict"
@@ -17,48 +19,71 @@ const (
 	maxMessage     = 400
 )
 
-// schemes has the check of each network kind.
+// schemes has the check of each kind that needs no driver.
 var schemes = map[requires.Kind]func(checker, context.Context, requires.Requirement) *verdict.Item{
 	requires.TCP:   checker.tcp,
 	requires.DNS:   checker.dns,
 	requires.HTTP:  checker.http,
 	requires.HTTPS: checker.http,
+	requires.Exec:  checker.exec,
 }
 
-// Check makes one attempt, of at most five seconds. While nothing changes, it
-// returns the same result each time, so that callers can report changes only.
-func Check(ctx context.Context, r requires.Requirement) verdict.Item {
-	item := checker{resolver: net.DefaultResolver, timeout: attemptTimeout, hostsFile: "/etc/hosts", nameServers: systemNameServers}.check(ctx, r)
+// Check makes one attempt, of at most five seconds unless it runs a command. While nothing changes, it returns the
+// same item each time, so that callers can report changes only. No item holds the value of a variable.
+// output is the last line of a command that did not pass. drivers may be nil.
+func Check(ctx context.Context, r requires.Requirement, drivers Drivers) (item verdict.Item, output string) {
+	p := checker{resolver: net.DefaultResolver, timeout: attemptTimeout, drivers: drivers, output: &output, hostsFile: "/etc/hosts", nameServers: systemNameServers}
+	if r.Kind == requires.Exec {
+		p.timeout = cmp.Or(r.AttemptTimeout, commandTimeout)
+	}
+	item = p.check(ctx, r)
 	item.Requirement = r.Redacted()
-	return item
+	return item, output
 }
 
 type checker struct {
 	resolver *net.Resolver
 	roots    *x509.CertPool // nil means the system's
 	timeout  time.Duration
+	drivers  Drivers
+	output   *string
+
+	// Of the requirement as it is written.
+	variables []string
+	standIn   string
 
 	// These serve only to look up the pod's own name.
 	hostsFile   string
 	nameServers func() []string
 }
 
-// blocked is why an attempt did not pass. One that did has no result.
-func blocked(reason, message, hint string) *verdict.Item {
+// Blocked is why an attempt did not pass. One that did has no result.
+func Blocked(reason, message, hint string) *verdict.Item {
 	return &verdict.Item{State: verdict.Waiting, Reason: reason, Message: sanitize.Clip(sanitize.Line(message), maxMessage), Hint: hint}
 }
 
-func (p checker) check(ctx context.Context, r requires.Requirement) verdict.Item {
+func (p checker) check(ctx context.Context, written requires.Requirement) verdict.Item {
 	ctx, cancel := context.WithTimeout(ctx, p.timeout)
 	defer cancel()
-	attempt, known := schemes[r.Kind]
-	if !known {
-		return *blocked("NotANetworkCheck", string(r.Kind)+" is not checked over the network", "")
+	attempt, known := schemes[written.Kind]
+	if written.NeedsDriver() {
+		attempt = checker.driver
+	} else if !known {
+		return *Blocked("NotANetworkCheck", string(written.Kind)+" is not checked over the network", "")
 	}
-	if b := attempt(p, ctx, r); b != nil {
-		return *b
+	p.variables, p.standIn = Variables(written), standIn(written)
+	r, b := resolve(written, os.LookupEnv)
+	if b == nil {
+		b = attempt(p, ctx, r)
 	}
-	return verdict.Item{State: verdict.Ready}
+	if b == nil {
+		return verdict.Item{State: verdict.Ready}
+	}
+	// The names in a certificate would give the host away.
+	if p.standIn != "" && b.Reason == reasonNameMismatch {
+		b.Message = p.standIn + " has a certificate for another name"
+	}
+	return *b
 }
 
 func (p checker) tcp(ctx context.Context, r requires.Requirement) *verdict.Item {
@@ -73,7 +98,7 @@ func (p checker) dial(ctx context.Context, address string) (net.Conn, *verdict.I
 	dialer := net.Dialer{Resolver: p.resolver, KeepAlive: -1}
 	conn, err := dialer.DialContext(ctx, "tcp", address)
 	if err != nil {
-		return nil, dialBlocker(address, err)
+		return nil, dialBlocker(p.name(address), err)
 	}
 	return conn, nil
 }

@@ -121,5 +121,8 @@ func TestDNS(t *testing.T) {
 }
 
 func TestOtherKindsNeverPass(t *testing.T) {
-	assert.Equal(t, verdict.Waiting, Check(t.Context(), requires.Requirement{Kind: requires.CRD, Name: "a"}).State)
+	for _, r := range []requires.Requirement{{Kind: requires.CRD, Name: "a"}, {Kind: requires.Redis, Address: "redis://127.0.0.1"}} {
+		item, _ := Check(t.Context(), r, nil)
+		assert.Equal(t, verdict.Waiting, item.State)
+	}
 }

@@ -10,6 +10,8 @@ import (
 	"ready.io/readygate/internal/sanitize"
 )
 
+const reasonNameMismatch = "CertificateNameMismatch"
+
 // CertificateFault is why a server's certificate was not accepted.
 type CertificateFault struct {
 	// Reason is a webhook's. Network checks were released with other words for two of them.
@@ -30,7 +32,7 @@ func DiagnoseCertificate(err error) (CertificateFault, bool) {
 		return CertificateFault{"CertificateExpired", "CertificateExpired", "has a certificate that expired at " + invalid.Cert.NotAfter.UTC().Format(time.RFC3339)}, true
 	case isMisnamed:
 		names := sanitize.Clip(sanitize.Line(strings.Join(misnamed.Certificate.DNSNames, " ")), 240)
-		return CertificateFault{"CertificateWrongName", "CertificateNameMismatch", "has a certificate for [" + names + "], not for " + misnamed.Host}, true
+		return CertificateFault{"CertificateWrongName", reasonNameMismatch, "has a certificate for [" + names + "], not for " + misnamed.Host}, true
 	}
 	return CertificateFault{"CertificateUntrusted", "CertificateUntrusted", "has a certificate that is not signed by a trusted authority"}, untrusted
 }

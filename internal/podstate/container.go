@@ -40,6 +40,12 @@ func IsGate(c *corev1.Container, volumes []corev1.Volume) bool {
 	return false
 }
 
+// IsExec reports whether an init container is the one that runs the commands of exec:.
+func IsExec(c *corev1.Container) bool {
+	return strings.HasPrefix(c.Name, names.ExecContainer) &&
+		slices.ContainsFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return m.MountPath == gateargs.ExecVerdictDir })
+}
+
 // IsVerdictVolume reports whether v is the volume that carries the verdict to the gate.
 func IsVerdictVolume(v *corev1.Volume) bool {
 	if !strings.HasPrefix(v.Name, names.Container) || v.DownwardAPI == nil {

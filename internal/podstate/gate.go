@@ -13,7 +13,8 @@ import (
 	"ready.io/readygate/internal/format/verdict"
 )
 
-// Gate is what the kubelet reports of the init container.
+// Gate is what the kubelet reports of the init container. In a pod with exec: it stands for the container that
+// runs the commands once the first has passed, and Args has the checks of both.
 type Gate struct {
 	Name         string
 	Args         gateargs.Args
@@ -28,7 +29,9 @@ type Gate struct {
 	LastWords string
 	EndedAt   time.Time
 
-	waited time.Duration // of its time-out, before the pod was scheduled
+	waited      time.Duration  // of its time-out, before it started
+	met         []verdict.Item // the checks that the first container has seen pass
+	outOfMemory bool
 }
 
 func gateOf(pod *corev1.Pod) *Gate {
@@ -36,16 +39,35 @@ func gateOf(pod *corev1.Pod) *Gate {
 	if container == nil {
 		return nil
 	}
+	first, ranFor := containerState(pod, container)
+	at := slices.IndexFunc(pod.Spec.InitContainers, func(c corev1.Container) bool { return IsExec(&c) })
+	if at < 0 {
+		return first
+	}
+	second, _ := containerState(pod, &pod.Spec.InitContainers[at])
+	for _, check := range first.Args.Checks {
+		second.met = append(second.met, verdict.Item{State: verdict.Ready, Requirement: check.Redacted()})
+	}
+	first.Args = first.Args.With(second.Args)
+	if !first.Passed || first.TimedOut {
+		return first
+	}
+	second.Args, second.waited = first.Args, second.waited+ranFor
+	return second
+}
+
+// containerState also returns how long the container's last run took.
+func containerState(pod *corev1.Pod, container *corev1.Container) (g *Gate, ranFor time.Duration) {
 	// Arguments from a later release may not decode. The gate still obeys the verdict.
 	args, _ := gateargs.Decode(container.Args)
-	g := &Gate{Name: container.Name, Args: args, waited: verdict.Parse(pod.Annotations[names.Verdict]).Waited}
+	g = &Gate{Name: container.Name, Args: args, waited: verdict.Parse(pod.Annotations[names.Verdict]).Waited}
 	statuses := pod.Status.InitContainerStatuses
 	if pod.Status.StartTime != nil && len(statuses) > 0 && !slices.ContainsFunc(statuses, hasRun) {
 		g.StuckSince = pod.Status.StartTime.Time
 	}
 	i := slices.IndexFunc(statuses, func(s corev1.ContainerStatus) bool { return s.Name == g.Name })
 	if i < 0 {
-		return g
+		return g, 0
 	}
 	state := statuses[i].State
 	if state.Running != nil {
@@ -55,12 +77,21 @@ func gateOf(pod *corev1.Pod) *Gate {
 	if end := cmp.Or(state.Terminated, statuses[i].LastTerminationState.Terminated); end != nil {
 		g.ExitCode, g.LastWords, g.EndedAt = end.ExitCode, cmp.Or(end.Message, end.Reason), end.FinishedAt.Time
 		g.TimedOut = end.ExitCode == gateargs.ExitTimedOut || g.Passed && end.Message != "" // a true pass leaves no message
+		g.outOfMemory = end.Reason == "OOMKilled" && state.Running == nil && !g.Passed
+		if !end.StartedAt.IsZero() {
+			// Stored times are rounded down, and a time-out must not come early.
+			ranFor = max(0, end.FinishedAt.Sub(end.StartedAt.Time)-time.Second)
+		}
 	}
 	gaveUp := slices.Contains([]int32{gateargs.ExitFailed, gateargs.ExitUsage, gateargs.ExitTimedOut}, g.ExitCode)
 	if stuck := state.Waiting; stuck != nil && stuck.Message != "" && (stuck.Reason != "CrashLoopBackOff" || !gaveUp) {
 		g.Fault = fmt.Sprintf("%s, image %s: %s", stuck.Reason, container.Image, stuck.Message)
 	}
-	return g
+	if g.outOfMemory {
+		g.Fault = fmt.Sprintf("OOMKilled: the memory limit of %s, which is copied from the app, is too small for %s; raise the app's limit",
+			container.Resources.Limits.Memory(), container.Name)
+	}
+	return g, ranFor
 }
 
 // hasRun is not misled by the end that the kubelet makes up for a container which it never started.

@@ -34,9 +34,12 @@ func (p *Pod) State(now time.Time) State { return p.StateWith(p.Verdict(), p.Con
 // What the gate has done overrules both.
 func (p *Pod) StateWith(v verdict.Verdict, c Condition, now time.Time) State {
 	gate, s := p.gate(), State{Verdict: v, Condition: c}
+	if len(gate.met) > 0 {
+		s.Verdict.Items = verdict.WithFindings(v.Items, gate.met)
+	}
 	if last := verdict.ItemsIn(gate.LastWords); len(last) > 0 && gate.TimedOut && gate.RunningSince.IsZero() {
 		// Its last words name all that still blocked, so what else it had found has since passed.
-		s.Verdict.Items = verdict.WithFindings(v.Items, append(allMet(verdict.Findings(v.Items)), last...))
+		s.Verdict.Items = verdict.WithFindings(s.Verdict.Items, append(allMet(verdict.Findings(v.Items)), last...))
 	}
 	ready := v.State == verdict.Ready
 	released := Condition{corev1.ConditionTrue, ReasonReleased, "Released by hand; the requirements may not hold."}
@@ -58,6 +61,8 @@ func (p *Pod) StateWith(v verdict.Verdict, c Condition, now time.Time) State {
 		}
 	case gate.TimedOut && p.Ended():
 		s.Condition = Unmet(ReasonTimedOut, "Gave up after %s waiting for %s", gate.Args.Timeout, p.blockers(s.Verdict.Items))
+	case gate.outOfMemory && p.Ended():
+		s.Condition = Unmet(ReasonFailed, "The gate could not run: %s", gate.Fault)
 	case gate.Refused():
 		s.Condition = Unmet(ReasonInvalid, "The gate does not understand its arguments, so recreate or release the pod. %s", gate.LastWords)
 	case !ready && gate.Passed:
@@ -166,7 +171,7 @@ func (p *Pod) inPodBlockers(items []verdict.Item) string {
 		return describe(found)
 	}
 	var checks []string
-	for _, check := range p.Gate.Args.Checks {
+	for _, check := range p.Gate.Args.Checks[len(p.Gate.met):] {
 		checks = append(checks, check.Redacted()+", ")
 	}
 	switch {

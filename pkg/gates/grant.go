@@ -82,8 +82,8 @@ func (g Grant) toInjector(p permission) string {
 		command("kubectl", []string{"label", "clusterrole", name, label})
 }
 
-// enable returns the command that turns a chart value on.
-func (g Grant) enable(value string) string {
+// Enable returns the command that turns a chart value on.
+func (g Grant) Enable(value string) string {
 	upgrade := command("helm", []string{"upgrade", g.release()}, strings.Fields(cmp.Or(g.Chart, "CHART")), inNamespace(cmp.Or(g.Namespace, "readygate-system")),
 		[]string{"--reuse-values", "--set", value + "=true"})
 	if g.Chart == "" {

@@ -38,7 +38,7 @@ func (c *check) admit(ctx context.Context) (Result, error) {
 	}
 	if c.target.isSecret() && !c.policy.AllowSecrets {
 		return waiting(reasonSecretsNotAllowed, "this installation does not read Secrets").
-			withHint("An administrator can allow it: %s", c.policy.Grant.enable("allowSecrets")), nil
+			withHint("An administrator can allow it: %s", c.policy.Grant.Enable("allowSecrets")), nil
 	}
 	return ready(), nil
 }
@@ -112,7 +112,7 @@ func (c *check) refusal(needed permission) Result {
 		return waiting(reasonReadNotAllowed, "this names Secrets, and account %s may not %s", c.asker, needed).withHint("Grant it: %s", grant)
 	}
 	return waiting(reasonCrossNamespaceNotAllowed, "this is outside the pod's namespace, and account %s may not %s", c.asker, needed).
-		withHint("Grant it: %s  Or let every pod ask: %s", grant, c.policy.Grant.enable("allowCrossNamespace"))
+		withHint("Grant it: %s  Or let every pod ask: %s", grant, c.policy.Grant.Enable("allowCrossNamespace"))
 }
 
 func (r ref) isSecret() bool {

@@ -22,7 +22,8 @@ func gateArgs(spec requires.Spec, restart corev1.RestartPolicy, defaultTimeout t
 		StartOnTimeout: spec.StartOnTimeout,
 		KeepWaiting:    restart == corev1.RestartPolicyAlways || restart == "",
 		StableFor:      spec.StableFor,
-		Checks:         inPodChecks(spec),
+		Checks:         networkChecks(spec),
+		HandOver:       len(commands(spec)) > 0,
 	}
 	if spec.HasTimeout {
 		args.Timeout = spec.Timeout
@@ -30,17 +31,26 @@ func gateArgs(spec requires.Spec, restart corev1.RestartPolicy, defaultTimeout t
 	return args
 }
 
-func inPodChecks(spec requires.Spec) []requires.Requirement {
-	return slices.DeleteFunc(slices.Clone(spec.Requirements), func(r requires.Requirement) bool { return !r.InPod() })
+// networkChecks are those that the gate makes.
+func networkChecks(spec requires.Spec) []requires.Requirement {
+	return slices.DeleteFunc(slices.Clone(spec.Requirements), func(r requires.Requirement) bool { return !r.InPod() || r.Kind == requires.Exec })
+}
+
+func commands(spec requires.Spec) []requires.Requirement {
+	return slices.DeleteFunc(slices.Clone(spec.Requirements), func(r requires.Requirement) bool { return r.Kind != requires.Exec })
+}
+
+func (o Options) imageFor(checks []requires.Requirement) string {
+	if slices.ContainsFunc(checks, requires.Requirement.NeedsDriver) {
+		return o.ProtocolsImage
+	}
+	return o.Image
 }
 
 func newGate(pod *corev1.PodSpec, volume string, args gateargs.Args, o Options) corev1.Container {
-	name := freeName(func(name string) bool {
-		return slices.ContainsFunc(pod.InitContainers, named(name)) || slices.ContainsFunc(pod.Containers, named(name))
-	})
 	return corev1.Container{
-		Name:            name,
-		Image:           o.Image,
+		Name:            freeContainerName(pod, names.Container),
+		Image:           o.imageFor(args.Checks),
 		ImagePullPolicy: o.PullPolicy,
 		Args:            args.Encode(),
 		Resources:       gateResources(corev1.ResourceRequirements{}, pod.Containers),
@@ -55,10 +65,7 @@ func newGate(pod *corev1.PodSpec, volume string, args gateargs.Args, o Options) 
 }
 
 func newVolume(pod *corev1.PodSpec) corev1.Volume {
-	name := freeName(func(name string) bool {
-		return slices.ContainsFunc(pod.Volumes, func(v corev1.Volume) bool { return v.Name == name })
-	})
-	return corev1.Volume{Name: name, VolumeSource: corev1.VolumeSource{DownwardAPI: &corev1.DownwardAPIVolumeSource{
+	return corev1.Volume{Name: freeVolumeName(pod, names.Container), VolumeSource: corev1.VolumeSource{DownwardAPI: &corev1.DownwardAPIVolumeSource{
 		Items: []corev1.DownwardAPIVolumeFile{{
 			Path:     gateargs.VerdictFile,
 			FieldRef: &corev1.ObjectFieldSelector{APIVersion: "v1", FieldPath: podstate.VerdictField},
@@ -66,10 +73,22 @@ func newVolume(pod *corev1.PodSpec) corev1.Volume {
 	}}}
 }
 
-func freeName(taken func(string) bool) string {
-	name := names.Container
+func freeContainerName(pod *corev1.PodSpec, wanted string) string {
+	return freeName(wanted, func(name string) bool {
+		return slices.ContainsFunc(pod.InitContainers, named(name)) || slices.ContainsFunc(pod.Containers, named(name))
+	})
+}
+
+func freeVolumeName(pod *corev1.PodSpec, wanted string) string {
+	return freeName(wanted, func(name string) bool {
+		return slices.ContainsFunc(pod.Volumes, func(v corev1.Volume) bool { return v.Name == name })
+	})
+}
+
+func freeName(wanted string, taken func(string) bool) string {
+	name := wanted
 	for n := 2; taken(name); n++ {
-		name = names.Container + "-" + strconv.Itoa(n)
+		name = wanted + "-" + strconv.Itoa(n)
 	}
 	return name
 }

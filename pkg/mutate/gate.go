@@ -8,23 +8,44 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
+	"ready.io/readygate/internal/format/gateargs"
 	"ready.io/readygate/internal/podstate"
-	"ready.io/readygate/pkg/requires"
 )
 
-// ensureGate adds the init container, or brings one that is there up to date.
-func (p *patch) ensureGate(spec requires.Spec, o Options) error {
+// ensureContainers adds our init containers, or brings those that are there up to date.
+func (p *patch) ensureContainers(plan Plan, o Options) error {
 	for _, name := range o.PullSecrets {
 		secret := corev1.LocalObjectReference{Name: name}
 		if !slices.Contains(p.spec.ImagePullSecrets, secret) {
 			appendTo(p, pullSecretsPath, &p.spec.ImagePullSecrets, secret)
 		}
 	}
-	args := gateArgs(spec, p.spec.RestartPolicy, o.DefaultTimeout)
+	args := gateArgs(plan.Spec, p.spec.RestartPolicy, o.DefaultTimeout)
+	if !args.HandOver {
+		p.removeExec()
+		return p.ensureGate(args, plan.loan, o)
+	}
+	if plan.commandApp == nil {
+		return refusal("exec: needs a container to take its image from")
+	}
+	// One that is no longer last is made anew.
+	last := len(p.spec.InitContainers) - 1
+	p.removeInitContainers(func(i int, c *corev1.Container) bool { return i < last && podstate.IsExec(c) })
+	lent := plan.loan
+	lent.mounts = append(lent.mounts, corev1.VolumeMount{Name: p.ensureSharedVolume(), MountPath: gateargs.SharedDir})
+	if err := p.ensureGate(args, lent, o); err != nil {
+		return err
+	}
+	args.HandOver, args.TakeOver, args.Checks = false, true, commands(plan.Spec)
+	p.ensureExec(plan.commandApp, args)
+	return nil
+}
 
+func (p *patch) ensureGate(args gateargs.Args, lent loan, o Options) error {
 	at := slices.IndexFunc(p.spec.InitContainers, func(c corev1.Container) bool { return podstate.IsGate(&c, p.spec.Volumes) })
 	if at < 0 {
 		gate := newGate(p.spec, p.ensureVolume(), args, o)
+		lent.lendTo(&gate)
 		insertAt(p, initContainersPath, &p.spec.InitContainers, position(p.spec.InitContainers, args.Checks), gate)
 		return nil
 	}
@@ -39,7 +60,8 @@ func (p *patch) ensureGate(spec requires.Spec, o Options) error {
 		}
 		p.spec.InitContainers = slices.Insert(others, to, gate)
 	}
-	p.refreshGate(element(initContainersPath, to), &gate, args.Encode(), o.Image)
+	p.refreshGate(element(initContainersPath, to), &gate, args, o)
+	p.refreshLoan(element(initContainersPath, to), gate, lent)
 	return nil
 }
 
@@ -60,9 +82,10 @@ func (p *patch) moveGate(from, to int) error {
 
 // refreshGate updates only what follows from the rest of the pod. A mirrored
 // image, a forced pull policy or added variables are other plugins' decisions.
-func (p *patch) refreshGate(path string, gate *corev1.Container, args []string, image string) {
+func (p *patch) refreshGate(path string, gate *corev1.Container, wanted gateargs.Args, o Options) {
+	args, image := wanted.Encode(), o.imageFor(wanted.Checks)
 	// A copy may come from another cluster or release; a mirroring webhook will see it anew.
-	if p.copied && gate.Image != image {
+	if gate.Image != image && (p.copied || gate.Image == o.Image || gate.Image == o.ProtocolsImage) {
 		p.set(path+"/image", image)
 	}
 	if len(args) == 0 && len(gate.Args) > 0 {
@@ -74,6 +97,19 @@ func (p *patch) refreshGate(path string, gate *corev1.Container, args []string, 
 		p.set(path+"/resources", resources)
 	}
 	p.refreshSecurityContext(path+"/securityContext", gate.SecurityContext)
+}
+
+func (p *patch) refreshLoan(path string, current corev1.Container, lent loan) {
+	wanted := current
+	if lent.lendTo(&wanted); !sameJSON(wanted.Env, current.Env) {
+		p.set(path+"/env", wanted.Env)
+	}
+	if !sameJSON(wanted.EnvFrom, current.EnvFrom) {
+		p.set(path+"/envFrom", wanted.EnvFrom)
+	}
+	if !sameJSON(wanted.VolumeMounts, current.VolumeMounts) {
+		p.set(path+"/volumeMounts", wanted.VolumeMounts)
+	}
 }
 
 func (p *patch) ensureVolume() (name string) {
@@ -90,16 +126,21 @@ func (p *patch) ensureVolume() (name string) {
 // removeGate clears what a copy inherited from a gated pod. Pull secrets stay:
 // the pod may have named them itself.
 func (p *patch) removeGate() {
+	p.removeExec()
 	p.removeGatesFrom(0)
 	mounted := mountedVolumes(p.spec)
 	removeIf(p, volumesPath, &p.spec.Volumes, func(_ int, v *corev1.Volume) bool {
-		return podstate.IsVerdictVolume(v) && !mounted[v.Name]
+		return (podstate.IsVerdictVolume(v) || v.Name == p.sharedVolume) && !mounted[v.Name]
 	})
 }
 
 func (p *patch) removeGatesFrom(first int) {
+	p.removeInitContainers(func(i int, c *corev1.Container) bool { return i >= first && podstate.IsGate(c, p.spec.Volumes) })
+}
+
+func (p *patch) removeInitContainers(unwanted func(int, *corev1.Container) bool) {
 	removeIf(p, initContainersPath, &p.spec.InitContainers, func(i int, c *corev1.Container) bool {
-		if i < first || !podstate.IsGate(c, p.spec.Volumes) {
+		if !unwanted(i, c) {
 			return false
 		}
 		// The API server writes this for each container, and refuses one whose container is gone.

@@ -96,6 +96,16 @@ func meshWarnings(pod *corev1.PodTemplateSpec, before []corev1.Container, checks
 	return warnings
 }
 
+// commandWarnings is apart because commands run after the mesh's set-up, whatever the order of webhooks.
+func commandWarnings(pod *corev1.PodTemplateSpec, commands []requires.Requirement) []string {
+	proxy := slices.IndexFunc(pod.Spec.Containers, isProxy)
+	if len(commands) == 0 || proxy < 0 || pod.Spec.HostNetwork {
+		return nil
+	}
+	return []string{fmt.Sprintf("exec: has no network, since its traffic is redirected to %s, which starts only after it; make the proxy a native sidecar",
+		pod.Spec.Containers[proxy].Name)}
+}
+
 func hasSetting(pod *corev1.PodTemplateSpec, settings []string) bool {
 	return slices.ContainsFunc(settings, func(setting string) bool {
 		key, wanted, exact := strings.Cut(setting, "=")

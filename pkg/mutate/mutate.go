@@ -28,6 +28,12 @@ type Options struct {
 	PullSecrets []string
 	// DefaultTimeout applies to pods without ready.io/timeout; zero is for ever.
 	DefaultTimeout time.Duration
+	// ProtocolsImage takes the place of Image in pods that check a database or broker. Without it they are refused.
+	ProtocolsImage string
+	// AllowAppAccess lets annotations use the app's variables and files, and run commands in its image.
+	AllowAppAccess bool
+	// AllowAppAccessCommand is what a refusal tells an administrator to run.
+	AllowAppAccessCommand string
 }
 
 // Patch returns the operations that bring a pod being created into line with
@@ -60,6 +66,9 @@ func Patch(podJSON []byte, o Options) (ops []jsonpatch.Operation, warnings []str
 		ObjectMeta: metav1.ObjectMeta{Labels: pod.Metadata.Labels, Annotations: annotations},
 		Spec:       *pod.Spec,
 	})
+	if err == nil {
+		err = o.Permit(plan)
+	}
 	if err != nil {
 		return nil, nil, err
 	}
@@ -67,7 +76,7 @@ func Patch(podJSON []byte, o Options) (ops []jsonpatch.Operation, warnings []str
 		return nil, nil, fmt.Errorf("the pod has %d annotations; readygate can release only pods with fewer than %d", len(annotations), maxAnnotations)
 	}
 
-	p := &patch{podJSON: podJSON, spec: pod.Spec, annotations: annotations}
+	p := &patch{podJSON: podJSON, spec: pod.Spec, annotations: annotations, sharedVolume: sharedVolume(pod.Spec)}
 	// Only the controller writes a verdict, so one on a new pod came from another pod.
 	_, p.copied = annotations[names.Verdict]
 	p.removeAnnotation(names.Verdict)
@@ -76,7 +85,7 @@ func Patch(podJSON []byte, o Options) (ops []jsonpatch.Operation, warnings []str
 	p.setSchedulingGate(plan.SchedulingGate)
 	if !plan.InitContainer {
 		p.removeGate()
-	} else if err := p.ensureGate(plan.Spec, o); err != nil {
+	} else if err := p.ensureContainers(plan, o); err != nil {
 		return nil, nil, err
 	}
 	return p.ops, plan.Warnings, nil

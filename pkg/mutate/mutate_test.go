@@ -18,7 +18,8 @@ import (
 	"ready.io/readygate/test/pods"
 )
 
-var options = mutate.Options{Image: "registry.example.com/gate:1", PullPolicy: corev1.PullIfNotPresent}
+var options = mutate.Options{Image: "registry.example.com/gate:1", PullPolicy: corev1.PullIfNotPresent,
+	ProtocolsImage: "registry.example.com/gate-protocols:1", AllowAppAccess: true}
 
 type testCase struct {
 	Pod, Want      json.RawMessage

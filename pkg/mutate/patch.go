@@ -1,6 +1,8 @@
 package mutate
 
 import (
+	"bytes"
+	"encoding/json"
 	"reflect"
 	"slices"
 	"strconv"
@@ -23,9 +25,10 @@ const (
 // patch collects operations. They are written one by one rather than diffed:
 // the diff of a list with a new first element rewrites all the others.
 type patch struct {
-	podJSON     []byte
-	annotations map[string]string
-	copied      bool
+	podJSON      []byte
+	annotations  map[string]string
+	copied       bool
+	sharedVolume string // empty until the pod has one
 	// spec's lists follow the operations made so far, so that indexes stay true.
 	spec *corev1.PodSpec
 	ops  []jsonpatch.Operation
@@ -38,6 +41,13 @@ func (p *patch) set(path string, value any) {
 
 func (p *patch) remove(path string) {
 	p.ops = append(p.ops, jsonpatch.NewOperation("remove", path, nil))
+}
+
+// sameJSON spares quantities a comparison by value; see sameResources.
+func sameJSON[T any](a, b T) bool {
+	first, _ := json.Marshal(a)
+	second, _ := json.Marshal(b)
+	return bytes.Equal(first, second)
 }
 
 var pointerEscaper = strings.NewReplacer("~", "~0", "/", "~1")

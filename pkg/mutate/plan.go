@@ -22,6 +22,9 @@ type Plan struct {
 	// ModeChanged is the one of Warnings, if any, which says that the mode
 	// asked for is impossible for this pod. The others are advice.
 	ModeChanged string
+
+	loan       loan
+	commandApp *corev1.Container
 }
 
 // Decide is DecideTemplate for a pod whose namespace and labels are unknown.
@@ -34,7 +37,7 @@ func Decide(annotations map[string]string, pod *corev1.PodSpec) (Plan, error) {
 }
 
 // DecideTemplate validates the annotations of a pod or pod template and chooses
-// how to hold it. It refuses exactly what Patch would. If namespace is empty,
+// how to hold it. With Options.Permit, it refuses exactly what Patch would. If namespace is empty,
 // any that a requirement names is taken to be the pod's own.
 func DecideTemplate(namespace string, template *corev1.PodTemplateSpec) (Plan, error) {
 	annotations, pod := template.Annotations, &template.Spec
@@ -47,9 +50,17 @@ func DecideTemplate(namespace string, template *corev1.PodTemplateSpec) (Plan, e
 		plan.Warnings = append(plan.Warnings, warning.Error())
 	}
 	onNode := slices.IndexFunc(spec.Requirements, func(r requires.Requirement) bool { return r.InPod() || r.SameNode })
-	checks := inPodChecks(spec)
+	checks := networkChecks(spec)
 	before := beforeGate(pod, checks)
-	blocking := blocksGate(spec.Requirements, namespace, pod, before)
+	app, err := appOf(template, checks)
+	if err == nil {
+		plan.commandApp, err = appOf(template, commands(spec))
+	}
+	if err != nil {
+		return Plan{}, err
+	}
+	plan.loan = borrow(pod, app, checks, before)
+	blocking := blocksGate(spec.Requirements, namespace, pod, append(slices.Clone(before), corev1.Container{Env: plan.loan.env, EnvFrom: plan.loan.envFrom}))
 	initWritten := !spec.Scheduling && annotations[names.Mode] != ""
 
 	switch windows := isWindows(pod); {
@@ -77,7 +88,7 @@ func DecideTemplate(namespace string, template *corev1.PodTemplateSpec) (Plan, e
 		}
 	default:
 		// What starts ahead of the gate can still be made to wait for the cluster's side.
-		overtaken := len(overtaking(before)) > 0 && len(checks) < len(spec.Requirements)
+		overtaken := len(overtaking(before)) > 0 && len(checks)+len(commands(spec)) < len(spec.Requirements)
 		plan.SchedulingGate = spec.Scheduling || blocking >= 0 || overtaken
 		plan.InitContainer = !plan.SchedulingGate || onNode >= 0
 		if initWritten && blocking >= 0 {
@@ -89,7 +100,8 @@ func DecideTemplate(namespace string, template *corev1.PodTemplateSpec) (Plan, e
 		plan.Warnings = append(plan.Warnings, plan.ModeChanged)
 	}
 	if plan.InitContainer {
-		plan.Warnings = slices.Concat(plan.Warnings, meshWarnings(template, before, checks), ungatedWarnings(overtaking(before)))
+		plan.Warnings = slices.Concat(plan.Warnings, meshWarnings(template, before, checks), commandWarnings(template, commands(spec)),
+			ungatedWarnings(overtaking(before)), plan.loan.warnings, memoryWarnings(pod, checks))
 	}
 	return plan, nil
 }

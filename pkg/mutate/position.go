@@ -45,8 +45,12 @@ func position(inits []corev1.Container, checks []requires.Requirement) int {
 
 // beforeGate returns the init containers that start ahead of the gate, whether or not it is there yet.
 func beforeGate(pod *corev1.PodSpec, checks []requires.Requirement) []corev1.Container {
-	others := slices.DeleteFunc(slices.Clone(pod.InitContainers), func(c corev1.Container) bool { return podstate.IsGate(&c, pod.Volumes) })
+	others := slices.DeleteFunc(slices.Clone(pod.InitContainers), func(c corev1.Container) bool { return isOurs(&c, pod) })
 	return others[:position(others, checks)]
+}
+
+func isOurs(c *corev1.Container, pod *corev1.PodSpec) bool {
+	return podstate.IsGate(c, pod.Volumes) || podstate.IsExec(c)
 }
 
 // overtaking names the init containers ahead of the gate that their author may expect to wait.

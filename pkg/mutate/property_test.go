@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"ready.io/readygate/internal/format/gateargs"
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/test/pods"
@@ -25,7 +26,8 @@ func containerNames(spec *corev1.PodSpec) []string {
 // edit changes a pod as its author, another webhook or a copy might.
 func edit(r *rand.Rand, pod *corev1.Pod) {
 	pod.Annotations = map[string]string{}
-	if requirement := pick(r, "", "crd:widgets", "tcp:db:5432", "tcp:localhost:80", "secret:db", "secret:db dns:db", "daemonset:agent node=same"); requirement != "" {
+	if requirement := pick(r, "", "crd:widgets", "tcp:db:5432", "tcp:localhost:80", "secret:db", "secret:db dns:db", "daemonset:agent node=same",
+		"redis://cache password=$(P)", `exec:"check $(P)"`, `exec:"check" redis://cache ca=/db/ca.crt`); requirement != "" {
 		pod.Annotations[names.Requires] = requirement
 		pod.Annotations[names.Mode] = pick(r, "init", "scheduling")
 	}
@@ -40,9 +42,10 @@ func edit(r *rand.Rand, pod *corev1.Pod) {
 	spec.Containers[0].SecurityContext = pick(r, nil, &corev1.SecurityContext{
 		RunAsUser: new(int64(1000)), SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 	})
-	spec.Containers[0].VolumeMounts = pick(r, nil, []corev1.VolumeMount{{Name: "db"}})
+	spec.Containers[0].VolumeMounts = pick(r, nil, []corev1.VolumeMount{{Name: "db", MountPath: "/db"}})
+	spec.Containers[0].Env = pick(r, nil, []corev1.EnvVar{{Name: "P", Value: pick(r, "a", "b")}})
 	for range r.IntN(3) {
-		c := corev1.Container{Name: pick(r, "readygate", "readygate-2", "istio-init", "istio-proxy", "restore-wait", "setup", "logs")}
+		c := corev1.Container{Name: pick(r, "readygate", "readygate-2", "readygate-exec", "istio-init", "istio-proxy", "restore-wait", "setup", "logs")}
 		if slices.Contains(containerNames(spec), c.Name) {
 			continue
 		}
@@ -53,7 +56,7 @@ func edit(r *rand.Rand, pod *corev1.Pod) {
 		c.RestartPolicy = pick(r, nil, new(corev1.ContainerRestartPolicyAlways))
 		spec.InitContainers = slices.Insert(spec.InitContainers, r.IntN(len(spec.InitContainers)+1), c)
 	}
-	if name := pick(r, "readygate", "data"); !slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.Name == name }) {
+	if name := pick(r, "readygate", "readygate-exec", "data"); !slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.Name == name }) {
 		spec.Volumes = slices.Insert(spec.Volumes, 0, corev1.Volume{Name: name})
 	}
 }
@@ -61,8 +64,8 @@ func edit(r *rand.Rand, pod *corev1.Pod) {
 // othersOf encodes all of a pod's spec that is not ours.
 func othersOf(t *testing.T, pod *corev1.Pod) string {
 	spec := pod.Spec.DeepCopy()
-	spec.InitContainers = slices.DeleteFunc(spec.InitContainers, func(c corev1.Container) bool { return c.Image == options.Image })
-	spec.Volumes = slices.DeleteFunc(spec.Volumes, func(v corev1.Volume) bool { return v.DownwardAPI != nil })
+	spec.InitContainers = slices.DeleteFunc(spec.InitContainers, func(c corev1.Container) bool { return c.Image != "" || len(c.Command) > 0 })
+	spec.Volumes = slices.DeleteFunc(spec.Volumes, func(v corev1.Volume) bool { return v.DownwardAPI != nil || v.EmptyDir != nil })
 	spec.SchedulingGates = slices.DeleteFunc(spec.SchedulingGates, func(g corev1.PodSchedulingGate) bool { return g.Name == names.SchedulingGate })
 	return string(pods.Encode(t, spec))
 }
@@ -106,6 +109,19 @@ func requireGateFits(t *testing.T, pod *corev1.Pod) {
 		return
 	}
 	require.Equal(t, app.SecurityContext != nil, gate.SecurityContext.SeccompProfile != nil)
+	require.Equal(t, strings.Contains(requirements, "redis:"), gate.Image == options.ProtocolsImage)
+	if strings.Contains(requirements, "password=") {
+		require.Subset(t, gate.Env, app.Env)
+	}
+	inits := pod.Spec.InitContainers
+	if exec := slices.IndexFunc(inits, func(c corev1.Container) bool { return podstate.IsExec(&c) }); strings.HasPrefix(requirements, "exec:") {
+		require.Equal(t, len(inits)-1, exec)
+		require.Equal(t, app.Env, inits[exec].Env)
+		require.Equal(t, app.SecurityContext, inits[exec].SecurityContext)
+		require.Contains(t, gate.VolumeMounts, corev1.VolumeMount{Name: inits[exec].VolumeMounts[0].Name, MountPath: gateargs.SharedDir})
+	} else {
+		require.Negative(t, exec)
+	}
 	at := slices.Index(containerNames(&pod.Spec), gate.Name)
 	for _, later := range pod.Spec.InitContainers[at+1:] {
 		require.False(t, at == 0 && later.Name == "restore-wait" && pod.Spec.InitContainers[1].Name == later.Name)

@@ -1,11 +1,15 @@
 package mutate
 
 import (
+	"fmt"
 	"maps"
 	"math"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"ready.io/readygate/pkg/requires"
 )
 
 // Devices and huge pages are left out: the gate must not be handed a GPU.
@@ -27,6 +31,19 @@ func gateResources(current corev1.ResourceRequirements, apps []corev1.Container)
 	current.Requests = copyResources(current.Requests, model.Requests)
 	current.Limits = copyResources(current.Limits, model.Limits)
 	return current
+}
+
+// protocolsMemory is what the gate with the drivers may need, with room for the container's runtime.
+const protocolsMemory = 32 << 20
+
+func memoryWarnings(pod *corev1.PodSpec, checks []requires.Requirement) []string {
+	copied := gateResources(corev1.ResourceRequirements{}, pod.Containers)
+	at := slices.IndexFunc(checks, requires.Requirement.NeedsDriver)
+	if at < 0 || memoryLimit(copied) >= protocolsMemory {
+		return nil
+	}
+	return []string{fmt.Sprintf("the gate copies the app's memory limit of %s, and may be killed, since it needs up to %dMi for %s; raise the limit, or require service: instead",
+		copied.Limits.Memory(), protocolsMemory>>20, checks[at].Redacted())}
 }
 
 // memoryLimit ranks containers, so that a tiny helper's limit cannot get the gate killed.

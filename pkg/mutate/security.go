@@ -4,8 +4,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-
-	"ready.io/readygate/internal/podstate"
 )
 
 const imageUser = int64(65532)
@@ -47,7 +45,7 @@ func unlessRoot(id *int64) *int64 {
 func usesSeccomp(pod *corev1.PodSpec) bool {
 	confines := func(p *corev1.SeccompProfile) bool { return p != nil && p.Type != corev1.SeccompProfileTypeUnconfined }
 	sets := func(c corev1.Container) bool {
-		return c.SecurityContext != nil && confines(c.SecurityContext.SeccompProfile) && !podstate.IsGate(&c, pod.Volumes)
+		return c.SecurityContext != nil && confines(c.SecurityContext.SeccompProfile) && !isOurs(&c, pod)
 	}
 	return pod.SecurityContext != nil && confines(pod.SecurityContext.SeccompProfile) ||
 		slices.ContainsFunc(pod.Containers, sets) || slices.ContainsFunc(pod.InitContainers, sets)

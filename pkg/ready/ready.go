@@ -13,6 +13,7 @@ import (
 
 	"ready.io/readygate/internal/cli/wait"
 	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/netcheck"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
 )
@@ -26,7 +27,12 @@ type Options struct {
 	// RouteDelay is how long an endpoint must have been ready before it counts, where no dry run can show
 	// that it is reached. Zero means two seconds, and a negative value none.
 	RouteDelay time.Duration
+	// Drivers must be set to check a database or broker; see package drivers.
+	Drivers Drivers
 }
+
+// Drivers are the client libraries of databases and brokers.
+type Drivers interface{ netcheck.Drivers }
 
 // Wait returns nil once all requirements hold at the same time. They are written as on the
 // command line, such as "rbac:alice/default-editor can=create:tfjobs.kubeflow.org", "manifest:config/" or "helm:shop/db".
@@ -54,7 +60,7 @@ func (o Options) Wait(ctx context.Context, cfg *rest.Config, requirements ...str
 	}
 
 	report, err := wait.Until(ctx, cfg, list, wait.Options{
-		Namespace: o.Namespace, StableFor: o.StableFor, RouteDelay: cmp.Or(o.RouteDelay, gates.DefaultRouteDelay),
+		Namespace: o.Namespace, StableFor: o.StableFor, RouteDelay: cmp.Or(o.RouteDelay, gates.DefaultRouteDelay), Drivers: o.Drivers,
 	})
 	switch {
 	case err == nil:

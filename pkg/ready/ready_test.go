@@ -2,6 +2,7 @@ package ready_test
 
 import (
 	"context"
+	"os/exec"
 	"testing"
 	"time"
 
@@ -48,6 +49,14 @@ func TestErrorListsTheBlockersUntilTheyHold(t *testing.T) {
 func TestBadInputEndsAtOnce(t *testing.T) {
 	require.ErrorContains(t, ready.Wait(t.Context(), cfg, "servcie:db"), "service")
 	require.ErrorContains(t, ready.Wait(t.Context(), cfg), "no requirement is given")
+	require.ErrorContains(t, ready.Wait(t.Context(), cfg, "redis://127.0.0.1"), "set Options.Drivers")
 	require.ErrorContains(t, ready.Wait(t.Context(), nil, "crd:a"), "rest.Config is nil")
 	require.ErrorContains(t, ready.Wait(t.Context(), &rest.Config{Host: "https://127.0.0.1:1"}, "crd:a"), "cannot reach the cluster")
+}
+
+func TestNoDriverIsLinked(t *testing.T) {
+	imports, err := exec.CommandContext(t.Context(), "go", "list", "-deps", ".", "../../cmd/injector").Output()
+	require.NoError(t, err)
+	require.Contains(t, string(imports), "internal/netcheck")
+	assert.NotRegexp(t, "internal/drivers|pgx|mysql|redigo|mongo|amqp|franz-go|golang.org/grpc", string(imports))
 }

@@ -122,6 +122,7 @@ resources: [base]
 images:
   - {name: local.test/readygate/injector, newName: registry.example.com/readygate/injector}
   - {name: local.test/readygate/gate, newName: registry.example.com/readygate/gate}
+  - {name: local.test/readygate/gate-protocols, newName: registry.example.com/readygate/gate-protocols}
 `), 0o600))
 
 	r.Run("kubectl", "", "apply", "--kustomize", overlay)
@@ -133,5 +134,6 @@ images:
 	injector := deployment.Spec.Template.Spec.Containers[0]
 	assert.Regexp(t, `^registry.example.com/readygate/injector:\d`, injector.Image)
 	assert.Regexp(t, `^registry.example.com/readygate/gate:\d`, injector.Env[0].Value)
+	assert.Regexp(t, `^registry.example.com/readygate/gate-protocols:\d`, injector.Env[1].Value)
 	fillIn(t, r)
 }

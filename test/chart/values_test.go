@@ -48,6 +48,8 @@ func TestOverridesReachTheCluster(t *testing.T) {
 	injector := pod.Spec.Containers[0]
 	assert.Equal(t, "registry.example.com/mirror/readygate/injector:20260101@"+digest, injector.Image)
 	assert.Contains(t, injector.Env, corev1.EnvVar{Name: "GATE_IMAGE", Value: "registry.example.com/mirror/gate:20260101"})
+	assert.Contains(t, injector.Env, corev1.EnvVar{Name: "PROTOCOLS_IMAGE", Value: "registry.example.com/mirror/gate-protocols:20260101"})
+	assert.NotContains(t, injector.Args, "--allow-app-access")
 	assert.Contains(t, injector.Env, corev1.EnvVar{Name: "GOMEMLIMIT", Value: "900MiB"})
 	assert.Subset(t, injector.Args, []string{
 		"--default-timeout=1000000", "--gate-pull-secrets=one,two", "--gate-pull-policy=Always", "--allow-secrets", "--allow-cross-namespace",

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -18,6 +17,7 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"ready.io/readygate/hack/tools"
+	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/test/fixture"
 )
 
@@ -40,27 +40,18 @@ func TestExampleOfAnOperator(t *testing.T) {
 
 func TestExampleOfAMigration(t *testing.T) {
 	x := withReadygate(t)
-	apply := example(t, x, "migration", map[string][]string{
-		"postgres:17":                          {"serve"},
-		"registry.example.com/shop/migrate:42": {},
-		"registry.example.com/shop/web:42":     {"serve"},
-	})
+	require.NoError(t, loadPostgres())
+	apply := example(t, x, "migration", map[string][]string{"registry.example.com/shop/web:42": {"serve"}})
 
-	x.Kubectl("create", "secret", "generic", "db", "--from-literal=password=example")
-	apply("app.yaml", "migration.yaml")
-	shop, migrate := x.AwaitPodOf("shop"), x.AwaitPodOf("migrate")
-	x.AwaitPod(shop, fixture.Held("job:migrate-v42", "[JobIncomplete]"))
-	x.AwaitPod(migrate, fixture.Held("service:db", "[NotFound]"))
-	apply("database.yaml")
+	x.Kubectl("create", "secret", "generic", "db", "--from-literal=password="+password)
+	apply("app.yaml", "database.yaml")
+	shop := x.AwaitPodOf("shop")
+	x.AwaitLog(shop, names.Container, "does not exist (error 42P01) [QueryFailed]")
+	x.AwaitPod(shop, fixture.Held("InPodChecks"))
+	apply("migration.yaml")
 
-	x.AwaitPod(migrate, fixture.SucceededFirstTime)
-	started := func(pod, container string) time.Time {
-		at, err := fixture.StartTime(x.AwaitLog(pod, container, "started"))
-		require.NoError(t, err)
-		return at
-	}
-	assert.Less(t, started("db-0", "postgres"), started(migrate, "migrate"))
-	assert.Less(t, started(migrate, "migrate"), started(shop, "shop"))
+	x.AwaitPod(x.AwaitPodOf("migrate"), fixture.SucceededFirstTime)
+	x.AwaitLog(shop, "shop", "started")
 }
 
 func TestExampleOfATestBehindAWebhook(t *testing.T) {
@@ -88,7 +79,7 @@ func TestExampleOfATestBehindAWebhook(t *testing.T) {
 }
 
 // example lints a folder of examples/, and returns a function that applies its files in the test's namespace.
-// Each image becomes the fixture's workload, with the arguments given for it.
+// Each made-up image becomes the fixture's workload, with the arguments given for it.
 func example(t *testing.T, x *fixture.Test, folder string, standIns map[string][]string) (apply func(files ...string)) {
 	t.Helper()
 	source, copies := filepath.Join(tools.Root(), "examples", folder), t.TempDir()
@@ -101,7 +92,7 @@ func example(t *testing.T, x *fixture.Test, folder string, standIns map[string][
 	require.Empty(t, lint.Findings, report)
 	require.NotZero(t, lint.Templates, report)
 
-	replacements := []string{": ci\n", ": " + x.Namespace.Name + "\n", "containerPort: 5432", "containerPort: 8080"}
+	replacements := []string{": ci\n", ": " + x.Namespace.Name + "\n"}
 	for image, args := range standIns {
 		list, err := json.Marshal(args)
 		require.NoError(t, err)

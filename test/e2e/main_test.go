@@ -21,7 +21,7 @@ func TestMain(m *testing.M) { os.Exit(fixture.Main(m, &env, 12)) }
 func withReadygate(t *testing.T) *fixture.Test {
 	t.Helper()
 	t.Parallel()
-	require.NoError(t, env.Install(t.Context()))
+	require.NoError(t, env.Install(t.Context(), "--set=allowAppAccess=true"))
 	return env.Test(t)
 }
 

@@ -48,6 +48,11 @@ func TestUpgradeFromTheLastRelease(t *testing.T) {
 	helm(t, "upgrade", "--reuse-values")
 	awaitVersion(t, current)
 	assert.NoError(t, f.finish())
+
+	// Even so there is an image with drivers, and the app stays out of reach.
+	x.Create(env.Pod("driver", fixture.Requires("redis://absent", "init")))
+	x.AwaitLog("driver", names.Container, "[NameNotFound]")
+	assert.ErrorContains(t, x.Namespace.Create(t.Context(), env.Pod("command", fixture.Requires(`exec:"/workload"`, "init"))), "--reuse-values --set allowAppAccess=true")
 }
 
 // awaitVersion returns when both replicas report the version, and no other is left to admit or release a pod.

@@ -29,12 +29,19 @@ func Reissue(t testing.TB, ca *tls.Certificate, from, until time.Duration) *tls.
 
 // Leaf returns a server's certificate for a DNS name. With a nil authority it signs itself.
 func Leaf(t testing.TB, ca *tls.Certificate, name string, from, until time.Duration) *tls.Certificate {
-	return sign(t, &x509.Certificate{DNSNames: []string{name}}, newKey(t), ca, from, until)
+	return sign(t, &x509.Certificate{Subject: pkix.Name{CommonName: name}, DNSNames: []string{name}}, newKey(t), ca, from, until)
 }
 
 // PEM encodes a certificate.
 func PEM(certificate *x509.Certificate) []byte {
 	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Raw})
+}
+
+// KeyPEM encodes a certificate's key.
+func KeyPEM(t testing.TB, certificate *tls.Certificate) []byte {
+	der, err := x509.MarshalPKCS8PrivateKey(certificate.PrivateKey)
+	require.NoError(t, err)
+	return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der})
 }
 
 // Bundle spells a certificate as a manifest's caBundle does.

@@ -30,13 +30,13 @@ app.kubernetes.io/component: injector
 {{- if kindIs "float64" . }}{{ int64 . }}{{ else }}{{ . }}{{ end -}}
 {{- end }}
 
-{{/* Takes the root and "injector" or "gate". */}}
+{{/* Takes the root and "injector", "gate" or "protocols". An upgrade with --reuse-values may bring no values for the last. */}}
 {{- define "readygate.image" -}}
 {{- $root := first . -}}
 {{- $all := $root.Values.image -}}
-{{- $one := get $all (last .) -}}
+{{- $one := get $all (last .) | default dict -}}
 {{- with $all.registry }}{{ trimSuffix "/" . }}/{{ end -}}
-{{ $one.repository }}:{{ include "readygate.text" ($all.tag | default $root.Chart.AppVersion) -}}
+{{ $one.repository | default (printf "%s-protocols" $all.gate.repository) }}:{{ include "readygate.text" ($all.tag | default $root.Chart.AppVersion) -}}
 {{- with $one.digest }}@{{ . }}{{ end -}}
 {{- end }}
 

@@ -80,6 +80,7 @@ spec:
             - --drain={{ int .Values.drainSeconds }}s
             - --log-level={{ .Values.logLevel }}
             - --gate-image=$(GATE_IMAGE)
+            - --protocols-image=$(PROTOCOLS_IMAGE)
             - --gate-pull-policy={{ .Values.image.pullPolicy }}
             - --excluded-namespaces={{ include "readygate.excluded" . }}
             {{- with .Values.image.gate.pullSecrets }}
@@ -95,6 +96,9 @@ spec:
             {{- if .Values.allowSecrets }}
             - --allow-secrets
             {{- end }}
+            {{- if .Values.allowAppAccess }}
+            - --allow-app-access
+            {{- end }}
             {{- if .Values.allowCrossNamespace }}
             - --allow-cross-namespace
             {{- end }}
@@ -102,9 +106,11 @@ spec:
             - --pprof-port={{ int . }}
             {{- end }}
           env:
-            {{- /* A value of its own, so that kustomize's `images` can replace it. */}}
+            {{- /* Values of their own, so that kustomize's `images` can replace them. */}}
             - name: GATE_IMAGE
               value: {{ include "readygate.image" (list . "gate") | quote }}
+            - name: PROTOCOLS_IMAGE
+              value: {{ include "readygate.image" (list . "protocols") | quote }}
             - name: POD_NAME
               valueFrom:
                 fieldRef:

@@ -9,7 +9,6 @@ import (
 	"k8s.io/client-go/rest"
 
 	"ready.io/readygate/internal/engine"
-	"ready.io/readygate/internal/netcheck"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
 )
@@ -22,8 +21,10 @@ func bind(ctx context.Context, cfg *rest.Config, list []requires.Requirement, o 
 	}
 	return engine.Bind(list, func(r requires.Requirement) (engine.Query, error) {
 		switch {
+		case r.NeedsDriver() && o.Drivers == nil:
+			return nil, errors.New("this needs a driver; import ready.io/readygate/pkg/ready/drivers, and set Options.Drivers to drivers.All()")
 		case r.InPod():
-			return localQuery{r}, nil
+			return localQuery{r, o}, nil
 		case r.Kind == requires.DryRun:
 			return newDryRun(cfg, r.Name, caller.Namespace, o.Stdin)
 		case r.SameNode && o.Node == "":
@@ -31,14 +32,4 @@ func bind(ctx context.Context, cfg *rest.Config, list []requires.Requirement, o 
 		}
 		return manifests.query(r, caller, o), gates.Validate(r)
 	})
-}
-
-// localQuery is a tcp, dns or http check, made from the caller's machine.
-type localQuery struct{ requirement requires.Requirement }
-
-func (q localQuery) Key() string { return "local " + q.requirement.String() }
-
-func (q localQuery) Check(ctx context.Context, _ gates.Cluster) gates.Result {
-	item := netcheck.Check(ctx, q.requirement)
-	return gates.Result{State: gates.State(item.State), Reason: item.Reason, Message: item.Message, Hint: item.Hint, Transient: true}
 }

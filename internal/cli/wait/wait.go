@@ -13,6 +13,7 @@ import (
 
 	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/internal/engine"
+	"ready.io/readygate/internal/netcheck"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -43,6 +44,8 @@ type Options struct {
 	Tests      []requires.Requirement // from ParseTests
 	OnFailure  string                 // for requirements that have no on-failure=
 	Node       string                 // the one that node=same means
+	OnlyList   bool                   // the caller wants what sets stand for, so nothing is dialled or run
+	Drivers    netcheck.Drivers       // nil if no requirement needs one
 	Progress   func(Report)           // called on Until's goroutine, whenever the report changes
 }
 

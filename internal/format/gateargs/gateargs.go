@@ -16,6 +16,12 @@ const (
 	Dir = "/readygate"
 	// VerdictFile is the volume's item that holds the verdict.
 	VerdictFile = "verdict"
+
+	// SharedDir is the emptyDir in which the gate leaves ProgramFile for the container that runs commands.
+	SharedDir   = "/readygate-exec"
+	ProgramFile = "gate"
+	// ExecVerdictDir is that container's Dir. It differs, since a mount at Dir is what marks the gate.
+	ExecVerdictDir = "/readygate-verdict"
 )
 
 // The gate's exit codes. Only 0 lets the pod start.
@@ -31,6 +37,8 @@ const (
 	keepWaitingFlag    = "--keep-waiting"
 	stableForFlag      = "--stable-for="
 	checkFlag          = "--check="
+	handOverFlag       = "--hand-over"
+	takeOverFlag       = "--take-over"
 )
 
 // Args tells the gate how to wait.
@@ -44,6 +52,8 @@ type Args struct {
 	StableFor time.Duration
 	// Checks are the in-pod requirements.
 	Checks []requires.Requirement
+	// HandOver is for the gate of a pod with commands, and TakeOver for the container that runs them.
+	HandOver, TakeOver bool
 
 	unread []string // by Decode
 }
@@ -63,6 +73,12 @@ func (a Args) Encode() []string {
 	}
 	if a.StableFor > 0 {
 		args = append(args, stableForFlag+a.StableFor.String())
+	}
+	if a.HandOver {
+		args = append(args, handOverFlag)
+	}
+	if a.TakeOver {
+		args = append(args, takeOverFlag)
 	}
 	for _, check := range a.Checks {
 		args = append(args, checkFlag+strings.ReplaceAll(check.String(), "$", "$$"))
@@ -106,6 +122,10 @@ func (a *Args) set(arg string) (err error) {
 		a.StartOnTimeout = true
 	case arg == keepWaitingFlag:
 		a.KeepWaiting = true
+	case arg == handOverFlag:
+		a.HandOver = true
+	case arg == takeOverFlag:
+		a.TakeOver = true
 	case strings.HasPrefix(arg, timeoutFlag):
 		a.Timeout, err = requires.ParseDuration(value)
 	case strings.HasPrefix(arg, stableForFlag):

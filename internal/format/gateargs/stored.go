@@ -36,5 +36,11 @@ func (a Args) Runs(r requires.Requirement) bool {
 		slices.ContainsFunc(a.unread, func(arg string) bool { return strings.Contains(arg+" ", "="+target+" ") })
 }
 
+// With adds the checks of the pod's other waiting container.
+func (a Args) With(other Args) Args {
+	a.Checks, a.unread = slices.Concat(a.Checks, other.Checks), slices.Concat(a.unread, other.unread)
+	return a
+}
+
 // Partial reports whether Decode met an argument that it could not read.
 func (a Args) Partial() bool { return len(a.unread) > 0 }

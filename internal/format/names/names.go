@@ -23,4 +23,6 @@ const (
 	SchedulingGate = Prefix + "dependencies"
 	// Container is the name of the injected init container.
 	Container = "readygate"
+	// ExecContainer is that of the second one, which runs the commands of exec:.
+	ExecContainer = Container + "-exec"
 )

@@ -60,17 +60,25 @@ func reviewWorkload(ctx context.Context, request admission.Request, o Options) a
 		return allow(append(warnings, fmt.Sprintf("namespace %s is excluded from readygate, so these pods will start without waiting", request.Namespace))...)
 	}
 
-	plan, err := mutate.DecideTemplate(request.Namespace, template)
+	plan, err := decide(request.Namespace, template, o)
 	if err != nil {
 		problem := fmt.Sprintf("%s.metadata.annotations: %v", path, err)
 		// Refusing would also stop scaling down, and removing a finalizer.
-		if wasAlreadyRefused(request, annotations) {
+		if wasAlreadyRefused(request, annotations, o) {
 			return allow(append(warnings, "new pods will be refused: "+problem)...)
 		}
 		return deny(problem)
 	}
 	warnings = append(warnings, plan.Warnings...)
 	return allow(append(warnings, waitsForItself(ctx, o.Cluster, workloadNode(request, &w, plan.Spec))...)...)
+}
+
+func decide(namespace string, template *corev1.PodTemplateSpec, o Options) (mutate.Plan, error) {
+	plan, err := mutate.DecideTemplate(namespace, template)
+	if err != nil {
+		return plan, err
+	}
+	return plan, o.Mutate.Permit(plan)
 }
 
 func ours(annotations map[string]string) map[string]string {
@@ -93,7 +101,7 @@ func strayKeys(template map[string]string, around ...map[string]string) (stray [
 	return slices.Compact(stray)
 }
 
-func wasAlreadyRefused(request admission.Request, annotations map[string]string) bool {
+func wasAlreadyRefused(request admission.Request, annotations map[string]string, o Options) bool {
 	var old workload
 	if request.Operation != admissionv1.Update || utiljson.Unmarshal(request.OldObject.Raw, &old) != nil {
 		return false
@@ -102,7 +110,7 @@ func wasAlreadyRefused(request admission.Request, annotations map[string]string)
 	if !maps.Equal(ours(owner.Spec.Template.Annotations), annotations) {
 		return false
 	}
-	_, err := mutate.Decide(annotations, &owner.Spec.Template.Spec)
+	_, err := decide(request.Namespace, &owner.Spec.Template, o)
 	return err != nil
 }
 

@@ -108,3 +108,15 @@ func TestAWorkloadThatIsAlreadyWrongCanBeUpdated(t *testing.T) {
 	_, err = withWarnings(update)
 	require.ErrorContains(t, err, "does not run on Windows")
 }
+
+func TestAppAccessIsRefusedUntilItIsAllowed(t *testing.T) {
+	t.Parallel()
+	ns := namespace(t)
+	for _, requirement := range []string{`exec:"check"`, "postgres:$(URL)", "https://web ca=/etc/ca.crt"} {
+		for _, object := range []client.Object{pods.New(ns, requirement), newWorkload("Deployment", ns, requiring(requirement))} {
+			_, err := create(t.Context(), object)
+			assert.ErrorContains(t, err, "an administrator can allow it with: helm upgrade", requirement)
+		}
+	}
+	admit(t, "", pods.New(ns, "postgres://db"))
+}

@@ -1,0 +1,78 @@
+package drivers
+
+import (
+	"strconv"
+
+	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/netcheck"
+)
+
+func (s *session) blocked(reason, symptom, hint string) *verdict.Item {
+	return netcheck.Blocked(reason, s.name+" "+symptom, hint)
+}
+
+func (s *session) starting(symptom string) *verdict.Item {
+	return s.blocked("Starting", symptom, "This usually ends by itself; if it does not, see the server's log.")
+}
+
+func (s *session) notServing(symptom string) *verdict.Item {
+	return s.blocked("NotServing", symptom, "See the server's log.")
+}
+
+func (s *session) loginRefused() *verdict.Item {
+	if s.anonymous() {
+		return s.blocked("LoginRefused", "wants a login before it says more", "Add password=$(VARIABLE), and user= if it has users.")
+	}
+	return s.blocked("LoginRefused", "refuses the login", "Check the user and the password, and that the user may connect from here. "+netcheck.ReadAtStart)
+}
+
+func (s *session) tlsRequired() *verdict.Item {
+	return s.blocked("TLSRequired", "wants TLS", "Add tls=true, or ca= for a private CA.")
+}
+
+func (s *session) noTLS() *verdict.Item {
+	return s.blocked("NotTLS", "does not offer TLS, which is asked for", "Turn TLS on in the server, or off in the URL and the options.")
+}
+
+func (s *session) noDatabase(symptom string) *verdict.Item {
+	return s.blocked("DatabaseNotFound", symptom, "Check the URL's path, and that whatever creates it has run.")
+}
+
+func (s *session) notPrimary() *verdict.Item {
+	return s.blocked("WrongRole", "is not the primary", "Use the Service that leads to the primary, or wait for the failover to end.")
+}
+
+func queryFailed(cause, code string) *verdict.Item {
+	return netcheck.Blocked("QueryFailed", "the query "+cause+" (error "+code+")", "If a migration is still to run, this ends with it. Otherwise try the query by hand, as this user.")
+}
+
+// Causes of a failed query.
+const (
+	missingTable = "names a table, column or function that does not exist"
+	badSyntax    = "is not one valid statement"
+	notPermitted = "needs a right that the user lacks"
+	writes       = "writes, but is run read-only"
+	tooSlow      = "takes too long"
+)
+
+// queryLimit ends a query on the server before the attempt ends, so that attempts do not pile up there.
+const queryLimit = "4000" // milliseconds
+
+// judgeRow takes the first value of a query's first row, as text; nil is null.
+func judgeRow(found bool, value []byte) *verdict.Item {
+	number, err := strconv.ParseFloat(string(value), 64)
+	answer := ""
+	switch text := string(value); {
+	case !found:
+		answer = "no row"
+	case value == nil:
+		answer = "null"
+	case text == "f" || text == "false":
+		answer = "false"
+	case err == nil && number == 0 || text == "\x00": // MySQL's BIT
+		answer = "0"
+	default:
+		return nil
+	}
+	return netcheck.Blocked("QueryFalse", "the query returns "+answer, "It must return a row whose first value is not false, 0 or null.")
+}

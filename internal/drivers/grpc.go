@@ -1,0 +1,64 @@
+package drivers
+
+import (
+	"context"
+	"net"
+	"strings"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+	health "google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+
+	"ready.io/readygate/internal/format/verdict"
+)
+
+func checkGRPC(ctx context.Context, s *session) *verdict.Item {
+	transport := insecure.NewCredentials()
+	if s.tls.mode != tlsOff {
+		transport = alreadySecure{transport}
+	}
+	conn, err := grpc.NewClient("passthrough:///"+s.address, grpc.WithTransportCredentials(transport), grpc.WithUserAgent("readygate"),
+		grpc.WithContextDialer(func(context.Context, string) (net.Conn, error) { return s.dial(ctx, "h2") }),
+		grpc.WithDisableRetry(), grpc.WithMaxHeaderListSize(maxAnswer), grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxAnswer)))
+	if err != nil {
+		return s.broken(ctx, err)
+	}
+	defer conn.Close()
+	call := ctx
+	for _, header := range s.Headers {
+		name, value, _ := strings.Cut(header, ": ")
+		call = metadata.AppendToOutgoingContext(call, name, strings.TrimSpace(value))
+	}
+	answer, err := health.NewHealthClient(conn).Check(call, &health.HealthCheckRequest{Service: s.url.Path})
+	switch code := status.Code(err); {
+	case err == nil && answer.GetStatus() == health.HealthCheckResponse_SERVING:
+		return nil
+	case code == codes.NotFound || answer.GetStatus() == health.HealthCheckResponse_SERVICE_UNKNOWN:
+		return s.blocked("ServiceNotFound", "reports on no service of that name", "The path is the full name, as in /shop.v1.Cart. With none, the whole server is asked about.")
+	case err == nil:
+		return s.notServing("reports " + answer.GetStatus().String())
+	case code == codes.Unimplemented:
+		return s.blocked("NoHealthService", "does not have the service grpc.health.v1.Health", "Register it in the server, or use service:.")
+	case code == codes.Unauthenticated || code == codes.PermissionDenied:
+		return s.blocked("LoginRefused", "refuses the call", `Send credentials with header="authorization: Bearer $(TOKEN)", or with cert= and key=.`)
+	case code == codes.DeadlineExceeded:
+		return s.broken(ctx, context.DeadlineExceeded)
+	case s.fault.Load() != nil || s.readError.Load() != nil || ctx.Err() != nil:
+		return s.broken(ctx, err)
+	default:
+		return s.notServing("answers " + code.String())
+	}
+}
+
+// alreadySecure tells gRPC that the session's connection has TLS, so that its requests say https.
+type alreadySecure struct {
+	credentials.TransportCredentials
+}
+
+func (alreadySecure) Info() credentials.ProtocolInfo {
+	return credentials.ProtocolInfo{SecurityProtocol: "tls"}
+}

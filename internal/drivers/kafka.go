@@ -1,0 +1,91 @@
+package drivers
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/sasl"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
+
+	"ready.io/readygate/internal/format/verdict"
+)
+
+func checkKafka(ctx context.Context, s *session) *verdict.Item {
+	client, err := kgo.NewClient(kgo.SeedBrokers(s.address), kgo.Dialer(s.dialer(ctx)), kgo.SASL(kafkaMechanisms(s)...), kgo.ClientID("readygate"),
+		kgo.FetchMaxBytes(maxAnswer), kgo.BrokerMaxReadBytes(maxAnswer), kgo.DisableClientMetrics())
+	if err != nil {
+		return s.broken(ctx, err)
+	}
+	defer client.Close()
+
+	// An empty list asks for no topic, and nil for all of them.
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics, request.AllowAutoTopicCreation = []kmsg.MetadataRequestTopic{}, false
+	for _, topic := range s.Topics {
+		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &topic})
+	}
+	metadata, err := request.RequestWith(ctx, client.SeedBrokers()[0])
+	if err != nil {
+		return kafkaBlocker(ctx, s, err)
+	}
+	if len(metadata.Brokers) == 0 {
+		return s.starting("knows of no broker that is in service")
+	}
+	for i, name := range s.Topics {
+		// A name may be a variable's value.
+		which := "the topic"
+		if len(s.Topics) > 1 {
+			which = "topic " + strconv.Itoa(i+1) + " of the list"
+		}
+		at := slices.IndexFunc(metadata.Topics, func(t kmsg.MetadataResponseTopic) bool { return t.Topic != nil && *t.Topic == name })
+		switch {
+		case at < 0 || metadata.Topics[at].ErrorCode == kerr.UnknownTopicOrPartition.Code || metadata.Topics[at].ErrorCode == kerr.InvalidTopicException.Code:
+			return s.blocked("TopicNotFound", "does not have "+which, "Check its name, and that whatever creates it has run.")
+		case metadata.Topics[at].ErrorCode == kerr.TopicAuthorizationFailed.Code:
+			return s.blocked("LoginRefused", "does not let this user describe "+which, "Add an ACL that does.")
+		case !hasLeaders(metadata.Topics[at]):
+			return s.blocked("NoLeader", "has a partition of "+which+" without a leader", "The topic is new, or the brokers that hold it are down.")
+		}
+	}
+	return nil
+}
+
+func hasLeaders(topic kmsg.MetadataResponseTopic) bool {
+	return topic.ErrorCode == 0 && len(topic.Partitions) > 0 &&
+		!slices.ContainsFunc(topic.Partitions, func(p kmsg.MetadataResponseTopicPartition) bool { return p.Leader < 0 })
+}
+
+// kafkaMechanisms offers all, the safest first, unless sasl= names one.
+func kafkaMechanisms(s *session) (offered []sasl.Mechanism) {
+	if s.anonymous() {
+		return nil
+	}
+	hashed := scram.Auth{User: s.User, Pass: s.Password}
+	all := []sasl.Mechanism{hashed.AsSha512Mechanism(), hashed.AsSha256Mechanism(), plain.Auth{User: s.User, Pass: s.Password}.AsMechanism()}
+	return slices.DeleteFunc(all, func(m sasl.Mechanism) bool { return s.SASL != "" && !strings.EqualFold(m.Name(), s.SASL) })
+}
+
+func kafkaBlocker(ctx context.Context, s *session, err error) *verdict.Item {
+	switch refusal, answered := errors.AsType[*kerr.Error](err); {
+	case errors.Is(err, kerr.SaslAuthenticationFailed):
+		b := s.loginRefused()
+		b.Hint = "If the broker offers several mechanisms, name the user's with sasl=. " + b.Hint
+		return b
+	case errors.Is(err, kerr.UnsupportedSaslMechanism) || errors.Is(err, kerr.IllegalSaslState):
+		return s.blocked("LoginRefused", "does not offer this way of logging in", "Check sasl=, and that the port is that of a SASL listener.")
+	case answered:
+		return s.notServing("answers " + refusal.Message)
+	}
+	b := s.broken(ctx, err)
+	if b.Reason == "ConnectionClosed" {
+		b.Hint = "A broker does that if the listener wants TLS (tls=true) or a login (user=, password=), or refuses the login."
+	}
+	return b
+}

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package gate
+
+func endingOrphans(check checkFunc) checkFunc { return check }

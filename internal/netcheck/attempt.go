@@ -1,0 +1,95 @@
+package netcheck
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"net"
+	"os"
+	"syscall"
+
+	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/pkg/requires"
+)
+
+// Drivers check databases and brokers. They are passed in, so that only the programs which need them link them.
+type Drivers interface {
+	// Check returns nil if the requirement holds. Its variables are filled in, and must not be repeated in a blocker.
+	Check(context.Context, requires.Requirement, Network) *verdict.Item
+}
+
+// Network lends drivers the connections and the words of the other checks.
+type Network struct{ checker checker }
+
+// Name is what a message calls the server at this address.
+func (n Network) Name(address string) string { return n.checker.name(address) }
+
+// Resolver looks names up.
+func (n Network) Resolver() *net.Resolver { return n.checker.resolver }
+
+// Dial opens a TCP connection.
+func (n Network) Dial(ctx context.Context, address string) (net.Conn, *verdict.Item) {
+	return n.checker.dial(ctx, address)
+}
+
+func (p checker) driver(ctx context.Context, r requires.Requirement) *verdict.Item {
+	if p.drivers == nil {
+		return Blocked("NoDriver", "this program has no driver for "+string(r.Kind), "The pod needs the gate-protocols image; see the chart's image.protocols.")
+	}
+	return p.drivers.Check(ctx, r, Network{p})
+}
+
+func (p checker) name(address string) string { return cmp.Or(p.standIn, address) }
+
+// TLSConfig reads r's files afresh, since they may arrive or be renewed during a wait.
+func TLSConfig(r requires.Requirement) (*tls.Config, *verdict.Item) {
+	config := &tls.Config{InsecureSkipVerify: r.Insecure}
+	if r.CAFile != "" {
+		bundle, b := readPEM("the CA file", r.CAFile)
+		if b != nil {
+			return nil, b
+		}
+		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(bundle) {
+			return nil, Blocked("FileInvalid", "the CA file holds no certificate", "It must be in PEM format.")
+		}
+	}
+	if r.CertFile != "" {
+		certificate, b := readPEM("the client certificate", r.CertFile)
+		key, keyBlocker := readPEM("the client key", cmp.Or(r.KeyFile, r.CertFile))
+		if b = cmp.Or(b, keyBlocker); b != nil {
+			return nil, b
+		}
+		pair, err := tls.X509KeyPair(certificate, key)
+		if err != nil {
+			return nil, Blocked("FileInvalid", "the client certificate and key are not a valid pair", "Both must be in PEM format, and the key not encrypted. If it has a file of its own, add key=.")
+		}
+		config.Certificates = []tls.Certificate{pair}
+	}
+	return config, nil
+}
+
+const maxPEM = 1 << 20
+
+// readPEM does not name the path, which may be part of a variable's value.
+func readPEM(what, path string) ([]byte, *verdict.Item) {
+	var data []byte
+	// A pipe would never open.
+	info, err := os.Stat(path)
+	if err == nil && (!info.Mode().IsRegular() || info.Size() > maxPEM) {
+		return nil, Blocked("FileInvalid", what+" is not a regular file of at most 1 MiB", "Name the file itself, not its folder.")
+	}
+	if err == nil {
+		data, err = os.ReadFile(path)
+	}
+	switch errno, _ := errors.AsType[syscall.Errno](err); {
+	case err == nil:
+		return data, nil
+	case errors.Is(err, os.ErrPermission):
+		return nil, Blocked("FileUnreadable", what+" may not be read", "The gate never runs as root. Set the pod's fsGroup, or widen the volume's defaultMode.")
+	default:
+		return nil, Blocked("FileUnreadable", what+" cannot be read: "+errno.Error(),
+			"In a pod it must be on a volume that the app container mounts. If a variable's URL names it, name it with ca=, cert= or key= too.")
+	}
+}

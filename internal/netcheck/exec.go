@@ -1,0 +1,41 @@
+package netcheck
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os/exec"
+	"strconv"
+	"syscall"
+	"time"
+
+	"ready.io/readygate/internal/command"
+	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/pkg/requires"
+)
+
+// commandTimeout allows for an interpreter and a framework to load.
+const commandTimeout = time.Minute
+
+// exec reports what the command printed apart from the blocker, which is copied to places that more people can read.
+func (p checker) exec(ctx context.Context, r requires.Requirement) *verdict.Item {
+	result := command.Run(ctx, r.Command, p.variables)
+	if result.State != nil && result.State.Success() {
+		return nil
+	}
+	*p.output = result.LastLine
+	const seeLog = "The log of this wait has the last line that it printed."
+	switch errno, isErrno := errors.AsType[syscall.Errno](result.Err); {
+	case ctx.Err() != nil:
+		return Blocked("CommandTimedOut", "did not end within "+p.timeout.String(), "If it needs longer, raise attempt-timeout=. "+seeLog)
+	case errors.Is(result.Err, exec.ErrNotFound) || errors.Is(result.Err, fs.ErrNotExist):
+		return Blocked("CommandNotFound", "the program, or its interpreter, is not there", "Check its path and PATH. No shell is involved, so a shell's built-in commands do not exist.")
+	case result.State == nil && isErrno:
+		return Blocked("CommandNotStarted", "the program cannot be started: "+errno.Error(), "It must be executable by this user, and a script must start with #!.")
+	case result.State == nil:
+		return Blocked("CommandNotStarted", "the program cannot be started", "Give its whole path.")
+	case !result.State.Exited():
+		return Blocked("CommandFailed", "was ended by a "+result.State.String(), "If it was killed, the memory limit may be too low. "+seeLog)
+	}
+	return Blocked("CommandFailed", "exits with code "+strconv.Itoa(result.State.ExitCode()), seeLog)
+}

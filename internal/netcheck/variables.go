@@ -1,0 +1,107 @@
+package netcheck
+
+import (
+	"net"
+	"regexp"
+	"slices"
+	"strings"
+
+	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/serverurl"
+	"ready.io/readygate/internal/variable"
+	"ready.io/readygate/pkg/requires"
+)
+
+// Variables lists those that a check reads.
+func Variables(r requires.Requirement) (names []string) {
+	_, _ = expand(r, func(name string) string {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+		return ""
+	})
+	return names
+}
+
+// Files lists those that a check reads, as far as its text shows.
+func Files(r requires.Requirement) []string {
+	files := []string{r.CAFile, r.CertFile, r.KeyFile}
+	if _, query, found := strings.Cut(r.Address, "?"); found && r.NeedsDriver() {
+		u, _ := serverurl.Parse(string(r.Kind) + "://host:1?" + query)
+		ca, cert, key := u.Files()
+		files = append(files, ca, cert, key)
+	}
+	return slices.DeleteFunc(files, func(path string) bool { return path == "" })
+}
+
+// expand is the one list of the places where a variable may stand.
+func expand(r requires.Requirement, value func(name string) string) (_ requires.Requirement, err error) {
+	trimmed := func(name string) string { return strings.TrimSpace(value(name)) }
+	if r.Kind.TakesURL() {
+		r.Address, err = serverurl.Expand(r.Address, value)
+	} else {
+		r.Address, r.Name = strings.TrimPrefix(variable.Expand(r.Address, trimmed), "tcp://"), variable.Expand(r.Name, trimmed)
+	}
+	for _, text := range []*string{&r.User, &r.Password, &r.Body, &r.Query} {
+		*text = variable.Expand(*text, value)
+	}
+	for _, list := range []*[]string{&r.Headers, &r.Topics, &r.Command} {
+		*list = slices.Clone(*list)
+		for i, text := range *list {
+			(*list)[i] = variable.Expand(text, value)
+		}
+	}
+	r.Matches = variable.Expand(r.Matches, func(name string) string { return regexp.QuoteMeta(value(name)) })
+	return r, err
+}
+
+// resolve returns r with its variables filled in, or why it cannot be checked.
+func resolve(r requires.Requirement, lookUp func(string) (string, bool)) (requires.Requirement, *verdict.Item) {
+	var unset, empty []string
+	for _, name := range Variables(r) {
+		if value, set := lookUp(name); !set {
+			unset = append(unset, "$("+name+")")
+		} else if value == "" && !slices.Contains(variable.Names(strings.Join(r.Command, " ")+" "+r.Body), name) {
+			// An empty password would mean no login, and an empty host this machine: either could pass.
+			empty = append(empty, "$("+name+")")
+		}
+	}
+	if len(unset) > 0 {
+		return r, Blocked("VariableUnset", strings.Join(unset, ", ")+" is not set",
+			"In a pod, set it in the app container's env or envFrom, or name another container with container=. For the text itself, write $$(NAME).")
+	}
+	if len(empty) > 0 {
+		return r, Blocked("VariableUnset", strings.Join(empty, ", ")+" is empty", "Give it a value, or take it out of the requirement. "+ReadAtStart)
+	}
+	resolved, err := expand(r, func(name string) string {
+		value, _ := lookUp(name)
+		return value
+	})
+	if err != nil {
+		return r, InvalidValue(err.Error())
+	}
+	if host, _, _ := net.SplitHostPort(resolved.Address); r.Kind == requires.TCP && (host == "" || strings.ContainsAny(host, "/@")) {
+		return r, InvalidValue("the address is not HOST:PORT")
+	}
+	return resolved, nil
+}
+
+// ReadAtStart ends the hint of a blocker that a variable's value may cause.
+const ReadAtStart = "A pod reads its variables only once, so delete it after changing one."
+
+// InvalidValue is the blocker of a requirement that is not valid once its variables are filled in.
+func InvalidValue(problem string) *verdict.Item {
+	return Blocked("InvalidValue", "with its variables filled in, "+problem, "Correct the value. "+ReadAtStart)
+}
+
+// standIn returns what messages call a server whose address comes from a variable, or "".
+func standIn(r requires.Requirement) string {
+	hosts := r.Address + r.Name
+	if r.Kind.TakesURL() {
+		hosts = serverurl.Hosts(r.Address)
+	}
+	if !variable.In(hosts) {
+		return ""
+	}
+	return "the server at " + hosts
+}
