@@ -38,7 +38,7 @@ func TestAPodIsHeldUntilAllHoldTogether(t *testing.T) {
 
 	s.provide("a")
 	p = s.untilReason(podstate.ReasonReady)
-	assert.Equal(t, "ready\nok       configmap:a\nok       configmap:b", p.Annotations[names.Verdict])
+	assert.Regexp(t, `^ready\nok       configmap:a: after \d+s\nok       configmap:b: after \d+s$`, p.Annotations[names.Verdict])
 	assert.Len(t, s.get().Status.Conditions, 2, "the other condition stays")
 	s.untilEvent("Normal", podstate.ReasonReady, "met")
 }
