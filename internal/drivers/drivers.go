@@ -8,7 +8,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net"
 	"slices"
 	"strconv"
 	"strings"
@@ -116,24 +115,3 @@ func newTarget(r requires.Requirement, network netcheck.Network) (t *target, b *
 
 // anonymous is true if there are no credentials to try.
 func (t *target) anonymous() bool { return t.User == "" && t.Password == "" }
-
-// lookUpHosts reads the seed list of a mongodb+srv URL, and the parameters that go with it.
-func (t *target) lookUpHosts(ctx context.Context) *verdict.Item {
-	name, _, _ := net.SplitHostPort(t.url.Hosts[0])
-	_, records, err := t.network.Resolver().LookupSRV(ctx, cmp.Or(t.url.Parameter("srvservicename"), "mongodb"), "tcp", name)
-	if len(records) == 0 {
-		return netcheck.LookUpBlocker("the SRV record of "+t.network.Name(name), err)
-	}
-	t.url.Hosts = nil
-	for _, record := range records {
-		t.url.Hosts = append(t.url.Hosts, net.JoinHostPort(strings.TrimSuffix(record.Target, "."), strconv.Itoa(int(record.Port))))
-	}
-	slices.Sort(t.url.Hosts)
-	t.url.Hosts = t.url.Hosts[:min(len(t.url.Hosts), serverurl.MaxHosts)]
-	texts, _ := t.network.Resolver().LookupTXT(ctx, name) // there need be none
-	defaults, _ := serverurl.Parse("mongodb://host?" + strings.Join(texts, "&"))
-	for _, parameter := range []string{"authsource", "replicaset"} {
-		t.url.Parameters[parameter] = cmp.Or(t.url.Parameter(parameter), defaults.Parameter(parameter))
-	}
-	return nil
-}

@@ -7,6 +7,7 @@ import (
 	"crypto/tls"
 	"flag"
 	"fmt"
+	"net"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/miekg/dns"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -39,6 +41,14 @@ func TestMain(m *testing.M) {
 			panic(err)
 		}
 	}
+	nameServer, err := new(net.ListenConfig).ListenPacket(context.Background(), "udp", "127.0.0.1:0")
+	if err != nil {
+		panic(err)
+	}
+	go func() { _ = dns.ActivateAndServe(nil, nameServer, dns.HandlerFunc(answerDNS)) }()
+	net.DefaultResolver = &net.Resolver{PreferGo: true, Dial: func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "udp", nameServer.LocalAddr().String())
+	}}
 	// The tests mostly wait for servers, so cores are no measure.
 	if err := flag.Set("test.parallel", "4"); err != nil {
 		panic(err)

@@ -3,8 +3,11 @@
 package drivers_test
 
 import (
+	"fmt"
+	"sync"
 	"testing"
 
+	"github.com/miekg/dns"
 	"github.com/stretchr/testify/require"
 	"go.mongodb.org/mongo-driver/v2/bson"
 	"go.mongodb.org/mongo-driver/v2/mongo"
@@ -12,6 +15,21 @@ import (
 
 	"ready.io/readygate/test/servers"
 )
+
+// seedLists has the SRV record of each name.
+var seedLists sync.Map
+
+// answerDNS finds every host at 127.0.0.1, and gives every seed list the same parameters.
+func answerDNS(w dns.ResponseWriter, query *dns.Msg) {
+	answer, question := new(dns.Msg).SetReply(query), query.Question[0]
+	answer.Authoritative = true
+	seeds, _ := seedLists.Load(question.Name)
+	if data := map[uint16]any{dns.TypeA: "127.0.0.1", dns.TypeTXT: `"authSource=shop"`, dns.TypeSRV: seeds}[question.Qtype]; data != nil {
+		record, _ := dns.NewRR(fmt.Sprint(question.Name, " ", dns.TypeToString[question.Qtype], " ", data))
+		answer.Answer = []dns.RR{record}
+	}
+	_ = w.WriteMsg(answer)
+}
 
 func TestMongoDB(t *testing.T) {
 	t.Parallel()
@@ -42,8 +60,13 @@ func TestMongoDB(t *testing.T) {
 	secondary := "mongodb://" + second.Address
 	await(t, secondary, ready)
 	await(t, secondary+" role=primary", ready)
+	seedLists.Store("_mongodb._tcp.db.example.test.", "0 0 "+first.Port+" db-0.example.test.")
+	seedLists.Store("_mongodb._tcp.astray.example.test.", "0 0 "+first.Port+" db-0.elsewhere.test.")
 	expect(t, map[string]string{
-		app: ready,
+		"mongodb+srv://app:$(PASSWORD)@db.example.test./?tls=false":     ready,
+		"mongodb+srv://app:$(PASSWORD)@astray.example.test./?tls=false": "DNSFailed",
+		"mongodb+srv://absent.example.test.":                            "NameNotFound",
+		app:                                                             ready,
 		"mongodb:" + stored(t, "mongodb", "app", first.Address+"/other?authSource=shop&replicaSet=rs0"): ready,
 		"mongodb:" + stored(t, "mongodb", "app", first.Address+"/other"):                                "LoginRefused",
 		app + " password=$(WRONG)":                         "LoginRefused",

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/gomodule/redigo/redis"
@@ -37,12 +38,8 @@ func checkRedis(ctx context.Context, s *session) *verdict.Item {
 			return redisBlocker(ctx, s, err, s.noDatabase("has no database of that number"))
 		}
 	}
-	// A server that is not part of a cluster refuses this.
-	cluster, err := redis.String(conn.Do("CLUSTER", "INFO"))
-	if _, refused := errors.AsType[redis.Error](err); err != nil && !refused {
-		return s.broken(ctx, err)
-	} else if err == nil && !strings.Contains(cluster, "cluster_state:ok") {
-		return s.blocked("ClusterDown", "is in a cluster whose state is not ok", "Slots are unassigned, or their primaries are down; see CLUSTER NODES.")
+	if b := checkRedisCluster(ctx, s, conn); b != nil {
+		return b
 	}
 	if !s.Primary {
 		return nil
@@ -58,6 +55,22 @@ func checkRedis(ctx context.Context, s *session) *verdict.Item {
 	return nil
 }
 
+func checkRedisCluster(ctx context.Context, s *session, conn redis.Conn) *verdict.Item {
+	info, err := redis.String(conn.Do("CLUSTER", "INFO"))
+	if err == nil && !strings.Contains(info, "cluster_state:ok") {
+		return s.blocked("ClusterDown", "is in a cluster whose state is not ok", "Slots are unassigned, or their primaries are down; see CLUSTER NODES.")
+	}
+	if refusal, refused := errors.AsType[redis.Error](err); err == nil || refused && !strings.HasPrefix(string(refusal), "NOPERM") {
+		return nil // a server that is in no cluster refuses the command
+	}
+	// Any user may ask HELLO whether there is a cluster to ask about.
+	hello, _ := redis.Values(conn.Do("HELLO"))
+	if slices.ContainsFunc(hello, func(field any) bool { text, _ := redis.String(field, nil); return text == "standalone" }) {
+		return nil
+	}
+	return redisBlocker(ctx, s, err, nil)
+}
+
 // redisBlocker returns otherwise for a refusal whose code says nothing.
 func redisBlocker(ctx context.Context, s *session, err error, otherwise *verdict.Item) *verdict.Item {
 	refusal, answered := errors.AsType[redis.Error](err)
@@ -70,7 +83,7 @@ func redisBlocker(ctx context.Context, s *session, err error, otherwise *verdict
 	case code == "NOAUTH" || code == "WRONGPASS":
 		return s.loginRefused()
 	case code == "NOPERM":
-		return s.blocked("LoginRefused", "does not let this user run the check's commands", "Allow +ping in its ACL, and +select and +role if they are used.")
+		return s.blocked("LoginRefused", "does not let this user run the check's commands", "Allow +ping in its ACL, and +select, +role and +cluster|info if they are used.")
 	case code == "DENIED":
 		return s.notServing("is in protected mode, and takes no connection from elsewhere")
 	case code == "MASTERDOWN":

@@ -68,6 +68,8 @@ func TestRedisClusterWithTLS(t *testing.T) {
 	s.Start("valkey-server", "--port", s.Port, "--bind", "127.0.0.1", "--cluster-enabled", "yes", "--cluster-port", busPort,
 		"--tls-port", tlsPort, "--tls-cert-file", id.cert, "--tls-key-file", id.key, "--tls-ca-cert-file", id.ca)
 	await(t, "redis://"+s.Address, "ClusterDown")
+	tellRedis(t, s.Address, "", "ACL", "SETUSER", "app", "on", ">"+password, "+ping")
+	expect(t, map[string]string{"redis://app:$(PASSWORD)@" + s.Address: "LoginRefused"})
 	tellRedis(t, s.Address, "", "CLUSTER", "ADDSLOTSRANGE", 0, 16383)
 	await(t, "redis://"+s.Address, ready)
 

@@ -27,7 +27,7 @@ func (p checker) exec(ctx context.Context, r requires.Requirement) *verdict.Item
 	const seeLog = "The log of this wait has the last line that it printed."
 	switch errno, isErrno := errors.AsType[syscall.Errno](result.Err); {
 	case ctx.Err() != nil:
-		return Blocked("CommandTimedOut", "did not end within "+p.timeout.String(), "If it needs longer, raise attempt-timeout=. "+seeLog)
+		return Blocked("CommandTimedOut", "did not end in time", "An attempt has "+p.timeout.String()+"; if it needs longer, raise attempt-timeout=. "+seeLog)
 	case errors.Is(result.Err, exec.ErrNotFound) || errors.Is(result.Err, fs.ErrNotExist):
 		return Blocked("CommandNotFound", "the program, or its interpreter, is not there", "Check its path and PATH. No shell is involved, so a shell's built-in commands do not exist.")
 	case result.State == nil && isErrno:

@@ -172,8 +172,7 @@ func TestTheGateReadsTheAppsFilesAndEnvFrom(t *testing.T) {
 	require.NoError(t, x.Namespace.Change(t.Context(), api, func() { api.Data["ca.crt"] = roots.Data["ca.crt"] }))
 	// A change to the pod spares the wait for the kubelet's next look at its volumes.
 	x.Await("the new file to reach the pod", func(ctx context.Context) error {
-		x.Kubectl("annotate", "pod", "app", "--overwrite", "touched="+time.Now().String())
-		require.NoError(t, x.Namespace.Get(ctx, "app", app))
+		require.NoError(t, x.Namespace.Change(ctx, app, func() { app.Annotations["touched"] = time.Now().String() }))
 		return fixture.SucceededFirstTime(app)
 	})
 }
