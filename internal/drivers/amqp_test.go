@@ -3,11 +3,9 @@
 package drivers_test
 
 import (
-	"net"
 	"strconv"
 	"testing"
 
-	"ready.io/readygate/test/loopback"
 	"ready.io/readygate/test/servers"
 )
 
@@ -15,14 +13,10 @@ func TestRabbitMQ(t *testing.T) {
 	t.Parallel()
 	s := servers.New(t, "rabbitmq-server")
 	id := newIdentity(t, s.Write)
-	freePort := func() string {
-		_, port, _ := net.SplitHostPort(loopback.Closed(t))
-		return port
-	}
-	tlsPort, mapperPort := freePort(), freePort()
+	tlsPort, mapperPort := servers.Port(t), servers.Port(t)
 	users := s.Write("users.json", `{"vhosts": [{"name": "/"}], "users": [{"name": "app", "tags": [], "password": `+strconv.Quote(password)+`}]}`)
 	const onLoopback = "+S 1 +sbwt none -kernel inet_dist_use_interface {127,0,0,1}"
-	s.Env = append(s.Env, "RABBITMQ_NODENAME=rabbit@localhost", "RABBITMQ_DIST_PORT="+freePort(), "ERL_EPMD_PORT="+mapperPort, "ERL_EPMD_ADDRESS=127.0.0.1",
+	s.Env = append(s.Env, "RABBITMQ_NODENAME=rabbit@localhost", "RABBITMQ_DIST_PORT="+servers.Port(t), "ERL_EPMD_PORT="+mapperPort, "ERL_EPMD_ADDRESS=127.0.0.1",
 		"RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS="+onLoopback, "RABBITMQ_CTL_ERL_ARGS="+onLoopback, "RABBITMQ_LOGS=-", "RUNNING_UNDER_SYSTEMD=true",
 		"RABBITMQ_MNESIA_BASE="+s.Dir, "RABBITMQ_LOG_BASE="+s.Dir, "RABBITMQ_ENABLED_PLUGINS_FILE="+s.Write("plugins", "[]."),
 		"RABBITMQ_CONFIG_FILE="+s.Write("rabbitmq.conf", "listeners.tcp.1 = "+s.Address+"\nlisteners.ssl.1 = 127.0.0.1:"+tlsPort+

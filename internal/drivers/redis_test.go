@@ -3,13 +3,11 @@
 package drivers_test
 
 import (
-	"net"
 	"testing"
 
 	"github.com/gomodule/redigo/redis"
 	"github.com/stretchr/testify/require"
 
-	"ready.io/readygate/test/loopback"
 	"ready.io/readygate/test/servers"
 )
 
@@ -50,7 +48,7 @@ func TestRedis(t *testing.T) {
 		app + " role=primary":                                ready,
 		app + " user=app role=primary":                       "LoginRefused",
 	})
-	_, closedPort, _ := net.SplitHostPort(loopback.Closed(t))
+	closedPort := servers.Port(t)
 	tell("REPLICAOF", "127.0.0.1", closedPort)
 	expect(t, map[string]string{app: ready, app + " role=primary": "WrongRole"})
 	tell("CONFIG", "SET", "replica-serve-stale-data", "no")
@@ -63,8 +61,8 @@ func TestRedisClusterWithTLS(t *testing.T) {
 	t.Parallel()
 	s := servers.New(t, "valkey-server")
 	id := newIdentity(t, s.Write)
-	_, tlsPort, _ := net.SplitHostPort(loopback.Closed(t))
-	_, busPort, _ := net.SplitHostPort(loopback.Closed(t))
+	tlsPort := servers.Port(t)
+	busPort := servers.Port(t)
 	s.Start("valkey-server", "--port", s.Port, "--bind", "127.0.0.1", "--cluster-enabled", "yes", "--cluster-port", busPort,
 		"--tls-port", tlsPort, "--tls-cert-file", id.cert, "--tls-key-file", id.key, "--tls-ca-cert-file", id.ca)
 	await(t, "redis://"+s.Address, "ClusterDown")

@@ -5,7 +5,6 @@ package servers
 
 import (
 	"context"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,7 +16,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"ready.io/readygate/hack/tools"
-	"ready.io/readygate/test/loopback"
 )
 
 const (
@@ -47,8 +45,8 @@ func New(t testing.TB, program string) *Server {
 	require.NoError(t, err)
 	dir, err := os.MkdirTemp("", "readygate-"+program+"-")
 	require.NoError(t, err)
-	s := &Server{t: t, bin: filepath.Dir(path), Dir: dir, Address: loopback.Closed(t)}
-	_, s.Port, _ = net.SplitHostPort(s.Address)
+	s := &Server{t: t, bin: filepath.Dir(path), Dir: dir, Port: Port(t)}
+	s.Address = "127.0.0.1:" + s.Port
 	s.Env = []string{"HOME=" + dir, "LANG=C.UTF-8", "PATH=" + s.bin + ":/usr/bin:/bin"}
 	t.Cleanup(func() {
 		if log, _ := os.ReadFile(s.Path("output")); t.Failed() {
