@@ -59,7 +59,7 @@ lint: ## Run golangci-lint, which includes go vet's checks
 apidiff: ## Check that the last release's Go API in pkg still holds
 	@hack/apidiff/run
 
-generate: ## Write the files that derive from the chart
+generate: ## Write the CRDs, and the files that derive from the chart
 	go run ./hack/generate
 
 tools: ## Fetch every program that the tests need

@@ -1,4 +1,4 @@
-// Generate writes the files that are derived from the chart: its schema, the
+// Generate writes the files that are derived from others: the chart's CRDs and schema, the
 // values reference and the kustomize base.
 package main
 
@@ -38,6 +38,13 @@ func generate(root string, check bool) error {
 		return os.WriteFile(file, content, 0o644)
 	}
 
+	crds, err := renderCRDs(root)
+	if err != nil {
+		return err
+	}
+	if err := emit(chart+"/files/crds.yaml", crds); err != nil {
+		return err
+	}
 	source, err := os.ReadFile(filepath.Join(root, chart, "values.yaml"))
 	if err != nil {
 		return err

@@ -10,8 +10,10 @@ import (
 	"k8s.io/utils/ptr"
 
 	"ready.io/readygate/internal/cli/doctor"
+	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/podstate"
+	"ready.io/readygate/internal/policy"
 )
 
 // podStatus is a pod's state as "status" shows it.
@@ -65,6 +67,8 @@ func remarksOn(p *podstate.Pod, state podstate.State) (remarks []string) {
 		}
 	}
 	gate := ptr.Deref(p.Gate, podstate.Gate{})
+	sources := policy.Sources(p.Annotations[names.Requires])
+	addIf(len(sources) > 0, "It got requirements from ReadyPolicy %s when it was created.", strings.Join(sources, ", "))
 	addIf(gate.ExitCode != 0, "The gate exited with code %d: %s", gate.ExitCode, gate.LastWords)
 	addIf(p.Phase == corev1.PodFailed && p.PhaseMessage != "", "The pod failed: %s", p.PhaseMessage)
 	if !p.Waiting() {

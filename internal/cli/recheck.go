@@ -21,9 +21,9 @@ func (c connection) recheck(ctx context.Context, p *podstate.Pod, s *podStatus) 
 		return err
 	}
 	list := slices.DeleteFunc(spec.Requirements, func(r requires.Requirement) bool {
-		onlyThere := r.InPod() || r.SameNode && p.Node == ""
+		onlyThere := r.InPod() || r.Once || r.SameImage || r.SameNode && p.Node == ""
 		if onlyThere {
-			s.Remarks = append(s.Remarks, "Not checked again, since only the pod can: "+r.Redacted())
+			s.Remarks = append(s.Remarks, "Not checked again, since it depends on the pod itself: "+r.Redacted())
 		}
 		return onlyThere
 	})

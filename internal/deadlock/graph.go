@@ -91,7 +91,7 @@ func (g *graph) imposedWaits(waiter int) (waits []wait) {
 			return n.Stage.holdsUp(node.Stage) == awaited
 		})}
 		if w.needed = w.pool.total; awaited == ifAsked {
-			w.onlyIf = "they are one release, and the installer waits for that (Argo CD, or Helm with --wait or --atomic)"
+			w.onlyIf = "they are one release, and the installer waits for that (Argo CD, Flux, or Helm with --wait, --atomic or --rollback-on-failure)"
 		}
 		waits = append(waits, w)
 	}

@@ -30,8 +30,10 @@ type Options struct {
 	// Index follows the bindings and CRDs of the whole cluster, so that a change in one wakes only the queries
 	// that it concerns. That pays for many waiters, and takes the right to watch them all.
 	Index bool
-	// MaxQueries, if set, bounds memory: a set that would take the engine past about that many is not expanded.
+	// MaxQueries, if set, bounds memory: a set is not expanded if that would take its tenant past so many, or all past half as many again.
 	MaxQueries int
+	// DeletedJobs, if set, lets once=true count a Job that is gone.
+	DeletedJobs *DeletedJobs
 	// Checked, if set, is told of each evaluation of a cluster-side requirement.
 	Checked func(requires.Kind)
 }
@@ -74,6 +76,9 @@ func New(ctx context.Context, cfg *rest.Config, live *cluster.Cluster, o Options
 	e.routes = &routes{byTopic: map[topic][]*interest{}, wake: e.wake}
 	e.watches = &watches{client: client, lifetime: e.lifetime, routes: e.routes, byScope: map[scope]*watcher{}}
 	go e.watches.closeUnused(ctx)
+	if o.DeletedJobs != nil {
+		o.DeletedJobs.tell(e.routes)
+	}
 	if o.Index {
 		e.crds = newCRDIndex(ctx, client, live, e.routes)
 		e.bindings, err = newBindingIndex(ctx, cfg, client, e.routes)
@@ -95,9 +100,15 @@ func (e *Engine) wake(audience []*interest) {
 }
 
 // hasRoom, join and leave need e.mu. An entry takes the memory of some thirty subscriptions to one.
-func (e *Engine) hasRoom(parts int) bool {
+func (e *Engine) hasRoom(tenant string, parts []part) bool {
 	const perEntry = 32
-	return e.options.MaxQueries == 0 || parts <= 1 || len(e.entries)+parts+e.joined/perEntry <= e.options.MaxQueries*3/2
+	limit, added := e.options.MaxQueries, 0
+	for _, p := range parts {
+		if e.entries[p.key] == nil {
+			added++
+		}
+	}
+	return limit == 0 || len(parts) <= 1 || e.load[tenant]+added <= limit && len(e.entries)+added+(e.joined+len(parts))/perEntry <= limit*3/2
 }
 
 func (e *Engine) join(s *Subscription, tenant string, key queryKey, q Query) *entry {

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/watch"
 	rbacclient "k8s.io/client-go/kubernetes/typed/rbac/v1"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
@@ -101,9 +102,11 @@ func newBindingIndex(ctx context.Context, cfg *rest.Config, client metadata.Inte
 		cache.Indexers{byRole: roleOf, bySubject: subjectsOf}, changed)
 	x.followRoles = sync.OnceFunc(func() {
 		for _, resource := range []schema.GroupVersionResource{roles, clusterRoles} {
-			go stream{
-				client:  client.Resource(resource),
-				changed: func(role *metav1.PartialObjectMetadata) { x.roleChanged(ctx, cache.MetaObjectToName(role)) },
+			go metadataStream{
+				client: client.Resource(resource),
+				changed: func(_ watch.EventType, role *metav1.PartialObjectMetadata) {
+					x.roleChanged(ctx, cache.MetaObjectToName(role))
+				},
 				works: func(broken error) {
 					if broken == nil {
 						r.wake(slices.DeleteFunc(r.within(subjects), func(in *interest) bool { return !in.hint }))

@@ -275,3 +275,18 @@ func TestNamespacesShareTheReadsOfATargetThatEachHadToBeAllowed(t *testing.T) {
 	assert.False(t, stranger.until(because("CrossNamespaceNotAllowed")).Holds)
 	assert.Less(t, reads.Load(), int32(10))
 }
+
+func TestOneTenantsSetsLeaveRoomForAnothers(t *testing.T) {
+	t.Parallel()
+	const partsOfANamespace = 5
+	e := newEngineWith(t, server.Config, nil, Options{MaxQueries: 2*(1+partsOfANamespace) + 1})
+	set := func(tenant, namespace string) follower {
+		return follow(t, e, tenant, ofPod(t, namespace, "namespace:"+namespace))
+	}
+	set("greedy", "a").until(because("NoWorkloads"))
+	set("greedy", "b").until(because("NoWorkloads"))
+	late := set("greedy", "c")
+	late.until(because("TooManyRequirements"))
+	late.Close()
+	set("modest", "d").until(because("NoWorkloads"))
+}

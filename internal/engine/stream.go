@@ -9,7 +9,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/metadata"
 )
 
 const (
@@ -23,14 +22,19 @@ const (
 
 var errWatchEndedAtOnce = errors.New("the watch ended at once")
 
-// stream follows the metadata of one scope from now on, without listing what is there.
-type stream struct {
-	client  metadata.ResourceInterface
-	changed func(*metav1.PartialObjectMetadata)
+type metadataStream = stream[*metav1.PartialObjectMetadataList, *metav1.PartialObjectMetadata]
+
+// stream follows one scope from now on, without listing what is there.
+type stream[List metav1.ListInterface, Object metav1.Object] struct {
+	client interface {
+		List(context.Context, metav1.ListOptions) (List, error)
+		Watch(context.Context, metav1.ListOptions) (watch.Interface, error)
+	}
+	changed func(watch.EventType, Object)
 	works   func(broken error) // called when it has begun, and whenever it fails
 }
 
-func (s stream) follow(ctx context.Context) {
+func (s stream[List, Object]) follow(ctx context.Context) {
 	retry := firstRetry
 	for {
 		began := time.Now()
@@ -55,14 +59,14 @@ func (s stream) follow(ctx context.Context) {
 	}
 }
 
-func (s stream) untilBroken(ctx context.Context) error {
+func (s stream[List, Object]) untilBroken(ctx context.Context) error {
 	listCtx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
 	list, err := s.client.List(listCtx, metav1.ListOptions{Limit: 1})
 	if err != nil {
 		return err
 	}
-	version := list.ResourceVersion
+	version := list.GetResourceVersion()
 	for first := true; ; first = false {
 		began := time.Now()
 		w, err := s.client.Watch(ctx, metav1.ListOptions{ResourceVersion: version, AllowWatchBookmarks: true})
@@ -82,16 +86,16 @@ func (s stream) untilBroken(ctx context.Context) error {
 }
 
 // relay passes events on until the watch ends, and returns the version to resume from.
-func (s stream) relay(w watch.Interface, version string) (string, error) {
+func (s stream[List, Object]) relay(w watch.Interface, version string) (string, error) {
 	defer w.Stop()
 	for event := range w.ResultChan() {
-		object, ok := event.Object.(*metav1.PartialObjectMetadata)
+		object, ok := event.Object.(Object)
 		if !ok {
 			return "", apierrors.FromObject(event.Object)
 		}
-		version = object.ResourceVersion
+		version = object.GetResourceVersion()
 		if event.Type != watch.Bookmark {
-			s.changed(object)
+			s.changed(event.Type, object)
 		}
 	}
 	return version, nil

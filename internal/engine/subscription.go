@@ -127,7 +127,7 @@ func (s *Subscription) follow(n *node, tenant string, entries *[]*entry) gates.R
 	*entries = append(*entries, n.entry)
 	seen := n.entry.observed
 	if !sameParts(n.parts, seen.parts) {
-		if !s.engine.hasRoom(len(seen.parts) - len(n.parts)) {
+		if !s.engine.hasRoom(tenant, seen.parts) {
 			s.stopAlarm()
 			s.alarm = time.AfterFunc(overLimitRetry, s.notify)
 			return OverLimit(s.engine.options.MaxQueries)

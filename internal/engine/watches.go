@@ -7,6 +7,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/metadata"
 )
 
@@ -42,7 +43,7 @@ type watcher struct {
 // open sees to it that a watch covers the scope, if any can.
 func (ws *watches) open(ctx context.Context, s scope) {
 	ws.mu.Lock()
-	w := ws.watcherFor(s)
+	w := ws.watcherFor(s) //nolint:contextcheck // A watch outlives the evaluation that opens it.
 	if w == nil {
 		ws.mu.Unlock()
 		return
@@ -90,9 +91,9 @@ func (ws *watches) start(s scope) *watcher {
 	tried := sync.OnceFunc(func() { close(w.tried) })
 	w.stop = func() { stop(); tried() }
 	ws.byScope[s] = w
-	go stream{
+	go metadataStream{
 		client: ws.client.Resource(s.resource).Namespace(s.namespace),
-		changed: func(object *metav1.PartialObjectMetadata) {
+		changed: func(_ watch.EventType, object *metav1.PartialObjectMetadata) {
 			ws.routes.changed(topic{scope{s.resource, object.Namespace}, object.Name}, object.Labels)
 		},
 		// A watch that has just begun has missed whatever came before, and one that has just broken leaves its readers to poll.

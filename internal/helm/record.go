@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	yamlnodes "go.yaml.in/yaml/v3"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
 )
@@ -22,6 +23,8 @@ const (
 	maxRecord = 24 << 20
 	// maxMarks bounds the values of one YAML document, each of which takes some hundred bytes to parse.
 	maxMarks = 200_000
+	// maxAliased is what aliases may add to a document, in bytes.
+	maxAliased = 256 << 10
 )
 
 // RecordError completes the sentence "the record ...". It quotes nothing, since a record holds the release's values.
@@ -31,7 +34,7 @@ func (e RecordError) Error() string { return string(e) }
 
 const (
 	errDamaged  = RecordError("is damaged")
-	errTooLarge = RecordError("is larger than the limit of 24 MiB, unpacked")
+	errTooLarge = RecordError("unpacks to more than the limit of 24 MiB, or has an object that aliases enlarge by over 256 KiB")
 	errTooDense = RecordError("has an object with more than 200,000 values")
 )
 
@@ -44,6 +47,9 @@ func EachObject(record []byte, visit func(object []byte)) error {
 	text, err := io.ReadAll(io.LimitReader(unpacked, maxRecord+1))
 	if len(text) > maxRecord {
 		return errTooLarge
+	}
+	if bytes.Count(text, []byte(",")) > 5*maxMarks {
+		return errTooDense
 	}
 	var release struct {
 		Name     string
@@ -82,6 +88,9 @@ func eachDocument(stream io.Reader, visit func([]byte)) error {
 		if marks > maxMarks {
 			return errTooDense
 		}
+		if aliasesInflate(document) {
+			return errTooLarge
+		}
 		object, parseErr := yaml.YAMLToJSON(document)
 		if err != nil || parseErr != nil {
 			return errDamaged
@@ -90,6 +99,30 @@ func eachDocument(stream io.Reader, visit func([]byte)) error {
 			return err
 		}
 	}
+}
+
+// aliasesInflate says whether a document would outgrow the limit when its aliases are written out.
+func aliasesInflate(document []byte) bool {
+	var root yamlnodes.Node
+	if !bytes.Contains(document, []byte("&")) || yamlnodes.Unmarshal(document, &root) != nil {
+		return false
+	}
+	budget := len(document) + maxAliased
+	var spend func(n *yamlnodes.Node)
+	spend = func(n *yamlnodes.Node) {
+		// Each alias costs enough that a loop of them ends long before the stack does.
+		if budget -= len(n.Value); n.Alias != nil {
+			if budget -= 64; budget >= 0 {
+				spend(n.Alias)
+			}
+		}
+		for i := 0; i < len(n.Content) && budget >= 0; i++ {
+			budget--
+			spend(n.Content[i])
+		}
+	}
+	spend(&root)
+	return budget < 0
 }
 
 // flatten visits an object, or the items of a List.

@@ -31,6 +31,9 @@ func TestObjectsAreFoundInEveryFormThatHelmInstalls(t *testing.T) {
 
 func TestARecordPastALimitIsRefusedAndNothingIsQuoted(t *testing.T) {
 	for text, want := range map[string]error{
+		"a: &a " + strings.Repeat("x", 100_000) + "\nb: [" + strings.Repeat("*a, ", 600) + "]": errTooLarge,
+		"a: &a [*a]": errTooLarge,
+		"kind: A\nlabels: &a {a: b}\nselector: *a":    nil,
 		"password: [hunter2":                          errDamaged,
 		strings.Repeat("x", maxRecord):                errTooLarge,
 		"a: [" + strings.Repeat("1,", maxMarks) + "]": errTooDense,

@@ -22,6 +22,8 @@ const (
 	leaseDuration = 8 * time.Second
 	renewDeadline = 5 * time.Second
 	retryPeriod   = time.Second
+	// headStart covers two of a standby's looks at the Lease, which client-go spreads over 2.2 periods each.
+	headStart = 5 * retryPeriod
 )
 
 type election struct {
@@ -56,6 +58,14 @@ func newElection(cfg *rest.Config, namespace, name string, log logr.Logger, metr
 
 // run calls lead once for each term that this replica wins, until ctx ends.
 func (e *election) run(ctx context.Context, lead func(context.Context) error) error {
+	// A replica that has been running has seen Jobs come and go that this one has not, so it should be the next leader.
+	if _, err := e.leases.Leases(e.namespace).Get(ctx, e.name, metav1.GetOptions{}); err == nil {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(headStart):
+		}
+	}
 	for {
 		if err := e.term(ctx, lead); err != nil {
 			return err

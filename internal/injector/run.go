@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"ready.io/readygate/internal/cluster"
+	"ready.io/readygate/internal/engine"
 	"ready.io/readygate/internal/injector/admission"
 	"ready.io/readygate/internal/injector/controller"
 	"ready.io/readygate/internal/injector/servingcert"
@@ -44,6 +45,9 @@ func run(ctx context.Context, cfg *rest.Config, o options, log logr.Logger) erro
 	}
 	admission.Register(hooks, o.admission(cluster, registry))
 	controllerOptions := o.controller(log, registry)
+	if controllerOptions.DeletedJobs, err = engine.NewDeletedJobs(cfg); err != nil {
+		return err
+	}
 
 	group, ctx := errgroup.WithContext(logr.NewContext(ctx, log))
 	// The listeners outlive ctx, because a Service sends traffic for a while after SIGTERM.
@@ -69,6 +73,7 @@ func run(ctx context.Context, cfg *rest.Config, o options, log logr.Logger) erro
 		})
 	}
 	group.Go(func() error { return certificates.Run(ctx) })
+	go controllerOptions.DeletedJobs.Run(ctx, func() { log.V(1).Info("Watching for deleted Jobs") })
 	group.Go(func() error {
 		return election.run(ctx, func(term context.Context) error { return controller.Run(term, cfg, controllerOptions) })
 	})
@@ -102,18 +107,14 @@ func (o *options) admission(cluster gates.Cluster, metrics prometheus.Registerer
 		},
 		ExcludedNamespaces: o.excludedNamespaces,
 		Cluster:            cluster,
+		Policy:             o.policy(),
 		Registerer:         metrics,
 	}
 }
 
 func (o *options) controller(log logr.Logger, metrics prometheus.Registerer) controller.Options {
 	return controller.Options{
-		Policy: gates.Policy{
-			AllowCrossNamespace: o.allowCrossNamespace,
-			AllowSecrets:        o.allowSecrets,
-			RouteDelay:          o.routeDelay,
-			Grant:               o.grant(),
-		},
+		Policy:             o.policy(),
 		DefaultTimeout:     o.defaultTimeout,
 		ExcludedNamespaces: o.excludedNamespaces,
 		Capacity:           controller.CapacityFor(debug.SetMemoryLimit(-1)),
@@ -124,4 +125,13 @@ func (o *options) controller(log logr.Logger, metrics prometheus.Registerer) con
 
 func (o *options) grant() gates.Grant {
 	return gates.Grant{AggregationLabel: aggregationLabel, Chart: o.chart, Release: o.release, Namespace: o.namespace}
+}
+
+func (o *options) policy() gates.Policy {
+	return gates.Policy{
+		AllowCrossNamespace: o.allowCrossNamespace,
+		AllowSecrets:        o.allowSecrets,
+		RouteDelay:          o.routeDelay,
+		Grant:               o.grant(),
+	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -27,8 +28,9 @@ type Pod struct {
 	SchedulingGated bool     // by our scheduling gate
 	OtherGates      []string // the scheduling gates of others
 	RestartsAlways  bool
-	AppStarted      bool  // whatever the gate's status says after a reboot
-	Gate            *Gate // nil without our init container
+	AppStarted      bool              // whatever the gate's status says after a reboot
+	Images          map[string]string // as gates.App has them, if a requirement may need them
+	Gate            *Gate             // nil without our init container
 	Condition       Condition
 	ChangedAt       time.Time // when the condition's status last changed
 }
@@ -57,6 +59,9 @@ func Of(pod *corev1.Pod) *Pod {
 		if strings.HasPrefix(key, names.Prefix) {
 			p.Annotations[key] = value
 		}
+	}
+	if len(pod.Spec.Containers) > 0 && strings.Contains(strings.ToLower(pod.Annotations[names.Requires]), "image=") {
+		p.Images = gates.ImagesOf(&corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec})
 	}
 	for _, c := range pod.Status.Conditions {
 		if c.Type == names.Condition {

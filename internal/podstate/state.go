@@ -190,7 +190,10 @@ func (p *Pod) LogCommand() string {
 
 func allMet(items []verdict.Item) (met []verdict.Item) {
 	for _, item := range items {
-		met = append(met, verdict.Item{State: verdict.Ready, Requirement: item.Requirement, Waited: item.Waited})
+		if item.State != verdict.Ready || item.Reason != "" {
+			item = verdict.Item{State: verdict.Ready, Requirement: item.Requirement, Waited: item.Waited}
+		}
+		met = append(met, item)
 	}
 	return met
 }

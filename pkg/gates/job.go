@@ -17,10 +17,19 @@ const (
 	argoHook   = "argocd.argoproj.io/hook"
 )
 
-const keepTheJob = "Use a Job that is kept, with a version in its name, and no TTL or hook annotation."
+const addOnce = "Add once=true, and image=same if the Job runs the app's image."
+
+func (c *check) ifJobVanished() string {
+	if c.r.Once {
+		return "It may be still to come. If it ran and was deleted while no injector was running, run it again."
+	}
+	return "If it ran and was deleted, later pods wait for ever. " + addOnce
+}
 
 func (c *check) job(ctx context.Context) (Result, error) {
-	const mayHaveVanished = "If it ran and was deleted, later pods wait for ever. " + keepTheJob
+	if c.installed != 0 && !c.matched {
+		return c.jobOfRelease(ctx)
+	}
 	if c.r.Selector == "" {
 		var job batchv1.Job
 		found, err := c.get(ctx, c.target, &job)
@@ -31,13 +40,9 @@ func (c *check) job(ctx context.Context) (Result, error) {
 			return idle("has a TTL and is gone, so how it ended is unknown"), nil
 		case !found:
 			result := c.missing(ctx, c.target)
-			return result.withHint("%s%s", strings.TrimSuffix(result.Hint, notFound(c.target).Hint), mayHaveVanished), nil
+			return result.withHint("%s%s", strings.TrimSuffix(result.Hint, notFound(c.target).Hint), c.ifJobVanished()), nil
 		}
-		result := c.judgeJob(&job)
-		if result.Reason == "JobSuspended" || job.DeletionTimestamp != nil {
-			return result, nil
-		}
-		return c.withCause(ctx, result, beneath{job.Namespace, metav1.FormatLabelSelector(job.Spec.Selector), &job, &job.Spec.Template.Spec}), nil
+		return c.judgeJobWithCause(ctx, &job), nil
 	}
 	var live, deleted struct {
 		names   []string
@@ -55,7 +60,7 @@ func (c *check) job(ctx context.Context) (Result, error) {
 		live = deleted
 	}
 	if len(live.names) == 0 {
-		return waiting(reasonNoMatch, "the selector matches no Job in namespace %s", c.namespace).withHint("%s", mayHaveVanished), err
+		return waiting(reasonNoMatch, "the selector matches no Job in namespace %s", c.namespace).withHint("%s", c.ifJobVanished()), err
 	}
 	result := AllOf(live.results...)
 	if result.jobs = live.names; result.State != Ready {
@@ -64,18 +69,26 @@ func (c *check) job(ctx context.Context) (Result, error) {
 	return result, err
 }
 
+func (c *check) judgeJobWithCause(ctx context.Context, job *batchv1.Job) Result {
+	result := c.judgeJob(job)
+	if result.Reason == "JobSuspended" || job.DeletionTimestamp != nil || job.Spec.Selector == nil || c.r.Selector != "" {
+		return result
+	}
+	return c.withCause(ctx, result, beneath{job.Namespace, metav1.FormatLabelSelector(job.Spec.Selector), job, &job.Spec.Template.Spec})
+}
+
 func (c *check) judgeJob(job *batchv1.Job) Result {
 	r := jobs.ref(job.Namespace, job.Name)
 	switch {
 	case c.set.member && (job.Annotations[helmHook] != "" || job.Annotations[argoHook] != ""):
-		return idle("is a hook")
+		return idle(isHook)
 	case c.inSet() && ptr.Deref(job.Spec.Suspend, false) && job.Labels[queueLabel] == "" && jobCondition(job, batchv1.JobComplete) == nil:
 		return idle("is suspended")
 	}
 	result := c.jobProgress(r, job)
-	if cause := whyJobVanishes(job); cause != "" && !c.set.member {
+	if cause := whyJobVanishes(job); cause != "" && !c.set.member && !c.r.Once {
 		result.Notes = append(result.Notes, Note{Warning: true, Reason: "JobWillVanish", Message: fmt.Sprintf(
-			"%s %s, so it will be deleted, and pods created after that will wait for ever. %s", r, cause, keepTheJob)})
+			"%s %s, so it will be deleted, and pods created after that will wait for ever. %s", r, cause, addOnce)})
 	}
 	return result
 }

@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"ready.io/readygate/internal/api/v1alpha1"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -62,22 +63,26 @@ var ownKinds = map[schema.GroupResource]requires.Requirement{
 var clusterKinds = []requires.Kind{requires.CRD, requires.Webhook, requires.APIService}
 
 var (
-	serviceAccounts = namespaced("", "serviceaccounts", "ServiceAccount")
-	services        = namespaced("", "services", "Service")
-	pods            = namespaced("", "pods", "Pod")
-	configMaps      = namespaced("", "configmaps", "ConfigMap")
-	secrets         = namespaced("", "secrets", "Secret")
-	claims          = namespaced("", "persistentvolumeclaims", "PersistentVolumeClaim")
-	events          = namespaced("", "events", "Event")
-	deployments     = namespaced("apps", "deployments", "Deployment")
-	statefulSets    = namespaced("apps", "statefulsets", "StatefulSet")
-	daemonSets      = namespaced("apps", "daemonsets", "DaemonSet")
-	jobs            = namespaced("batch", "jobs", "Job")
-	certificates    = namespaced("cert-manager.io", "certificates", "Certificate")
-	endpointSlices  = namespaced("discovery.k8s.io", "endpointslices", "EndpointSlice")
-	roles           = namespaced("rbac.authorization.k8s.io", "roles", "Role")
-	roleBindings    = namespaced("rbac.authorization.k8s.io", "rolebindings", "RoleBinding")
+	serviceAccounts     = namespaced("", "serviceaccounts", "ServiceAccount")
+	services            = namespaced("", "services", "Service")
+	pods                = namespaced("", "pods", "Pod")
+	configMaps          = namespaced("", "configmaps", "ConfigMap")
+	secrets             = namespaced("", "secrets", "Secret")
+	claims              = namespaced("", "persistentvolumeclaims", "PersistentVolumeClaim")
+	events              = namespaced("", "events", "Event")
+	replicaSets         = namespaced("apps", "replicasets", "ReplicaSet")
+	controllerRevisions = namespaced("apps", "controllerrevisions", "ControllerRevision")
+	cronJobs            = namespaced("batch", "cronjobs", "CronJob")
+	deployments         = namespaced("apps", "deployments", "Deployment")
+	statefulSets        = namespaced("apps", "statefulsets", "StatefulSet")
+	daemonSets          = namespaced("apps", "daemonsets", "DaemonSet")
+	jobs                = namespaced("batch", "jobs", "Job")
+	certificates        = namespaced("cert-manager.io", "certificates", "Certificate")
+	endpointSlices      = namespaced("discovery.k8s.io", "endpointslices", "EndpointSlice")
+	roles               = namespaced("rbac.authorization.k8s.io", "roles", "Role")
+	roleBindings        = namespaced("rbac.authorization.k8s.io", "rolebindings", "RoleBinding")
 
+	readyRecords       = Resource{GroupVersionResource: v1alpha1.Records, Kind: "ReadyRecord", Namespaced: true}
 	localAccessReviews = namespaced("authorization.k8s.io", "localsubjectaccessreviews", "LocalSubjectAccessReview")
 
 	namespaces          = clusterScoped("", "namespaces", "Namespace")

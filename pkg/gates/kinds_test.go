@@ -198,7 +198,7 @@ func TestTheManualsExamplesAreValid(t *testing.T) {
 }
 
 func manual(t *testing.T) (text string) {
-	for _, page := range []string{"kinds.md", "sets.md"} {
+	for _, page := range []string{"kinds.md", "sets.md", "migrations.md"} {
 		content, err := os.ReadFile(filepath.Join("..", "..", "docs", page))
 		require.NoError(t, err)
 		text += string(content)

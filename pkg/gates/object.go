@@ -24,6 +24,8 @@ func (c *check) object(ctx context.Context) (Result, error) {
 		return c.missing(ctx, c.target), nil
 	}
 	object := &unstructured.Unstructured{Object: content}
+	// The items of a built-in list have no kind, and kstatus would find no rule for them.
+	object.SetGroupVersionKind(c.target.resource.GroupVersion().WithKind(c.target.resource.Kind))
 	if object.GetDeletionTimestamp() != nil {
 		return terminating(c.target), nil
 	}

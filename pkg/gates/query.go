@@ -22,6 +22,7 @@ type Waiter struct {
 	Namespace, Pod, Account, Node string
 	Labels                        map[string]string
 	Owners                        []metav1.OwnerReference
+	App                           App
 	serves                        []string // the selectors of conversion webhooks that the pod is known to be behind
 }
 
@@ -64,6 +65,11 @@ type facts struct {
 	resolved   Resource // what the requirement's resource was found to mean, if that is settled
 	// inOwnNamespace lets a pod be told of the other objects beside its target.
 	inOwnNamespace bool
+	// For once=true and image=same, a pod's query knows its origin and how the requirement was written.
+	// The part that it leaves the rest to knows the workload's image, and when it was created.
+	origin         origin
+	written, image string
+	installed      int64
 	set            setFacts
 }
 
@@ -88,6 +94,9 @@ func Bind(r requires.Requirement, w Waiter, p Policy) Query {
 		return q
 	}
 	q.forPod, q.policy = true, p
+	if r.Once || r.SameImage {
+		q.origin, q.written = originOf(r, w), r.String()
+	}
 	if r.Kind == requires.CRD && len(w.serves) > 0 {
 		q.home, q.serves = w.Namespace, w.serves
 	}
@@ -167,7 +176,7 @@ func (q Query) Join(own Result, parts []Result) Result {
 		return selfDependency(jobs.ref(q.namespace, q.self))
 	}
 	result := parts[0] // the rest, for any waiter
-	result.Notes = slices.Concat(own.Notes, result.Notes)
+	result.Notes, result.Remember = slices.Concat(own.Notes, result.Notes), own.Remember
 	return result
 }
 
@@ -191,6 +200,9 @@ type check struct {
 func (c *check) run(ctx context.Context, row kind) (Result, error) {
 	if err := validateSelector(c.r); err != nil {
 		return c.invalid(err), nil
+	}
+	if c.origin != (origin{}) {
+		return c.forWorkload(ctx)
 	}
 	if c.r.Resource != "" && c.resolved == (Resource{}) {
 		return c.inEveryGroup(ctx, row)

@@ -73,6 +73,11 @@ func (c *check) bindingWorks(ctx context.Context, a account, b *binding) (Result
 	case len(role.Rules) == 0 && role.AggregationRule != nil:
 		return waiting("RoleNotAggregated", "aggregated %s has no rules yet", b.role()).
 			withHint("It fills once a ClusterRole carries the labels of its aggregationRule."), nil
+	case len(role.Rules) == 0 && c.set.member:
+		// Charts such as Grafana's bind an empty Role unless some feature is on.
+		result := ready(b.UID, role.UID)
+		result.emptyRole = true
+		return result, nil
 	case len(role.Rules) == 0:
 		return waiting("RoleEmpty", "%s has no rules", b.role()).withHint("Add rules to it, or delete %s.", b.ref()), nil
 	}

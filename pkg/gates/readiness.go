@@ -44,8 +44,7 @@ func (c *check) readyByDefault(ctx context.Context, object *unstructured.Unstruc
 	rule := c.ruleOf(ctx)
 	own := fieldsOf(object.Object["status"])
 	wanted := rule.conditions
-	// Flux prints a Ready column for this one, and documents that it has no status.
-	if object.GetKind() == "HelmRepository" && spec["type"] == "oci" {
+	if mayStaySilent(object) {
 		wanted = nil
 	}
 	for _, conditionType := range []string{"Ready", "Available"} {
@@ -69,6 +68,13 @@ func (c *check) readyByDefault(ctx context.Context, object *unstructured.Unstruc
 	}
 	return waiting("NoReadinessRule", "nothing says when %s is ready; %s", c.target, describeStatus(own)).
 		withHint(`Unless its controller is still to write a Ready condition, add condition=TYPE, cel="EXPRESSION" or exists=true.`), nil
+}
+
+// mayStaySilent knows the objects whose CRD prints a Ready column that nothing need ever fill in. Flux gives an OCI
+// repository no status, and Knative ships a Certificate that is reconciled only once encryption is turned on.
+func mayStaySilent(object *unstructured.Unstructured) bool {
+	return object.GetKind() == "HelmRepository" && fieldsOf(object.Object["spec"])["type"] == "oci" ||
+		object.GroupVersionKind().GroupKind().String() == "Certificate.networking.internal.knative.dev" && object.GetName() == "routing-serving-certs"
 }
 
 func (c *check) defaultCondition(object *unstructured.Unstructured, conditionType string) Result {

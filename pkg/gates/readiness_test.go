@@ -100,7 +100,9 @@ func TestBuiltInObjectsHaveADefault(t *testing.T) {
 	w := newWorld(t)
 	claim := w.create("v1 PersistentVolumeClaim data", "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}")
 	w.held("object:pvc/data", "InProgress", "NotBound")
+	w.held("object:pvc/*", "InProgress", "NotBound")
 	w.status(claim, "phase: Bound")
+	w.released(`object:pvc/*`)
 	w.released("object:pvc/data")
 
 	deployment := w.create("apps/v1 Deployment x", "spec: {%s}", podTemplate)

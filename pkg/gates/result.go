@@ -29,7 +29,7 @@ const (
 type Result struct {
 	State State
 	// Reason is a CamelCase word, Message what was seen and Hint what to do.
-	// They are empty when the State is Ready.
+	// They are empty when the State is Ready, but for the Message of an answer that was remembered.
 	Reason, Message, Hint string
 	// Evidence identifies the objects that a Ready result rests on. It changes
 	// when one is deleted and recreated.
@@ -47,10 +47,13 @@ type Result struct {
 	jobs []string
 	// Children are the objects of a set. The State is theirs together, and the Message tells of the first few.
 	Children []Child
+	// Remember is set for once=true until its workload has a record of it. It counts only if the State is Ready.
+	Remember *Memory
 
 	hopeless   bool     // waiting will not help
 	idle       string   // why an object of a set is not waited for
 	existsOnly string   // the kind of an object that fits no rule
+	emptyRole  bool     // an account of a set is bound to one, which rbac: by itself would not pass
 	subject    string   // the requirement of an object of a set
 	partNames  []string // what to call each part until it has answered
 	workloads  int      // among the Children
@@ -86,6 +89,7 @@ func AllOf(parts ...Result) Result {
 				ids = append(ids, part.Evidence)
 			}
 			all.Notes = append(all.Notes, part.Notes...)
+			all.emptyRole = all.emptyRole || part.emptyRole
 			all.hopeless, all.idle, all.existsOnly = all.hopeless || part.hopeless, cmp.Or(all.idle, part.idle), cmp.Or(all.existsOnly, part.existsOnly)
 			all.Transient, all.MutatesPods = all.Transient || part.Transient, all.MutatesPods || part.MutatesPods
 			for namespace, selectors := range part.converters {

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"ready.io/readygate/pkg/requires"
@@ -47,9 +48,9 @@ func (w Waiter) own(resource Resource) string {
 	case pods:
 		return w.Pod
 	case jobs, statefulSets, daemonSets:
-		return w.owner(resource.Group, resource.Kind)
+		return w.controller(resource.Group, resource.Kind).Name
 	case deployments:
-		replicaSet := w.owner(resource.Group, "ReplicaSet")
+		replicaSet := w.controller(resource.Group, replicaSets.Kind).Name
 		if name, ok := strings.CutSuffix(replicaSet, "-"+w.Labels[appsv1.DefaultDeploymentUniqueLabelKey]); ok {
 			return name
 		}
@@ -57,15 +58,15 @@ func (w Waiter) own(resource Resource) string {
 	return ""
 }
 
-func (w Waiter) owner(group, kind string) string {
+func (w Waiter) controller(group, kind string) metav1.OwnerReference {
 	for _, owner := range w.Owners {
 		// A pod may also list an owner only to be collected with it.
 		controls := owner.Controller != nil && *owner.Controller
 		if controls && owner.Kind == kind && strings.HasPrefix(owner.APIVersion, group+"/") {
-			return owner.Name
+			return owner
 		}
 	}
-	return ""
+	return metav1.OwnerReference{}
 }
 
 func (q Query) targetsSelf() bool {

@@ -42,7 +42,7 @@ func (c *check) service(ctx context.Context) (Result, error) {
 
 // backersAreIdle is true for a Service of a set whose workloads all want no pods.
 func (c *check) backersAreIdle(ctx context.Context) bool {
-	return len(c.set.backers) > 0 && !slices.ContainsFunc(c.set.backers, func(name objectName) bool {
+	return len(c.set.backers) > 0 && c.seesInto(c.namespace) && !slices.ContainsFunc(c.set.backers, func(name objectName) bool {
 		var w struct {
 			metav1.ObjectMeta `json:"metadata"`
 			Spec              struct {

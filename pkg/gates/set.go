@@ -14,6 +14,8 @@ const (
 	// maxSetSize bounds the objects of a manifest or a release, and the matches of "*".
 	maxSetSize  = 10000
 	maxSetNotes = 8
+
+	isHook = "is a hook"
 )
 
 // Child is one of the objects that a set stands for.
@@ -88,6 +90,9 @@ func (c *check) asChild(result Result) Child {
 		if r.Resource != "" {
 			r.Resource = c.target.resource.GroupResource().String()
 		}
+	}
+	if result.emptyRole {
+		r.Kind, r.Resource = requires.Object, serviceAccounts.Resource
 	}
 	r.Exists = r.Exists || result.existsOnly != ""
 	return Child{Requirement: r.String(), Result: result, Idle: result.idle}

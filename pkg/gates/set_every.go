@@ -64,7 +64,12 @@ func (c *check) everyMatch(ctx context.Context, row kind) (Result, error) {
 		return waiting(reasonNoMatch, "no %s matches", c.target.resource.Kind).withHint("Check the labels and the namespace: %s", c.listCommand()), nil
 	}
 	result := together(children, c.r.Min)
-	if result.workloads = len(children); c.forPod && !c.set.member {
+	for _, child := range children {
+		if child.Idle != isHook { // a hook may be all there is of a release so far
+			result.workloads++
+		}
+	}
+	if c.forPod && !c.set.member {
 		result.Children = nil // no verdict shows them
 	}
 	return result, nil

@@ -3,6 +3,7 @@ package gates
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -13,7 +14,10 @@ import (
 )
 
 // revisions has the objects of the release records that were decoded last. A record can take a second to decode.
-var revisions = lru.New(16)
+var revisions = lru.New(8)
+
+// maxKept bounds, in bytes of text, what is kept of one.
+const maxKept = 2 << 20
 
 type revisionKey struct{ uid, resourceVersion string }
 
@@ -92,12 +96,16 @@ func (c *check) objectsOf(ctx context.Context, record *metav1.PartialObjectMetad
 	if err := c.cluster.Get(ctx, r.objects(), &secret); err != nil {
 		return nil, whileTrying(r.permission("get"), err)
 	}
-	objects := []setObject{}
+	objects, size := []setObject{}, 0
 	err = helm.EachObject(secret.Data.Release, func(object []byte) {
-		if len(objects) <= maxSetSize {
+		if len(objects) <= maxSetSize && size <= maxKept {
 			objects = append(objects, describeObject(object))
+			size += len(fmt.Sprint(objects[len(objects)-1]))
 		}
 	})
+	if size > maxKept {
+		err = helm.RecordError("has more than 2 MiB of names, labels and subjects")
+	}
 	if err == nil {
 		revisions.Add(key, objects)
 	}

@@ -56,9 +56,11 @@ func describeObject(object []byte) setObject {
 	s := setObject{objectName: objectName{o.Kind, o.Metadata.Namespace, o.Metadata.Name}, group: o.GroupVersionKind().Group}
 	switch kind := s.ownKind(); {
 	case o.Metadata.Annotations[helmHook] != nil || o.Metadata.Annotations[argoHook] != nil:
-		s.skip = "is a hook"
+		s.skip = isHook
 	case s.name == "":
 		s.skip = "has a generated name"
+	case s.name == requires.Every || s.namespace == requires.Every:
+		s.skip = "has a name that would stand for other objects"
 	case kind == requires.Job:
 		s.mayGo = o.Spec.TTLSecondsAfterFinished != nil
 	case kind == requires.Deployment, kind == requires.StatefulSet, kind == requires.DaemonSet:

@@ -66,6 +66,24 @@ func TestEachObjectOfASetIsJudgedAsItsOwnKind(t *testing.T) {
 	assert.Contains(t, result.Message, "4 of 8 objects not ready: deployment:")
 }
 
+func TestAnAccountOfASetMayBeBoundToAnEmptyRole(t *testing.T) {
+	w := newWorld(t)
+	result := w.checkSet(w.create("v1 ServiceAccount grafana", ""), w.create(rbacV1+"Role grafana", "rules: []"),
+		w.bind("RoleBinding grafana", "Role grafana", "{kind: ServiceAccount, name: grafana}"))
+	require.Equal(t, gates.Ready, result.State, result.Message)
+	for _, child := range result.Children {
+		w.released(child.Requirement)
+	}
+	w.held("rbac:grafana", "RoleEmpty")
+}
+
+func TestAStarInAManifestMatchesNothing(t *testing.T) {
+	w := newWorld(t)
+	secret := w.create("v1 Secret private", "")
+	secret.SetName("*")
+	assert.Equal(t, "EmptySet", w.checkSet(secret).Reason)
+}
+
 func TestWhatIsMeantToBeIdleDoesNotBlock(t *testing.T) {
 	w := newWorld(t)
 	w.create("storage.k8s.io/v1 StorageClass $NS", "provisioner: example.com/none, volumeBindingMode: WaitForFirstConsumer")
@@ -119,6 +137,9 @@ func TestEveryMatch(t *testing.T) {
 func TestANamespaceIsItsWorkloadsAndWhatItServes(t *testing.T) {
 	w := newWorld(t)
 	w.held("namespace:$NS", "NoWorkloads")
+	hook := w.job("hook", "annotations: {helm.sh/hook: pre-install}", "")
+	w.held("namespace:$NS", "NoWorkloads")
+	w.remove(hook)
 	deployment, own := w.workload("Deployment", "x", ""), w.job("own", "", "")
 	w.job("nightly-1", "ownerReferences: [{apiVersion: batch/v1, kind: CronJob, name: nightly, uid: a, controller: true}]", "")
 	w.held("namespace:$NS", "StaleStatus", "2 of 2 objects not ready")

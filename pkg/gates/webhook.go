@@ -98,6 +98,9 @@ func (c *check) hooksWork(ctx context.Context, matches []*configuration) (Result
 			parts = append(parts, noRules(config.ref().String()))
 		}
 		parts = append(parts, ready(config.UID))
+		if c.r.RefuseIfMissed {
+			parts = append(parts, c.isLoaded(config))
+		}
 		for _, h := range config.Hooks {
 			switch i := slices.IndexFunc(byServer, func(hooks []hook) bool { return h.sharesServer(hooks[0]) }); {
 			case len(h.Rules) == 0:

@@ -96,9 +96,8 @@ func (c *check) tryHook(ctx context.Context, runner dryRunner, h hook, named, ot
 		// Validation comes after the mutating hooks and before the validating ones, and storage after both.
 		passed := err == nil || apierrors.IsAlreadyExists(err) || h.in.resource == mutatingWebhooks && apierrors.IsInvalid(err) && !hookDenied.MatchString(err.Error())
 		if passed && s.matches {
-			if !c.lasted(string(h.in.UID)+" "+h.in.ResourceVersion, c.age(lastWrite(h.in, nil)), loadDelay) {
-				return trial{blocker: waiting(reasonRoutePending, "%s has only just changed", h.in.ref()).
-					withHint("The API server needs a moment to load it; this passes by itself.")}, nil
+			if loaded := c.isLoaded(h.in); loaded.State != Ready {
+				return trial{blocker: loaded}, nil
 			}
 			return trial{reached: true}, nil
 		}
@@ -109,6 +108,13 @@ func (c *check) tryHook(ctx context.Context, runner dryRunner, h hook, named, ot
 		}
 	}
 	return trial{}, nil
+}
+
+func (c *check) isLoaded(config *configuration) Result {
+	if c.lasted(string(config.UID)+" "+config.ResourceVersion, c.age(lastWrite(config, nil)), loadDelay) {
+		return ready()
+	}
+	return waiting(reasonRoutePending, "%s has only just changed", config.ref()).withHint("The API server needs a moment to load it; this passes by itself.")
 }
 
 // The API server says only in words which hook refused a request, and how.

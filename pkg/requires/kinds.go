@@ -62,17 +62,17 @@ type kind struct {
 	isSet bool
 }
 
-var kinds = []kind{
+var kinds = withOnce([]kind{
 	{name: RBAC, target: accountTarget, options: options{subjectOption, canOption, nameOption, scopeOption}, check: checkRBAC},
 	{name: CRD, aliases: []string{"crds", "customresourcedefinition", "customresourcedefinitions"}, target: crdTarget, options: options{probeOption}},
-	{name: Webhook, aliases: []string{"webhooks"}, target: webhookTarget, options: options{typeOption, probeOption}},
+	{name: Webhook, aliases: []string{"webhooks"}, target: webhookTarget, options: options{typeOption, probeOption, onMissedOption}},
 	{name: APIService, aliases: []string{"apiservices"}, target: apiServiceTarget},
 	{name: Service, aliases: []string{"services", "svc"}, target: serviceTarget, options: options{minOption, portOption}},
 	{name: Deployment, aliases: []string{"deployments", "deploy"}, target: workloadTarget, options: workloadOptions},
 	{name: StatefulSet, aliases: []string{"statefulsets", "sts"}, target: workloadTarget, options: workloadOptions},
 	{name: DaemonSet, aliases: []string{"daemonsets", "ds"}, target: workloadTarget, options: slices.Concat(workloadOptions, options{nodeOption}), check: checkDaemonSet},
 	{name: Pod, aliases: []string{"pods", "po"}, target: orEvery(selectableTarget), options: options{selectorOption, inOption, minOrAllOption}, check: checkPod},
-	{name: Job, aliases: []string{"jobs"}, target: orEvery(selectableTarget), options: options{selectorOption, inOption, minMatchesOption, onFailureOption}},
+	{name: Job, aliases: []string{"jobs"}, target: orEvery(selectableTarget), options: options{selectorOption, inOption, minMatchesOption, onFailureOption, imageOption, alsoLabel(containerOption)}, check: checkJob},
 	{name: ConfigMap, aliases: []string{"configmaps", "cm"}, target: namedTarget, options: options{keyOption}},
 	{name: Secret, aliases: []string{"secrets"}, target: namedTarget, options: options{keyOption}},
 	{name: Certificate, aliases: []string{"certificates", "cert", "certs"}, target: namedTarget},
@@ -99,6 +99,16 @@ var kinds = []kind{
 	server(GRPCTLS, grpcOptions),
 	{name: Exec, target: commandTarget, options: options{attemptTimeoutOption, containerOption}, inPod: true},
 	{name: DryRun, target: fileTarget, commandLineOnly: true},
+})
+
+// withOnce gives once= to every kind that the controller checks.
+func withOnce(all []kind) []kind {
+	for i, k := range all {
+		if !k.inPod && !k.commandLineOnly {
+			all[i].options = slices.Concat(k.options, options{onceOption})
+		}
+	}
+	return all
 }
 
 var (
@@ -159,6 +169,16 @@ func checkRBAC(r Requirement) error {
 func checkDaemonSet(r Requirement) error {
 	if r.SameNode && r.Min > 0 {
 		return problem("node=same is about one pod and min= about all nodes; keep one, or write two requirements")
+	}
+	return nil
+}
+
+func checkJob(r Requirement) error {
+	switch {
+	case r.Container != "" && !r.SameImage:
+		return problem("container= says whose image counts; add image=same")
+	case r.SameImage && r.Name == Every:
+		return problem("image=same goes with a name or a selector; write job:LABEL=VALUE")
 	}
 	return nil
 }

@@ -64,8 +64,17 @@ var (
 	probeOption      = option{name: "probe", usage: "endpoints|handshake", set: setProbe, format: formatProbe}
 	nodeOption       = toggle("node", func(r *Requirement) *bool { return &r.SameNode }, "same")
 	generationOption = toggle("generation", func(r *Requirement) *bool { return &r.IgnoreGeneration }, "ignore")
+	onceOption       = alsoLabel(toggle("once", func(r *Requirement) *bool { return &r.Once }, "true", "false"))
+	imageOption      = alsoLabel(toggle("image", func(r *Requirement) *bool { return &r.SameImage }, "same"))
+	onMissedOption   = toggle("on-missed", func(r *Requirement) *bool { return &r.RefuseIfMissed }, "refuse", "warn")
 	insecureOption   = toggle("insecure", func(r *Requirement) *bool { return &r.Insecure }, "true", "false")
 )
+
+// alsoLabel is for an option whose name, after a comma, was part of a selector or of free text in the first release.
+func alsoLabel(o option) option {
+	o.textAfterComma = true
+	return o
+}
 
 func when(given bool, value string) []string {
 	if !given {

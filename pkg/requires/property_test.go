@@ -16,7 +16,7 @@ import (
 var fragments = []string{
 	" ", ",", ";", ":", "=", `"`, "'", "“", "”", "#", "-", "/", "\\", "[", "]", "(", "!", "*", "@", ".", "\u00a0", "\t", "é", "$(A)",
 	"a", "B", "0", "null", "min=", "in=", "key=", "can=", "cel=", "contains=", "crd:", "pod:", "http://", ",crd:a", ";http://b", "?", " insecure=false", "name=", " subject=user",
-	"$$(", "$(", ",redis://c", " password=", " header=a:", "exec:", "%", "&", " selector=", "deploy:*", "object:a/*", "helm:", "ns:", "manifest:",
+	"$$(", "$(", ",redis://c", " password=", " header=a:", "exec:", "%", "&", " selector=", "deploy:*", "object:a/*", "helm:", "ns:", "manifest:", " once=true", ",image=same",
 }
 
 func randomText(random *rand.Rand, most int) string {

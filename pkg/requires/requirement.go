@@ -101,6 +101,9 @@ type Requirement struct {
 
 	// Recursive and Kustomize are the -R and -k of a manifest:.
 	Recursive, Kustomize bool
+
+	// Once is once=true, SameImage is image=same, and RefuseIfMissed is on-missed=refuse.
+	Once, SameImage, RefuseIfMissed bool
 }
 
 // String returns the canonical spelling, on one line, which parses back to r.

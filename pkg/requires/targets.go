@@ -39,7 +39,7 @@ func (k *kind) noTarget() error {
 
 func (k *kind) setTarget(r *Requirement, text string, quoted bool) error {
 	// People quote "*" to keep it from a shell.
-	isSelector := quoted && !(k.target.matchesAll && strings.HasSuffix(text, Every)) || strings.Contains(text, "=")
+	isSelector := quoted && (!k.target.matchesAll || !strings.HasSuffix(text, Every)) || strings.Contains(text, "=")
 	switch {
 	case strings.TrimFunc(text, isSpace) == "":
 		return k.noTarget()

@@ -25,7 +25,7 @@ func TestWhereAURLEnds(t *testing.T) {
 		"http://a/?q=a,crd:b,c":                     "",
 		"http://a/?q=a%2Ccrd:b":                     "",
 		"http://a/?q=a,crd:b status=204":            "",
-		"http://a/,object:pvc":                    "",
+		"http://a/,object:pvc":                      "",
 		"http://user:a,dns:b@web/":                  "",
 		`http:"//a/,crd:b"`:                         "",
 		"http://a/?q=a,crd:b insecure=false":        `http:"//a/?q=a,crd:b"`,

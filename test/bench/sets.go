@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -41,14 +41,12 @@ func (r *run) largeSets(ctx context.Context) error {
 		var ours, theirs []float64
 		timed := func(into *[]float64, program string, args ...string) func() error {
 			return func() error {
-				cmd, began := r.Command(ctx, program, append(args, flags...)...), time.Now()
-				if out, err := cmd.CombinedOutput(); err != nil {
-					return fmt.Errorf("%w\n%.2000s", err, out)
-				}
+				began := time.Now()
+				peak, err := runMetered(r.Command(ctx, program, append(args, flags...)...))
 				if *into = append(*into, time.Since(began).Seconds()); into == &ours {
-					memory[i] = max(memory[i], float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024)
+					memory[i] = max(memory[i], peak)
 				}
-				return nil
+				return err
 			}
 		}
 		for range 3 {
@@ -92,4 +90,25 @@ func (r *run) applySet(ctx context.Context, apps int) (n *fixture.Namespace, fil
 	file = filepath.Join(filepath.Dir(r.Kubeconfig), n.Name+".yaml")
 	// kubectl takes a file that begins with a brace for JSON.
 	return n, file, errors.Join(err, os.WriteFile(file, []byte("---\n"+strings.Join(documents, "\n---\n")), 0o644), r.awaitCalm(ctx))
+}
+
+// runMetered returns the peak memory in MiB that was last seen. The kernel's own account would include this process's.
+func runMetered(cmd *exec.Cmd) (peak float64, err error) {
+	if err := cmd.Start(); err != nil {
+		return 0, err
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- cmd.Wait() }()
+	for {
+		select {
+		case err := <-ended:
+			return peak, err
+		case <-time.After(10 * time.Millisecond):
+			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid))
+			_, line, _ := strings.Cut(string(status), "VmHWM:")
+			var kib float64
+			_, _ = fmt.Sscan(line, &kib)
+			peak = max(peak, kib/1024)
+		}
+	}
 }

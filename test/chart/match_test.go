@@ -81,6 +81,19 @@ func TestPodWebhookTakesOnlyPodsThatConcernIt(t *testing.T) {
 	}
 }
 
+func TestPolicyWebhookTakesOnlyPodsOfNamespacesWithTheLabel(t *testing.T) {
+	t.Parallel()
+	r := release.New(t, server)
+	r.Install()
+	awaitRefusal(t, podHookCalled, r.Admit)
+	plain := func() error { return server.Client.Create(t.Context(), r.Pod(nil), client.DryRunAll) }
+	require.NoError(t, plain())
+	r.Run("kubectl", "", "label", "namespace", r.Workloads, "ready.io/policies=enabled")
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		assert.ErrorContains(c, plain(), `failed calling webhook "policies.ready.io"`)
+	}, release.Patience, release.Poll)
+}
+
 func TestWorkloadWebhookTakesAnnotatedWorkloadsEvenInExcludedNamespaces(t *testing.T) {
 	t.Parallel()
 	r := release.New(t, server)

@@ -121,3 +121,46 @@ containers:
 {{- printf "oci://%s/readygate/charts/readygate --version %s" (trimSuffix "/" .Values.image.registry) .Chart.Version }}
 {{- end }}
 {{- end }}
+
+{{/* What all our hooks have in common. Takes the root and the path. */}}
+{{- define "readygate.hook" -}}
+{{- $root := index . 0 -}}
+admissionReviewVersions: [v1]
+sideEffects: None
+clientConfig:
+  service:
+    name: {{ include "readygate.name" $root }}
+    namespace: {{ $root.Release.Namespace | quote }}
+    path: {{ index . 1 }}
+    port: 443
+{{- end }}
+
+{{/* A hook that fails closed on new pods in the namespaces that are gated. Takes the root, and more labels for those. */}}
+{{- define "readygate.onNewPods" -}}
+{{- $root := index . 0 -}}
+{{- $selector := $root.Values.webhook.namespaceSelector -}}
+{{- $labels := merge (index . 1) ($selector.matchLabels | default dict) -}}
+{{- $expressions := $selector.matchExpressions | default list -}}
+{{- with include "readygate.excluded" $root -}}
+{{- $expressions = prepend $expressions (dict "key" "kubernetes.io/metadata.name" "operator" "NotIn" "values" (splitList "," .)) -}}
+{{- end -}}
+failurePolicy: Fail
+timeoutSeconds: {{ int $root.Values.webhook.timeoutSeconds }}
+rules:
+  - apiGroups: [""]
+    apiVersions: [v1]
+    resources: [pods]
+    operations: [CREATE]
+    scope: Namespaced
+{{- if or $expressions $labels }}
+namespaceSelector:
+  {{- with $labels }}
+  matchLabels:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+  {{- with $expressions }}
+  matchExpressions:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+{{- end }}
+{{- end }}

@@ -52,4 +52,20 @@
       expression: >-
         request.resource.resource == 'leases' ? object.metadata.name == '{{ $name }}'
         : object.metadata.name == '{{ include "readygate.secret" . }}' && dyn(object).type == 'Opaque'
+---
+{{ include "readygate.policy" (list . "records" $name) }}
+  matchConstraints:
+    {{- include "readygate.policyDefaults" . | nindent 4 }}
+    resourceRules:
+      - apiGroups: [ready.io]
+        apiVersions: ["*"]
+        resources: [readyrecords]
+        operations: [CREATE]
+        scope: Namespaced
+  validations:
+    - message: readygate may create only records that go with their owner, and hold up no deletion
+      reason: Forbidden
+      expression: >-
+        !has(dyn(object.metadata).finalizers) && has(dyn(object.metadata).ownerReferences) && size(dyn(object.metadata).ownerReferences) == 1
+        && !has(dyn(object.metadata).ownerReferences[0].blockOwnerDeletion)
 {{- end }}

@@ -1,9 +1,5 @@
 {{- /* No `caBundle`: the injector writes it, and an upgrade would blank it. */ -}}
 {{- $name := include "readygate.name" . -}}
-{{- $expressions := .Values.webhook.namespaceSelector.matchExpressions | default list -}}
-{{- with include "readygate.excluded" . -}}
-{{- $expressions = prepend $expressions (dict "key" "kubernetes.io/metadata.name" "operator" "NotIn" "values" (splitList "," .)) -}}
-{{- end -}}
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
@@ -15,35 +11,14 @@ metadata:
     {{- toYaml . | nindent 4 }}
   {{- end }}
 webhooks:
-  - name: pods.ready.io
-    admissionReviewVersions: [v1]
-    sideEffects: None
-    failurePolicy: Fail
+  - name: policies.ready.io
+    {{- include "readygate.hook" (list . "/apply-policies") | nindent 4 }}
+    {{- include "readygate.onNewPods" (list . (dict "ready.io/policies" "enabled")) | nindent 4 }}
     reinvocationPolicy: IfNeeded
-    timeoutSeconds: {{ int .Values.webhook.timeoutSeconds }}
-    clientConfig:
-      service:
-        name: {{ $name }}
-        namespace: {{ .Release.Namespace | quote }}
-        path: /mutate-pods
-        port: 443
-    rules:
-      - apiGroups: [""]
-        apiVersions: [v1]
-        resources: [pods]
-        operations: [CREATE]
-        scope: Namespaced
-    {{- if or $expressions .Values.webhook.namespaceSelector.matchLabels }}
-    namespaceSelector:
-      {{- with .Values.webhook.namespaceSelector.matchLabels }}
-      matchLabels:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- with $expressions }}
-      matchExpressions:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-    {{- end }}
+  - name: pods.ready.io
+    {{- include "readygate.hook" (list . "/mutate-pods") | nindent 4 }}
+    {{- include "readygate.onNewPods" (list . dict) | nindent 4 }}
+    reinvocationPolicy: IfNeeded
     matchConditions:
       {{- /* A copy of a pod can keep its gate and lose its annotations. */}}
       - name: annotated-or-gated
@@ -51,7 +26,6 @@ webhooks:
           {{ include "readygate.cel.annotated" "metadata" }}
           || {{ include "readygate.cel.mayHave" (list "spec.initContainers" "has(e.name) && e.name.matches('^readygate(-[0-9]+)?$')") }}
           || {{ include "readygate.cel.mayHave" (list "spec.schedulingGates" "has(e.name) && e.name == 'ready.io/dependencies'") }}
-{{- if .Values.webhook.validateWorkloads }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -64,18 +38,31 @@ metadata:
     {{- toYaml . | nindent 4 }}
   {{- end }}
 webhooks:
+  - name: mutations.ready.io
+    {{- include "readygate.hook" (list . "/validate-pods") | nindent 4 }}
+    {{- include "readygate.onNewPods" (list . dict) | nindent 4 }}
+    objectSelector:
+      matchLabels:
+        ready.io/gated: "true"
+    matchConditions:
+      - name: refuses-if-missed
+        expression: object.metadata.?annotations[?'ready.io/requires'].orValue('').matches('(?i)on-missed')
+  - name: readypolicies.ready.io
+    {{- include "readygate.hook" (list . "/validate-policies") | nindent 4 }}
+    failurePolicy: Fail
+    timeoutSeconds: {{ int .Values.webhook.timeoutSeconds }}
+    rules:
+      - apiGroups: [ready.io]
+        apiVersions: [v1alpha1]
+        resources: [readypolicies]
+        operations: [CREATE, UPDATE]
+        scope: Namespaced
+  {{- if .Values.webhook.validateWorkloads }}
   {{- /* No namespaceSelector: in an excluded namespace it warns that nothing will be gated. */}}
   - name: workloads.ready.io
-    admissionReviewVersions: [v1]
-    sideEffects: None
+    {{- include "readygate.hook" (list . "/validate-workloads") | nindent 4 }}
     failurePolicy: Ignore
     timeoutSeconds: 3
-    clientConfig:
-      service:
-        name: {{ $name }}
-        namespace: {{ .Release.Namespace | quote }}
-        path: /validate-workloads
-        port: 443
     rules:
       - apiGroups: [apps]
         apiVersions: [v1]
@@ -94,4 +81,4 @@ webhooks:
           || {{ include "readygate.cel.annotated" "spec.template.metadata" }}
           || {{ include "readygate.cel.annotated" "spec.jobTemplate.metadata" }}
           || {{ include "readygate.cel.annotated" "spec.jobTemplate.spec.template.metadata" }}
-{{- end }}
+  {{- end }}

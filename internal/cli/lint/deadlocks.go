@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"ready.io/readygate/internal/deadlock"
+	"ready.io/readygate/internal/policy"
 	"ready.io/readygate/pkg/gates"
-	"ready.io/readygate/pkg/requires"
 )
 
 // readKinds are those whose content says what a requirement needs. Of any other, only the name matters.
@@ -40,6 +40,9 @@ func (l *linter) addObject(o *object, version string) {
 		stub.Labels = labels
 	}
 	l.cluster.Add(stub)
+	if o.is("Namespace") {
+		l.policiesEnabled[o.name] = labels[policy.Label] == policy.Enabled
+	}
 	o.stage = deadlock.StageOf(o.kind, annotations, labels)
 	l.objects = append(l.objects, placement{objectKey{o.kind, o.name}, o.namespace, o.stage})
 }
@@ -81,20 +84,5 @@ func (l *linter) reportCycles(ctx context.Context) {
 		first := cycle.Steps[0]
 		from := l.origins[first.Index]
 		l.addIn(from.file, from.positions[first.Why], severity, code, from.object, cycle.String()+advice)
-	}
-}
-
-// reportVanishingJobs has the real check look at the Jobs. A hook may wait for another: it has no later pods.
-func (l *linter) reportVanishingJobs(ctx context.Context) {
-	for i, node := range l.nodes {
-		for _, r := range node.Requires {
-			if r.Kind != requires.Job || node.Stage != nil && node.Stage.IsHook() {
-				continue
-			}
-			from := l.origins[i]
-			for _, note := range gates.Bind(r, gates.Waiter{Namespace: node.Namespace}, gates.Policy{}).Check(ctx, &l.cluster).Notes {
-				l.addIn(from.file, from.positions[r.Redacted()], Warning, note.Reason, from.object, note.Message)
-			}
-		}
 	}
 }

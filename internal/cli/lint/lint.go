@@ -39,6 +39,10 @@ const (
 	CodeCRDGroup     = "CRDWithoutGroup"
 	CodeWaitsForSelf = "SelfDependency"
 	CodeCycle        = "DependencyCycle"
+	CodeEarlierJob   = "EarlierJobMayPass"
+	CodeJobImage     = "JobImageDiffers"
+	CodePolicy       = "InvalidPolicy"
+	CodePolicyIdle   = "PolicyNotEnabled"
 )
 
 // Finding is one thing to mend. Its text is safe to print.
@@ -64,7 +68,7 @@ type Report struct {
 // Run checks files, folders and, for "-", stdin. Objects without a namespace
 // are taken to be in the given one. An input that cannot be read is an error.
 func Run(ctx context.Context, paths []string, stdin io.Reader, namespace string) (Report, error) {
-	l := &linter{namespace: cmp.Or(namespace, "default"), report: Report{Findings: []Finding{}}}
+	l := &linter{namespace: cmp.Or(namespace, "default"), report: Report{Findings: []Finding{}}, policiesEnabled: map[string]bool{}}
 	seen := map[string]bool{}
 	for _, path := range paths {
 		files, err := manifest.Files(path)
@@ -86,7 +90,8 @@ func Run(ctx context.Context, paths []string, stdin io.Reader, namespace string)
 	}
 	l.report.Files = len(seen)
 	l.reportCycles(ctx)
-	l.reportVanishingJobs(ctx)
+	l.reportJobs(ctx)
+	l.reportIdlePolicies()
 
 	slices.SortStableFunc(l.report.Findings, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line, a.Column-b.Column)
@@ -111,12 +116,15 @@ type linter struct {
 	objects   []placement
 	nodes     []deadlock.Node
 	// origins has, for each of nodes, where each of its requirements is written.
-	origins []origin
+	origins         []origin
+	policies        []placedPolicy
+	policiesEnabled map[string]bool // by namespace
 }
 
 type origin struct {
 	file, object string
 	positions    map[string]position // by the requirement's redacted form
+	images       map[string]string   // by container
 }
 
 func (l *linter) add(at position, severity Severity, code string, o *object, message string) {

@@ -10,6 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"ready.io/readygate/internal/api/v1alpha1"
 	"ready.io/readygate/internal/deadlock"
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/manifest"
@@ -70,6 +71,9 @@ func (l *linter) lintObject(m manifest.Mapping, kind, version, namespace string)
 		fields:    m, templates: map[string]manifest.Mapping{},
 	}
 	l.addObject(o, version)
+	if kind == "ReadyPolicy" && group == v1alpha1.GroupVersion.Group {
+		l.lintPolicy(o)
+	}
 	l.walkFields(m, o, nil)
 	l.reportOutside(o)
 }
@@ -148,6 +152,8 @@ func (l *linter) reportOutside(o *object) {
 		severity, advice = Error, "move it to spec.template.metadata.annotations"
 	case o.is("CronJob"):
 		severity, advice = Error, "move it to spec.jobTemplate.spec.template.metadata.annotations"
+	case o.is("Namespace", "ServiceAccount"):
+		advice = "to gate pods that you cannot annotate, write a ReadyPolicy"
 	case len(paths) > 0:
 		severity, advice = Warning, "unless its controller copies annotations to pods, move it to "+paths[0]+".metadata.annotations"
 	}

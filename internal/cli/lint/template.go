@@ -9,10 +9,12 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"ready.io/readygate/internal/deadlock"
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/manifest"
+	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/mutate"
 	"ready.io/readygate/pkg/requires"
 )
@@ -45,7 +47,8 @@ func (l *linter) lintTemplate(o *object, path []string, template manifest.Mappin
 	case err == nil && o.builtIn:
 		node.Replicas = min(replicas, deadlock.Many)
 	}
-	l.nodes, l.origins = append(l.nodes, node), append(l.origins, origin{l.file, o.String(), positions})
+	images := gates.ImagesOf(&corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Annotations: metadata.Child("annotations").Strings()}, Spec: pod})
+	l.nodes, l.origins = append(l.nodes, node), append(l.origins, origin{l.file, o.String(), positions, images})
 }
 
 // jobLabels follows Kubernetes, which gives a Job without labels those of its pods.

@@ -27,6 +27,8 @@ func bind(ctx context.Context, cfg *rest.Config, list []requires.Requirement, o 
 			return localQuery{r, o}, nil
 		case r.Kind == requires.DryRun:
 			return newDryRun(cfg, r.Name, caller.Namespace, o.Stdin)
+		case r.SameImage || r.Once:
+			return nil, errors.New("image=same and once=true are about the waiting pod's workload, and there is no pod here; leave them out")
 		case r.SameNode && o.Node == "":
 			return nil, errors.New("node=same means the waiting pod's node, and there is no pod here; leave it out")
 		}

@@ -1,5 +1,5 @@
-// Package admission serves the two webhooks: one gates pods, the other tells
-// the author of a workload what its pods would meet.
+// Package admission serves the webhooks. They gate pods, by their annotations or by a policy; refuse one that may have
+// missed a mutation; and tell the author of a workload or a policy what its pods would meet.
 package admission
 
 import (
@@ -17,8 +17,11 @@ import (
 
 // The paths that the webhook configurations name.
 const (
-	PodsPath      = "/mutate-pods"
-	WorkloadsPath = "/validate-workloads"
+	PodsPath          = "/mutate-pods"
+	WorkloadsPath     = "/validate-workloads"
+	PoliciesPath      = "/apply-policies"
+	ReadyPoliciesPath = "/validate-policies"
+	MutationsPath     = "/validate-pods"
 )
 
 const (
@@ -26,18 +29,19 @@ const (
 	maxWarning = 512
 )
 
-// Options configure both webhooks.
+// Options configure the webhooks.
 type Options struct {
 	Mutate mutate.Options
 	// ExcludedNamespaces are those whose pods never reach the pod webhook.
 	ExcludedNamespaces []string
-	// Cluster, if set, is read for what a workload's requirements lead to.
+	// Cluster is read for policies, for hooks that must not be missed, and for what a workload's requirements lead to.
 	Cluster gates.Cluster
+	Policy  gates.Policy
 	// Registerer takes the latency histogram; nil keeps none.
 	Registerer prometheus.Registerer
 }
 
-// Register adds both webhooks to s.
+// Register adds the webhooks to s.
 func Register(s webhook.Server, o Options) {
 	seconds := prometheus.NewHistogramVec(prometheus.HistogramOpts{
 		Name:    "readygate_admission_seconds",
@@ -57,6 +61,9 @@ func Register(s webhook.Server, o Options) {
 	}
 	serve(PodsPath, "pods", reviewPod)
 	serve(WorkloadsPath, "workloads", reviewWorkload)
+	serve(PoliciesPath, "policies", applyPolicies)
+	serve(ReadyPoliciesPath, "readypolicies", reviewPolicy)
+	serve(MutationsPath, "mutations", (&outages{down: map[string]*time.Time{}}).reviewMutations)
 }
 
 func outcome(response admission.Response) string {

@@ -13,9 +13,13 @@ import (
 	"ready.io/readygate/pkg/requires"
 )
 
+// createsPod guards against a configuration that sends more: an update would lose its verdict.
+func createsPod(request admission.Request) bool {
+	return request.Operation == admissionv1.Create && request.Kind.Kind == "Pod" && request.SubResource == ""
+}
+
 func reviewPod(ctx context.Context, request admission.Request, o Options) admission.Response {
-	// Under a configuration that sends more, an update would lose its verdict.
-	if request.Operation != admissionv1.Create || request.Kind.Kind != "Pod" || request.SubResource != "" {
+	if !createsPod(request) {
 		return allow()
 	}
 	ops, warnings, err := mutate.Patch(request.Object.Raw, o.Mutate)

@@ -35,9 +35,10 @@ type Options struct {
 	DefaultTimeout     time.Duration
 	ExcludedNamespaces []string
 	// Capacity is how many requirements are followed at a time, counting those of every pod. Zero is any number.
-	Capacity int
-	Log      logr.Logger
-	Metrics  *Metrics
+	Capacity    int
+	DeletedJobs *engine.DeletedJobs
+	Log         logr.Logger
+	Metrics     *Metrics
 }
 
 type controller struct {
@@ -96,7 +97,7 @@ func newController(ctx context.Context, cfg *rest.Config, o Options) (*controlle
 	if c.cluster, err = cluster.New(cfg, nil); err != nil {
 		return nil, err
 	}
-	if c.engine, err = engine.New(ctx, cfg, c.cluster, engine.Options{Index: true, MaxQueries: o.Capacity, Checked: o.Metrics.countEvaluation}); err != nil {
+	if c.engine, err = engine.New(ctx, cfg, c.cluster, engine.Options{Index: true, MaxQueries: o.Capacity, DeletedJobs: o.DeletedJobs, Checked: o.Metrics.countEvaluation}); err != nil {
 		return nil, err
 	}
 	c.pods, err = cluster.NewPods(cfg)

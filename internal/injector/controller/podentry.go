@@ -24,6 +24,7 @@ type podEntry struct {
 	ungateRefusal string
 	requeue       *time.Timer
 	recorded      map[gates.Note]bool
+	remembered    []string // the records that were written for it
 	counted       tally
 }
 
@@ -88,7 +89,10 @@ func (c *controller) sameQuestion(n needs, a, b *podstate.Pod) bool {
 }
 
 func waiterOf(p *podstate.Pod) gates.Waiter {
-	return gates.Waiter{Namespace: p.Namespace, Pod: p.Name, Account: p.Account, Node: p.Node, Labels: p.Labels, Owners: p.OwnerReferences}
+	return gates.Waiter{
+		Namespace: p.Namespace, Pod: p.Name, Account: p.Account, Node: p.Node, Labels: p.Labels, Owners: p.OwnerReferences,
+		App: gates.App{UID: p.UID, Created: p.CreationTimestamp.Time, Images: p.Images},
+	}
 }
 
 func (c *controller) queries(waiter gates.Waiter, n needs) engine.Queries {

@@ -27,7 +27,7 @@ func (c *controller) reconcile(ctx context.Context, key string, lane int) {
 	switch p := object.(type) {
 	case *podstate.Pod:
 		c.observe(e, p)
-		requeueAt, err = c.sync(ctx, e, c.desired(e, time.Now()), lane)
+		requeueAt, err = c.sync(ctx, e, c.desired(ctx, e), lane)
 	case *unseated:
 		requeueAt, err = c.syncUnseated(ctx, e, p, lane)
 	default:
@@ -65,17 +65,18 @@ func (c *controller) sync(ctx context.Context, e *podEntry, d desired, lane int)
 	return d.Deadline, nil
 }
 
-func (c *controller) desired(e *podEntry, now time.Time) desired {
+func (c *controller) desired(ctx context.Context, e *podEntry) desired {
 	p := e.pod
 	if !p.Undecided() {
 		e.unsubscribe()
 		c.Metrics.recount(&e.counted, tallyOf(p, needs{}, nil))
-		return desire(p, p.State(now))
+		return desire(p, p.State(time.Now()))
 	}
 	if e.subscription == nil {
 		c.subscribe(e, waiterOf(p))
 	}
 	status := e.subscription.Sync()
+	retryAt := c.remember(ctx, e, &status)
 	c.Metrics.recount(&e.counted, tallyOf(p, e.needs, status.Results))
 	if c.servesConversion(e, status.Results) {
 		return desired{}
@@ -83,7 +84,11 @@ func (c *controller) desired(e *podEntry, now time.Time) desired {
 	for _, note := range notesFor(e.needs, status.Results, p.Verdict()) {
 		c.recordOnce(e, note)
 	}
-	return decide(p, e.needs, status, now)
+	d := decide(p, e.needs, status, time.Now())
+	if !retryAt.IsZero() && (d.Deadline.IsZero() || retryAt.Before(d.Deadline)) {
+		d.Deadline = retryAt
+	}
+	return d
 }
 
 // explainStandstill adds what keeps a pod waiting besides its requirements: a refusal of its release, or a deadlock.

@@ -55,7 +55,7 @@ func (c *controller) syncUnseated(ctx context.Context, e *podEntry, u *unseated,
 	key, seated := cache.MetaObjectToName(u).String(), c.seats.has(u.UID)
 	switch {
 	case seated && e.subscription != nil:
-		return c.sync(ctx, e, c.desired(e, time.Now()), lane)
+		return c.sync(ctx, e, c.desired(ctx, e), lane)
 	case !seated && (u.due.IsZero() || u.due.After(time.Now())):
 		c.forget(key)
 		return requeueAt, nil
@@ -68,7 +68,7 @@ func (c *controller) syncUnseated(ctx context.Context, e *podEntry, u *unseated,
 		return requeueAt, err
 	}
 	if c.observe(e, p); seated {
-		return c.sync(ctx, e, c.desired(e, time.Now()), lane)
+		return c.sync(ctx, e, c.desired(ctx, e), lane)
 	}
 	e.unsubscribe()
 	if requeueAt, err = c.sync(ctx, e, c.desiredUnseated(p, time.Now()), lane); err == nil && e.history.retryAt.IsZero() {

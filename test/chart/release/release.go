@@ -105,7 +105,11 @@ func (r *Release) Install(more ...string) {
 	i := slices.IndexFunc(objects, func(o *unstructured.Unstructured) bool { return o.GetKind() == "MutatingWebhookConfiguration" })
 	objects = slices.Concat(objects[:i], objects[i+1:], objects[i:i+1])
 	for _, object := range objects {
-		require.NoError(r.t, r.server.Client.Create(r.t.Context(), object, client.FieldValidation("Strict")))
+		err := r.server.Client.Create(r.t.Context(), object, client.FieldValidation("Strict"))
+		if object.GetKind() == "CustomResourceDefinition" {
+			err = client.IgnoreAlreadyExists(err) // all releases share them
+		}
+		require.NoError(r.t, err)
 	}
 }
 

@@ -1,0 +1,206 @@
+# Generated from internal/api by "make generate".
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: readypolicies.ready.io
+spec:
+  group: ready.io
+  names:
+    kind: ReadyPolicy
+    listKind: ReadyPolicyList
+    plural: readypolicies
+    singular: readypolicy
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.requires
+      name: Requires
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: ReadyPolicy adds requirements to new pods of its namespace, which
+          must have the label ready.io/policies=enabled.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: ReadyPolicySpec says which pods wait, and for what. A pod's
+              own annotations add to the requirements, and overrule the rest.
+            properties:
+              mode:
+                description: Mode is init or scheduling.
+                type: string
+              onTimeout:
+                description: OnTimeout is fail or start.
+                type: string
+              podSelector:
+                description: PodSelector chooses the pods. An empty one chooses all.
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: |-
+                        A label selector requirement is a selector that contains values, a key, and an operator that
+                        relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: |-
+                            operator represents a key's relationship to a set of values.
+                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: |-
+                            values is an array of string values. If the operator is In or NotIn,
+                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                            the values array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              requires:
+                description: Requires lists requirements, written as in the annotation
+                  ready.io/requires.
+                items:
+                  type: string
+                maxItems: 64
+                minItems: 1
+                type: array
+                x-kubernetes-list-type: atomic
+              stableFor:
+                anyOf:
+                - type: integer
+                - type: string
+                description: 'StableFor is how long all requirements must hold without
+                  a break: a duration, or seconds.'
+                x-kubernetes-int-or-string: true
+              timeout:
+                anyOf:
+                - type: integer
+                - type: string
+                description: Timeout is a duration, or seconds. 0 is for ever.
+                x-kubernetes-int-or-string: true
+            required:
+            - podSelector
+            - requires
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: readyrecords.ready.io
+spec:
+  group: ready.io
+  names:
+    kind: ReadyRecord
+    listKind: ReadyRecordList
+    plural: readyrecords
+    singular: readyrecord
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.ownerReferences[0].name
+      name: Owner
+      type: string
+    - jsonPath: .spec.requirement
+      name: Requirement
+      type: string
+    - jsonPath: .spec.image
+      name: Image
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: ReadyRecord says that a requirement with once=true has held for
+          the workload that owns the record. Delete it to make new pods wait again.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: ReadyRecordSpec is what has held.
+            properties:
+              image:
+                description: Image is that of the workload's app, if the requirement
+                  has image=same.
+                type: string
+              requirement:
+                description: Requirement is in its canonical spelling.
+                type: string
+            required:
+            - requirement
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources: {}

@@ -1,0 +1,53 @@
+package lint_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func assertFindings(t *testing.T, want []string, manifests ...string) {
+	t.Helper()
+	findings := mustRun(t, strings.Join(manifests, "\n---\n")).Findings
+	if assert.Len(t, findings, len(want), "%v", manifests) {
+		for i, f := range findings {
+			assert.Regexp(t, want[i], string(f.Severity)+" "+f.Code+" "+f.Message)
+		}
+	}
+}
+
+func TestAMigrationIsToldWhichOptionsItNeeds(t *testing.T) {
+	app := func(options string) string {
+		return workload("Deployment", "shop", "", "job:migrate"+options, "containers: [{name: app, image: shop}, {name: proxy, image: proxy}]")
+	}
+	job := func(metadata, image string) string {
+		return workload("Job", "migrate", metadata, "", "containers: [{name: app, image: "+image+"}]")
+	}
+	const before, after = "annotations: {helm.sh/hook: pre-install}", "annotations: {helm.sh/hook: post-install}"
+	assertFindings(t, []string{"warning JobWillVanish .*once=true", "warning EarlierJobMayPass .*image=same"}, app(""), job(before, "shop"))
+	assertFindings(t, []string{"warning EarlierJobMayPass"}, app(" once=true"), job(before, "shop"))
+	assertFindings(t, nil, app(" once=true"), job(before, "flyway"))
+	assertFindings(t, nil, app(" once=true image=same"), job(before, "shop"))
+	assertFindings(t, nil, app(""), job("", "shop"))
+	assertFindings(t, []string{"error JobImageDiffers"}, app(" once=true image=same container=proxy"), job(before, "shop"))
+	assertFindings(t, []string{"note DependencyCycle .*--wait, --atomic or --rollback-on-failure"}, app(" once=true image=same"), job(after, "shop"))
+}
+
+func TestPolicies(t *testing.T) {
+	policy := func(spec string) string {
+		return "{apiVersion: ready.io/v1alpha1, kind: ReadyPolicy, metadata: {name: a}, spec: {" + spec + "}}"
+	}
+	namespace := func(metadata string) string {
+		return "{apiVersion: v1, kind: Namespace, metadata: {name: shop, " + metadata + "}}"
+	}
+	const valid = "podSelector: {}, requires: ['rbac:a can=get:pods'], timeout: 60, stableFor: 2s"
+	assertFindings(t, nil, policy(valid))
+	assertFindings(t, nil, policy(valid), namespace("labels: {ready.io/policies: enabled}"))
+	assertFindings(t, []string{"warning PolicyNotEnabled"}, policy(valid), namespace(""))
+	assertFindings(t, []string{`error InvalidPolicy spec.requires\[1\]: .*did you mean`}, policy("podSelector: {}, requires: ['crd:a', 'servcie:db']"))
+	assertFindings(t, []string{"error InvalidPolicy spec.podSelector is missing"}, policy("requires: ['crd:a']"))
+	assertFindings(t, []string{"error InvalidPolicy spec.requires: no requirement"}, policy("podSelector: {}"))
+	assertFindings(t, []string{`error InvalidPolicy .*unknown field "timeuot"`}, policy(valid+", timeuot: 1s"))
+	assertFindings(t, []string{"note MisplacedAnnotation .*write a ReadyPolicy"}, namespace("annotations: {ready.io/requires: 'crd:a'}"))
+}

@@ -1,0 +1,97 @@
+package admission
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"ready.io/readygate/pkg/gates"
+	"ready.io/readygate/pkg/requires"
+)
+
+const (
+	// recovery is how long a hook that was seen down must have worked. It was called for a pod before we are.
+	recovery = 2 * time.Second
+	// A hook that is down is probed until it has recovered, so that the next pod need not be refused to find out.
+	probePeriod = time.Second
+	probeFor    = 20 * time.Minute
+	maxOutages  = 32
+	// checkLimit leaves time to say why, before the API server gives up on us.
+	checkLimit = 5 * time.Second
+)
+
+// outages has the hooks that are down, or have only just recovered, by the key of their query.
+type outages struct {
+	mu   sync.Mutex
+	down map[string]*time.Time // when each last failed
+}
+
+// reviewMutations refuses a pod that may have missed a hook with on-missed=refuse. It is a validating hook,
+// since only then have all the mutating ones had their turn.
+func (u *outages) reviewMutations(ctx context.Context, request admission.Request, o Options) admission.Response {
+	var pod metav1.PartialObjectMetadata
+	if !createsPod(request) || utiljson.Unmarshal(request.Object.Raw, &pod) != nil {
+		return allow()
+	}
+	spec, _ := requires.FromAnnotations(pod.Annotations) // the pod hook has judged them
+	ctx, cancel := context.WithTimeout(ctx, checkLimit)
+	defer cancel()
+	for _, r := range spec.Requirements {
+		if !r.RefuseIfMissed {
+			continue
+		}
+		query := gates.Bind(r, gates.Waiter{Namespace: request.Namespace, Pod: "any"}, o.Policy)
+		result := query.Check(ctx, o.Cluster)
+		switch {
+		case result.State != gates.Ready:
+			// One that is not registered will show when it was.
+			if result.Reason != "NotFound" {
+				u.follow(context.WithoutCancel(ctx), query, o.Cluster)
+			}
+			return deny(fmt.Sprintf("%s: the pod could miss its mutation, so try again when it works: %s [%s] %s", r, result.Message, result.Reason, result.Hint))
+		case u.recovering(query):
+			return deny(fmt.Sprintf("%s: it has only just begun to work, so the pod may have missed its mutation; try again in %s", r, recovery))
+		}
+	}
+	return allow()
+}
+
+func (u *outages) recovering(query gates.Query) bool {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	failed := u.down[query.Key()]
+	return failed != nil && time.Since(*failed) < recovery
+}
+
+func (u *outages) follow(ctx context.Context, query gates.Query, cluster gates.Cluster) {
+	key, failed := query.Key(), time.Now()
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if known := u.down[key]; known != nil {
+		*known = failed
+		return
+	}
+	if len(u.down) == maxOutages {
+		return
+	}
+	u.down[key] = &failed
+	go func() {
+		for end, over := time.Now().Add(probeFor), false; !over; {
+			time.Sleep(probePeriod)
+			result := query.Check(ctx, cluster)
+			u.mu.Lock()
+			if result.State != gates.Ready {
+				failed = time.Now()
+			}
+			if over = time.Since(failed) >= recovery || result.Reason == "NotFound" || time.Now().After(end); over {
+				delete(u.down, key)
+			}
+			u.mu.Unlock()
+		}
+	}()
+}
