@@ -127,7 +127,11 @@ func (e *Engine) join(s *Subscription, tenant string, key queryKey, q Query) *en
 	if n.tenants[tenant]++; n.tenants[tenant] == 1 {
 		e.load[tenant]++
 	}
-	// A newcomer should not inherit the slow poll of those before it.
+	// A newcomer should inherit neither a place in a longer line, nor the slow poll of those before it.
+	if n.wokenIn != noLane && e.load[tenant] < e.load[n.queuedFor] {
+		n.withdraw()
+		n.enqueue(0, n.wokenIn, 1)
+	}
 	if n.observed.result.State != gates.Ready || s.stableFor > 0 {
 		n.wake(isNew, s.lane)
 	}

@@ -172,6 +172,24 @@ func TestALateSubscriberIsNotReleasedByAnOldAnswer(t *testing.T) {
 	})
 }
 
+func TestASubscriberThatCouldNotActAtOnceGetsAFreshAnswer(t *testing.T) {
+	t.Parallel()
+	var broken atomic.Bool // nothing tells the engine
+	f := follow(t, newEngine(t, server.Config, nil), "", query{"unwatched", func(context.Context, gates.Cluster) gates.Result {
+		if broken.Load() {
+			return gates.Result{State: gates.Waiting}
+		}
+		return gates.Result{State: gates.Ready}
+	}})
+	f.until(holds)
+	broken.Store(true)
+	f.RenewAt(time.Now().Add(time.Hour))
+	assert.True(t, f.Sync().Holds)
+	f.RenewAt(time.Now())
+	assert.False(t, f.Sync().Holds)
+	f.until(blocked)
+}
+
 func TestAnObjectThatLosesItsLabelWakesASelector(t *testing.T) {
 	t.Parallel()
 	e, ns := newEngine(t, server.Config, nil), server.Namespace(t)

@@ -25,8 +25,9 @@ type entry struct {
 	last        *recorder     // of that observation
 	wakes       *rate.Limiter // keeps an object that never rests from causing a storm of reads
 
-	stale     bool // the next turn must be an evaluation, and not just a poll
-	wokenIn   int  // the lane of the turn that a change or a subscriber has asked for
+	stale     bool   // the next turn must be an evaluation, and not just a poll
+	wokenIn   int    // the lane of the turn that a change or a subscriber has asked for
+	queuedFor string // the tenant in whose line it stands
 	polled    bool
 	polls     int
 	alarm     *time.Timer
@@ -94,7 +95,8 @@ func (n *entry) evaluate(ctx context.Context, broke bool) {
 	if result.State != gates.Ready {
 		rec.wakeWhenFactsHaveLasted()
 	}
-	next := n.observed.followedBy(result, started, time.Now(), broke)
+	// What is left of a set that has lost its blocker has yet to be seen to hold together.
+	next := n.observed.followedBy(result, started, time.Now(), broke || !sameKeys(n.observed.parts, parts))
 	next.parts = parts
 	n.publish(next)
 }
@@ -142,7 +144,7 @@ func (n *entry) ask(s *Subscription, floor time.Time) {
 func (n *entry) pollsWhole() bool { return n.observed.result.Transient || !n.last.watched() }
 
 func (n *entry) callsToPoll() []unwatchedCall {
-	return worthRepeating(n.last.calls, n.observed.result.State == gates.Ready)
+	return worthRepeating(n.last.calls, n.observed.result.State == gates.Ready, n.polls)
 }
 
 func (n *entry) schedulePoll() {
@@ -166,7 +168,8 @@ func (n *entry) enqueue(delay time.Duration, lane, requests int) {
 		n.alarm.Stop()
 	}
 	if delay <= 0 {
-		n.engine.queue.AddCostly(leastBusy(n.tenants, n.engine.load), lane, n, requests)
+		n.queuedFor = leastBusy(n.tenants, n.engine.load)
+		n.engine.queue.AddCostly(n.queuedFor, lane, n, requests)
 		return
 	}
 	var alarm *time.Timer
@@ -186,6 +189,7 @@ func (n *entry) withdraw() {
 		n.alarm = nil
 	}
 	n.engine.queue.Remove(n)
+	n.queuedFor = ""
 }
 
 func (n *entry) close() {

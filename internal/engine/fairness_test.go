@@ -34,6 +34,9 @@ func TestOneTenantsHangingHandshakesDelayNoOther(t *testing.T) {
 	for range newLanes()[prompt].Workers / 2 {
 		<-hanging
 	}
+	shared := handshakeWith("shared", "answers")
+	follow(t, e, "greedy", shared)
+	follow(t, e, "modest", shared).until(blocked)
 	follow(t, e, "modest", handshakeWith("modest", "answers")).until(blocked)
 	assert.Empty(t, hanging, "dials beyond the tenant's share")
 }

@@ -15,8 +15,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
@@ -274,6 +276,22 @@ func TestNamespacesShareTheReadsOfATargetThatEachHadToBeAllowed(t *testing.T) {
 	}
 	assert.False(t, stranger.until(because("CrossNamespaceNotAllowed")).Holds)
 	assert.Less(t, reads.Load(), int32(10))
+}
+
+func TestASetThatLosesItsBlockerHasOnlyThenTurnedReady(t *testing.T) {
+	t.Parallel()
+	ns := server.Namespace(t)
+	deployment := server.Create(t, ns, `{apiVersion: apps/v1, kind: Deployment, metadata: {name: a}, spec: {selector: {matchLabels: {app: a}},
+		template: {metadata: {labels: {app: a}}, spec: {containers: [{name: a, image: a}]}}}}`)
+	require.NoError(t, server.Client.Status().Patch(t.Context(), deployment, client.RawPatch(types.MergePatchType,
+		[]byte(`{"status": {"observedGeneration": 1, "replicas": 1, "updatedReplicas": 1, "readyReplicas": 1, "availableReplicas": 1}}`))))
+	hook := server.Create(t, ns, `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: $NS}, webhooks: [
+		{name: a.example.com, sideEffects: None, admissionReviewVersions: [v1], clientConfig: {service: {namespace: $NS, name: a}}}]}`)
+	f := follow(t, newEngine(t, server.Config, nil), ns, ofPod(t, ns, "namespace:"+ns))
+	f.until(because("NoRules"))
+	deleted := time.Now()
+	require.NoError(t, server.Client.Delete(t.Context(), hook))
+	assert.True(t, f.until(holds).ReadySince[requirement].After(deleted))
 }
 
 func TestOneTenantsSetsLeaveRoomForAnothers(t *testing.T) {

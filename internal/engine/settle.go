@@ -36,8 +36,11 @@ func (o observation) followedBy(result gates.Result, started, ended time.Time, b
 }
 
 func sameAnswer(a, b observation) bool {
-	return sameResult(a.result, b.result) && a.readySince.Equal(b.readySince) &&
-		slices.EqualFunc(a.parts, b.parts, func(p, q part) bool { return p.key == q.key })
+	return sameResult(a.result, b.result) && a.readySince.Equal(b.readySince) && sameKeys(a.parts, b.parts)
+}
+
+func sameKeys(a, b []part) bool {
+	return slices.EqualFunc(a, b, func(p, q part) bool { return p.key == q.key })
 }
 
 func sameResult(x, y gates.Result) bool {

@@ -58,7 +58,7 @@ func TestWhatBreaksARunOfReadyAnswers(t *testing.T) {
 	assert.Equal(t, at(6), failedToLook.followedBy(ready, at(5), at(6), false).readySince, "an error")
 }
 
-func TestAPollPaysForOneRefusalOnly(t *testing.T) {
+func TestAPollPaysForOneRefusalAndEachHasItsTurn(t *testing.T) {
 	calls := []unwatchedCall{
 		{requests: 2, outcome: outcome{passed, "resolved"}},
 		{requests: 1, outcome: outcome{unclear, "discovery"}},
@@ -66,12 +66,14 @@ func TestAPollPaysForOneRefusalOnly(t *testing.T) {
 		{requests: 1, outcome: outcome{refused, "list"}},
 		{outcome: outcome{refused, "dial"}},
 	}
-	var picked []string
-	for _, p := range worthRepeating(calls, false) {
-		picked = append(picked, p.outcome.detail)
+	for turn, refusal := range []string{"get", "list", "get"} {
+		var picked []string
+		for _, p := range worthRepeating(calls, false, turn) {
+			picked = append(picked, p.outcome.detail)
+		}
+		assert.ElementsMatch(t, []string{"discovery", refusal, "dial"}, picked)
 	}
-	assert.Equal(t, []string{"discovery", "get", "dial"}, picked)
-	assert.Len(t, worthRepeating(calls, true), len(calls))
+	assert.Len(t, worthRepeating(calls, true, 0), len(calls))
 }
 
 func TestErrorsThatDifferOnlyInAPortAreTheSameOutcome(t *testing.T) {

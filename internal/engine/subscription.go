@@ -57,6 +57,8 @@ type Subscription struct {
 	trees  []tree
 	alarm  *time.Timer
 	closed bool
+	// renewAt, once it has come, is when all evaluations must have begun.
+	renewAt time.Time
 }
 
 // tree is a requirement's query, and those that it stands for at present.
@@ -101,7 +103,7 @@ func (s *Subscription) Sync() Status {
 	for _, t := range s.trees {
 		first := len(entries)
 		result := s.follow(t.node, t.tenant, &entries)
-		if result.State == gates.Failed && s.askAgain(entries[first:]) {
+		if result.State == gates.Failed && s.askAgain(entries[first:], s.arrived) {
 			result = gates.Result{} // a failure ends a pod, so it needs evidence as fresh as a release does
 		}
 		status.Results[t.requirement] = result
@@ -118,6 +120,9 @@ func (s *Subscription) Sync() Status {
 	if allReady {
 		status.Holds = s.confirm(entries)
 		status.Stabilising = !status.Holds && s.stableFor > 0
+		if status.Holds && !s.renewAt.After(time.Now()) {
+			status.Holds = !s.askAgain(entries, s.renewAt)
+		}
 	}
 	return status
 }
@@ -158,11 +163,18 @@ func (s *Subscription) follow(n *node, tenant string, entries *[]*entry) gates.R
 	return n.entry.query.(gates.Query).Join(seen.result, results)
 }
 
-// askAgain reports whether any of the entries was last evaluated before the subscriber came.
-func (s *Subscription) askAgain(entries []*entry) (asked bool) {
+// RenewAt has the demand confirmed afresh from that time on, for a subscriber who could not act on it at once.
+func (s *Subscription) RenewAt(t time.Time) {
+	s.engine.mu.Lock()
+	defer s.engine.mu.Unlock()
+	s.renewAt = t
+}
+
+// askAgain reports whether any of the entries was last evaluated before floor.
+func (s *Subscription) askAgain(entries []*entry, floor time.Time) (asked bool) {
 	for _, n := range entries {
-		if n.observed.result.State != "" && n.observed.started.Before(s.arrived) {
-			n.ask(s, s.arrived)
+		if n.observed.result.State != "" && n.observed.started.Before(floor) {
+			n.ask(s, floor)
 			asked = true
 		}
 	}

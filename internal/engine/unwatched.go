@@ -39,21 +39,24 @@ func failure(err error) outcome {
 	}, err.Error())}
 }
 
-// worthRepeating picks the calls to poll. A ready answer rests on all of them. Any other cannot turn ready before
-// each refusal ends, so one of those that cost a request is enough.
-func worthRepeating(calls []unwatchedCall, ready bool) (picked []unwatchedCall) {
+// worthRepeating picks the calls to poll. A ready answer rests on all of them. Any other mostly waits for each refusal
+// to end, so one of those that cost a request is enough. They take turns, since a check may have a way round one.
+func worthRepeating(calls []unwatchedCall, ready bool, turn int) (picked []unwatchedCall) {
 	if ready {
 		return calls
 	}
-	paying := false
+	var costly []unwatchedCall
 	for _, p := range calls {
 		switch {
 		case p.outcome.effect == passed:
 		case p.outcome.effect == unclear, p.requests == 0:
 			picked = append(picked, p)
-		case !paying:
-			picked, paying = append(picked, p), true
+		default:
+			costly = append(costly, p)
 		}
+	}
+	if len(costly) > 0 {
+		picked = append(picked, costly[turn%len(costly)])
 	}
 	return picked
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"testing"
 	"time"
 
@@ -95,8 +96,21 @@ func TestTheLastSeatsAreKeptForModestNamespaces(t *testing.T) {
 	assert.True(t, s.take("modest", claim{"modest", modestShare}))
 	assert.False(t, s.take("0", claim{"greedy", 50}), "an edit cannot take more than a new pod could")
 	s.vacate("modest")
+	assert.False(t, s.take("newcomer", claim{"greedy", 1}), "it came after one that was turned away")
+	s.reopen()
 	assert.True(t, s.take("0", claim{"greedy", 1}))
 
 	assert.Equal(t, 10240, CapacityFor(256<<20))
 	assert.Zero(t, CapacityFor(math.MaxInt64))
+}
+
+func TestTheSeatsOfAPodThatNoEventTellsOfComeFree(t *testing.T) {
+	s := newSeats(1000)
+	s.take("gone", claim{"a", 1})
+	s.take("slow", claim{"a", 1})
+	s.sweep(slices.Values([]metav1.Object{}))
+	assert.True(t, s.has("gone"), "it may be on its way into the cache")
+	s.sweep(slices.Values([]metav1.Object{&metav1.ObjectMeta{UID: "slow"}}))
+	assert.False(t, s.has("gone"))
+	assert.True(t, s.has("slow"))
 }

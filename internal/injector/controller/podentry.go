@@ -4,6 +4,7 @@ import (
 	"maps"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/client-go/tools/cache"
 
@@ -24,7 +25,7 @@ type podEntry struct {
 	ungateRefusal string
 	requeue       *time.Timer
 	recorded      map[gates.Note]bool
-	remembered    []string // the records that were written for it
+	memory        memory
 	counted       tally
 }
 
@@ -52,15 +53,18 @@ func (c *controller) forget(key string) {
 // observe takes in a version of the pod, and starts evaluating afresh if what it asks, or from where, has changed.
 func (c *controller) observe(e *podEntry, p *podstate.Pod) {
 	old := e.pod
-	if old != nil {
-		if order, err := resourceversion.CompareResourceVersion(old.ResourceVersion, p.ResourceVersion); err == nil && order > 0 {
-			return
-		}
+	if old != nil && isOlder(p, old) {
+		return
 	}
 	e.pod = p
 	if e.subscription != nil && old != p && !c.sameQuestion(e.needs, old, p) {
 		c.subscribe(e, waiterOf(p))
 	}
+}
+
+func isOlder(a, b metav1.Object) bool {
+	order, err := resourceversion.CompareResourceVersion(a.GetResourceVersion(), b.GetResourceVersion())
+	return err == nil && order < 0
 }
 
 // servesConversion asks again, and says so, if the pod turns out to be a conversion webhook that it waits for.
@@ -113,11 +117,15 @@ func (c *controller) subscribe(e *podEntry, waiter gates.Waiter) {
 	e.needs, e.waiter = needsOf(p, c.DefaultTimeout), waiter
 	demand := engine.Demand{Tenant: p.Namespace, Queries: c.queries(waiter, e.needs), StableFor: e.needs.spec.StableFor, Notify: c.enqueuer(p.Key())}
 	demand.Resumed = e.subscription == nil && p.Condition.Status != ""
-	// It runs once: when the pod can really start, and beside any checks of its own.
-	if p.Queued() || p.SchedulingGated && p.Gate != nil {
+	if stableForComesLater(p) {
 		demand.StableFor = 0
 	}
 	e.subscription = c.engine.Subscribe(demand)
+}
+
+// stableForComesLater has it run once: when the pod can really start, and beside any checks of its own.
+func stableForComesLater(p *podstate.Pod) bool {
+	return p.Queued() || p.SchedulingGated && p.Gate != nil
 }
 
 func (c *controller) enqueuer(key string) func() {

@@ -39,6 +39,9 @@ func (c *controller) reconcile(ctx context.Context, key string, lane int) {
 		if e.history, requeueAt = e.history.afterFailure(raced, time.Now()); !raced && ctx.Err() == nil {
 			c.Log.Error(err, "Cannot update the pod; will try again", "pod", key)
 			c.recordIfRefused(e, err)
+			if e.subscription != nil {
+				e.subscription.RenewAt(requeueAt)
+			}
 		}
 	}
 	if !requeueAt.IsZero() {

@@ -1,9 +1,11 @@
 package controller
 
 import (
+	"iter"
 	"math"
 	"sync"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"ready.io/readygate/internal/format/names"
@@ -40,6 +42,8 @@ type seats struct {
 	taken       int
 	byNamespace map[string]int
 	byPod       map[types.UID]claim
+	queued      bool               // a pod was turned away, and has first call on the seats that come free
+	absent      map[types.UID]bool // at the last sweep
 }
 
 type claim struct {
@@ -70,17 +74,46 @@ func (s *seats) take(pod types.UID, c claim) bool {
 		return true
 	}
 	s.free(pod)
-	room := s.capacity
-	if s.byNamespace[c.namespace]+c.seats > modestShare {
+	room, modest := s.capacity, s.byNamespace[c.namespace]+c.seats <= modestShare
+	if !modest {
 		room -= room / 10
 	}
-	if s.capacity > 0 && s.taken+c.seats > room {
+	if s.capacity > 0 && (s.taken+c.seats > room || s.queued && !modest) {
+		s.queued = true
 		return false
 	}
 	s.byPod[pod] = c
 	s.taken += c.seats
 	s.byNamespace[c.namespace] += c.seats
 	return true
+}
+
+// reopen comes just before the pods that were turned away are tried, oldest first.
+func (s *seats) reopen() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.queued = false
+}
+
+// sweep frees the seats of pods that are not pending twice running. A list that breaks off seats pods whose end no event tells.
+func (s *seats) sweep(pending iter.Seq[metav1.Object]) {
+	s.mu.Lock()
+	absent := map[types.UID]bool{}
+	for pod := range s.byPod {
+		absent[pod] = true
+	}
+	s.mu.Unlock() // the informer takes seats while it holds its own locks
+	for p := range pending {
+		delete(absent, p.GetUID())
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for pod := range absent {
+		if s.absent[pod] {
+			s.free(pod)
+		}
+	}
+	s.absent = absent
 }
 
 func (s *seats) has(pod types.UID) bool {

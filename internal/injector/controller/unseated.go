@@ -54,7 +54,7 @@ func (c *controller) desiredUnseated(p *podstate.Pod, now time.Time) desired {
 func (c *controller) syncUnseated(ctx context.Context, e *podEntry, u *unseated, lane int) (requeueAt time.Time, err error) {
 	key, seated := cache.MetaObjectToName(u).String(), c.seats.has(u.UID)
 	switch {
-	case seated && e.subscription != nil:
+	case seated && e.subscription != nil && !isOlder(e.pod, u):
 		return c.sync(ctx, e, c.desired(ctx, e), lane)
 	case !seated && (u.due.IsZero() || u.due.After(time.Now())):
 		c.forget(key)
@@ -81,10 +81,12 @@ func (c *controller) syncUnseated(ctx context.Context, e *podEntry, u *unseated,
 // attendUnseated gives free seats to the pods that have waited longest, and enqueues those whose time-out has come.
 func (c *controller) attendUnseated(ctx context.Context) {
 	defer c.Metrics.unseated.Set(0)
-	for last := time.Now(); pause(ctx, time.Second); {
+	for last, swept := time.Now(), time.Now(); pause(ctx, time.Second); {
 		now, left := time.Now(), 0
 		oldestFirst := func(a, b *unseated) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }
-		for _, u := range slices.SortedFunc(cached[*unseated](c.pending), oldestFirst) {
+		waiting := slices.SortedFunc(cached[*unseated](c.pending), oldestFirst)
+		c.seats.reopen()
+		for _, u := range waiting {
 			if c.seats.has(u.UID) {
 				continue
 			}
@@ -97,7 +99,10 @@ func (c *controller) attendUnseated(ctx context.Context) {
 			}
 		}
 		c.Metrics.unseated.Set(float64(left))
-		last = now
+		if last = now; now.Sub(swept) > time.Minute {
+			c.seats.sweep(cached[metav1.Object](c.pending))
+			swept = now
+		}
 	}
 }
 
