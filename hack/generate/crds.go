@@ -9,7 +9,8 @@ import (
 )
 
 // renderCRDs has controller-gen read the API's types.
-func renderCRDs(root string) ([]byte, error) {
+func renderCRDs() ([]byte, error) {
+	root := tools.Root()
 	program := filepath.Join(root, "bin", "controller-gen")
 	build := tools.Command("go", "-C", filepath.Join(root, "hack", "controllergen"), "build", "-buildvcs=false", "-o", program, "sigs.k8s.io/controller-tools/cmd/controller-gen")
 	if out, err := build.CombinedOutput(); err != nil {

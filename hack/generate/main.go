@@ -38,7 +38,7 @@ func generate(root string, check bool) error {
 		return os.WriteFile(file, content, 0o644)
 	}
 
-	crds, err := renderCRDs(root)
+	crds, err := renderCRDs()
 	if err != nil {
 		return err
 	}

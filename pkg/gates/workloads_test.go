@@ -131,7 +131,7 @@ func TestPodSelector(t *testing.T) {
 
 func TestJobCompletesOnItsThirdTry(t *testing.T) {
 	w := newWorld(t)
-	assert.Contains(t, w.held("job:x", "NotFound").Hint, "version in its name")
+	assert.Contains(t, w.held("job:x", "NotFound").Hint, "once=true")
 	job := w.job("x", "", "suspend: true, completions: 3")
 	w.held("job:x", "JobSuspended")
 	w.patch(job, "spec: {suspend: false}")

@@ -126,7 +126,7 @@ images:
 `), 0o600))
 
 	r.Run("kubectl", "", "apply", "--kustomize", overlay)
-	defer r.Run("kubectl", "", "delete", "--wait=false", "--kustomize", overlay)
+	defer r.Run("kubectl", release.WithoutCRDs(r.Run("kubectl", "", "kustomize", overlay)), "delete", "--wait=false", "--filename=-")
 
 	r.Name, r.Namespace = "readygate", "readygate-system"
 	var deployment appsv1.Deployment

@@ -100,11 +100,12 @@ func TestWorkloadWebhookTakesAnnotatedWorkloadsEvenInExcludedNamespaces(t *testi
 	r.Install()
 	var webhooks admissionv1.ValidatingWebhookConfiguration
 	r.Get("", &webhooks)
-	require.Equal(t, admissionv1.Ignore, *webhooks.Webhooks[0].FailurePolicy)
-	require.Zero(t, *webhooks.Webhooks[0].NamespaceSelector)
+	require.Equal(t, "workloads.ready.io", webhooks.Webhooks[2].Name)
+	require.Equal(t, admissionv1.Ignore, *webhooks.Webhooks[2].FailurePolicy)
+	require.Zero(t, *webhooks.Webhooks[2].NamespaceSelector)
 	// Failing closed shows both the calls and any error in the condition.
-	r.Patch(&webhooks, `[{"op":"replace","path":"/webhooks/0/failurePolicy","value":"Fail"},
-		{"op":"replace","path":"/webhooks/0/objectSelector","value":{"matchLabels":{"probe":"workload"}}}]`)
+	r.Patch(&webhooks, `[{"op":"replace","path":"/webhooks/2/failurePolicy","value":"Fail"},
+		{"op":"replace","path":"/webhooks/2/objectSelector","value":{"matchLabels":{"probe":"workload"}}}]`)
 
 	create := func(kind string, annotatedPath ...string) error {
 		workload := newWorkload(t, r, kind)

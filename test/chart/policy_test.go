@@ -123,7 +123,7 @@ func TestInjectorMayWriteOnlyCABundleAndItsOwnObjects(t *testing.T) {
 		for _, op := range []string{
 			`{"op":"replace","path":"/webhooks/0/clientConfig/service/name","value":"other"}`,
 			`{"op":"replace","path":"/webhooks/0/name","value":"other.ready.io"}`,
-			`{"op":"remove","path":"/webhooks/0/matchConditions"}`,
+			`{"op":"add","path":"/webhooks/0/matchConditions","value":[{"name":"never","expression":"false"}]}`,
 			`{"op":"remove","path":"/webhooks/0"}`,
 			`{"op":"copy","from":"/webhooks/0","path":"/webhooks/1"},{"op":"replace","path":"/webhooks/1/name","value":"other.ready.io"}`,
 			`{"op":"add","path":"/metadata/labels/a","value":"b"}`,

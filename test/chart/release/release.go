@@ -49,11 +49,18 @@ type Release struct {
 	kubeconfig, cache string
 }
 
-// New makes the namespaces, both enforcing Pod Security "restricted", and installs nothing.
+// New makes the namespaces, both enforcing Pod Security "restricted", and installs nothing but the CRDs.
+// All releases share those, as if an earlier one had brought them.
 func New(t *testing.T, server *Server) *Release {
 	r := &Release{t: t, server: server, Namespace: server.Namespace(t), Workloads: server.Namespace(t), cache: t.TempDir()}
 	r.Name = "readygate-" + r.Namespace
 	r.kubeconfig = server.Kubeconfig(t, server.Config)
+	server.crds.Do(func() {
+		crds := "--filename=" + filepath.Join(Chart(), "files", "crds.yaml")
+		r.Run("kubectl", "", "apply", crds)
+		r.Run("kubectl", "", "annotate", crds, "meta.helm.sh/release-name=first")
+		r.Run("kubectl", "", "wait", crds, "--for=condition=Established")
+	})
 	labels := `{"metadata":{"labels":{"release":"` + r.Name + `","pod-security.kubernetes.io/enforce":"restricted","pod-security.kubernetes.io/warn":"restricted"}}}`
 	for _, name := range []string{r.Namespace, r.Workloads} {
 		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}
@@ -91,10 +98,17 @@ func (r *Release) HelmArgs(verb string, more ...string) []string {
 	}, more...)
 }
 
-// Render returns the output of `helm template`.
+// Render returns the output of `helm template`, but for the CRDs.
 func (r *Release) Render(more ...string) string {
 	r.t.Helper()
-	return r.Run("helm", "", r.HelmArgs("template", more...)...)
+	return WithoutCRDs(r.Run("helm", "", r.HelmArgs("template", more...)...))
+}
+
+// WithoutCRDs leaves out what other tests use too.
+func WithoutCRDs(manifests string) string {
+	return strings.Join(slices.DeleteFunc(strings.Split(manifests, "\n---\n"), func(document string) bool {
+		return strings.Contains(document, "\nkind: CustomResourceDefinition\n")
+	}), "\n---\n")
 }
 
 // Install creates the rendered objects, hooks included.
@@ -105,11 +119,7 @@ func (r *Release) Install(more ...string) {
 	i := slices.IndexFunc(objects, func(o *unstructured.Unstructured) bool { return o.GetKind() == "MutatingWebhookConfiguration" })
 	objects = slices.Concat(objects[:i], objects[i+1:], objects[i:i+1])
 	for _, object := range objects {
-		err := r.server.Client.Create(r.t.Context(), object, client.FieldValidation("Strict"))
-		if object.GetKind() == "CustomResourceDefinition" {
-			err = client.IgnoreAlreadyExists(err) // all releases share them
-		}
-		require.NoError(r.t, err)
+		require.NoError(r.t, r.server.Client.Create(r.t.Context(), object, client.FieldValidation("Strict")))
 	}
 }
 

@@ -34,6 +34,7 @@ type Server struct {
 	dir      string
 	proxy    http.Server
 	services sync.Map // *Service by address
+	crds     sync.Once
 }
 
 // StartServer is for TestMain.
