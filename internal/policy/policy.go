@@ -11,6 +11,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/json"
 
 	"ready.io/readygate/internal/api/v1alpha1"
 	"ready.io/readygate/internal/format/names"
@@ -86,20 +87,33 @@ func spelled(list []requires.Requirement) (lines []string) {
 	return lines
 }
 
-// Selecting compiles the policies that choose a pod, in the order of their names. One that is not valid refuses the pods that it may mean.
-func Selecting(all []v1alpha1.ReadyPolicy, podLabels map[string]string) (chosen []Policy, _ error) {
-	for _, stored := range all {
+// maxChosenBytes bounds the memory that one pod's admission takes, however many policies a tenant writes.
+const maxChosenBytes = 1 << 20
+
+// Selecting compiles the policies that choose a pod, in the order of their names, and keeps nothing of the others.
+// list visits the JSON of each. One that is not valid refuses the pods that it may mean.
+func Selecting(podLabels map[string]string, list func(each func(item []byte) error) error) (chosen []Policy, _ error) {
+	size := 0
+	err := list(func(item []byte) error {
+		var stored v1alpha1.ReadyPolicy
+		if err := json.Unmarshal(item, &stored); err != nil {
+			return err
+		}
 		if selector, err := metav1.LabelSelectorAsSelector(stored.Spec.PodSelector); err == nil && !selector.Matches(labels.Set(podLabels)) {
-			continue
+			return nil
+		}
+		if size += len(item); size > maxChosenBytes {
+			return fmt.Errorf("with ReadyPolicy %s, those that choose this pod have more than %d MiB; merge or shorten them", stored.Name, maxChosenBytes>>20)
 		}
 		p, err := Compile(&stored)
 		if err != nil {
-			return nil, fmt.Errorf("ReadyPolicy %s: %w", stored.Name, err)
+			return fmt.Errorf("ReadyPolicy %s: %w", stored.Name, err)
 		}
 		chosen = append(chosen, p)
-	}
+		return nil
+	})
 	slices.SortFunc(chosen, func(a, b Policy) int { return cmp.Compare(a.name, b.name) })
-	return chosen, nil
+	return chosen, err
 }
 
 // Merge returns a pod's annotations with the policies in them. Requirements add up; of a setting the pod's own wins,

@@ -1,7 +1,10 @@
 package policy
 
 import (
+	"encoding/json"
+	"errors"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -22,10 +25,33 @@ func stored(name, app string, list ...string) v1alpha1.ReadyPolicy {
 	}
 }
 
+func selectingWeb(all ...v1alpha1.ReadyPolicy) ([]Policy, error) {
+	return Selecting(map[string]string{"app": "web"}, func(each func([]byte) error) error {
+		for _, p := range all {
+			item, err := json.Marshal(p)
+			if err := errors.Join(err, each(item)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func TestOnlyThePoliciesThatChooseAPodCountTowardsItsLimit(t *testing.T) {
+	padded := func(app string) []v1alpha1.ReadyPolicy {
+		return slices.Repeat([]v1alpha1.ReadyPolicy{stored("padded", app, "crd:x # "+strings.Repeat("x", 10<<10))}, 110)
+	}
+	chosen, err := selectingWeb(append(padded("db"), stored("a", "web", "crd:y"))...)
+	require.NoError(t, err)
+	assert.Len(t, chosen, 1)
+	_, err = selectingWeb(padded("web")...)
+	assert.ErrorContains(t, err, "more than 1 MiB")
+}
+
 func TestRequirementsAddUpAndThePodsOwnSettingsWin(t *testing.T) {
 	a, b := stored("a", "web", "svc:db", "crd:x"), stored("b", "web", "service:db, tcp:cache:6379")
 	a.Spec.Timeout, a.Spec.Mode, b.Spec.Timeout = new(intstr.FromInt32(60)), "scheduling", new(intstr.FromString("5m"))
-	chosen, err := Selecting([]v1alpha1.ReadyPolicy{b, stored("broken-elsewhere", "db", "typo"), a}, map[string]string{"app": "web"})
+	chosen, err := selectingWeb(b, stored("broken-elsewhere", "db", "typo"), a)
 	require.NoError(t, err)
 	merged, err := Merge(map[string]string{names.Requires: "[crd:x]", names.Mode: "init"}, chosen)
 	require.NoError(t, err)
@@ -34,7 +60,7 @@ func TestRequirementsAddUpAndThePodsOwnSettingsWin(t *testing.T) {
 	}, merged)
 	assert.Equal(t, []string{"a", "b"}, Sources(merged[names.Requires]))
 
-	_, err = Selecting([]v1alpha1.ReadyPolicy{stored("broken", "web", "typo")}, map[string]string{"app": "web"})
+	_, err = selectingWeb(stored("broken", "web", "typo"))
 	assert.ErrorContains(t, err, "ReadyPolicy broken: spec.requires[0]")
 }
 
@@ -44,7 +70,7 @@ func TestMergingLosesNothingAndIsIdempotent(t *testing.T) {
 	pick := func() string { return spellings[random.IntN(len(spellings))] }
 	for range 500 {
 		own, first, second := pick(), pick(), pick()
-		chosen, err := Selecting([]v1alpha1.ReadyPolicy{stored("a", "web", first), stored("b", "web", second)}, map[string]string{"app": "web"})
+		chosen, err := selectingWeb(stored("a", "web", first), stored("b", "web", second))
 		require.NoError(t, err)
 		merged, err := Merge(map[string]string{names.Requires: own}, chosen)
 		require.NoError(t, err)

@@ -54,9 +54,13 @@ func (c *check) jobOfRelease(ctx context.Context) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	for _, job := range c.deletedJobs() {
-		// A Job that failed and was deleted has made way for any other.
-		if len(live) == 0 || jobCondition(job, batchv1.JobComplete) != nil {
+	deleted := c.deletedJobs()
+	for _, job := range deleted {
+		// A failure is put right only by a Job made since, and not by one that ran beside it.
+		failure := jobCondition(job, batchv1.JobFailed)
+		if failure == nil || !slices.ContainsFunc(slices.Concat(deleted, live), func(next *batchv1.Job) bool {
+			return next != job && !next.CreationTimestamp.Before(&failure.LastTransitionTime)
+		}) {
 			consider(job, true)
 		}
 	}
@@ -104,12 +108,13 @@ func (c *check) ofAnotherRelease(job *batchv1.Job, gone bool) Result {
 			withHint("This release's Job is still to come. If it is a post-install or post-upgrade hook, Helm must not have --wait, --atomic or --rollback-on-failure.")
 	}
 	// Helm leaves a hook behind when it uninstalls, and the last installation's Job may have been seen to go.
+	// Argo CD runs a pre-upgrade hook on the first sync too.
 	hooks := job.Annotations[helmHook] + job.Annotations[argoHook]
-	comesFirst := strings.Contains(hooks, "pre-install") || strings.Contains(hooks, "PreSync")
-	comesAfter := strings.Contains(hooks, "post-install") || strings.Contains(hooks, "PostSync")
+	comesFirst := strings.Contains(hooks, "pre-install") || strings.Contains(hooks, "PreSync") || !c.byHelm && strings.Contains(hooks, "pre-upgrade")
+	comesAfter := job.Annotations[helmHook] != "" || strings.Contains(hooks, "PostSync")
 	ended := slices.ContainsFunc(job.Status.Conditions, func(k batchv1.JobCondition) bool { return k.LastTransitionTime.Unix() >= c.installed })
 	if !comesFirst && (comesAfter && job.CreationTimestamp.Unix() < c.installed || gone && !ended) {
-		return waiting("JobOfEarlierInstall", "%s is a hook that ran before this pod's workload was created", r).
+		return waiting("JobOfEarlierInstall", "%s is a hook that ran before this pod's workload was installed", r).
 			withHint("This installation's is still to come, unless Helm waits for the pods first. Otherwise run the Job again.")
 	}
 	return Result{}

@@ -25,9 +25,6 @@ func (c *check) forWorkload(ctx context.Context) (Result, error) {
 	}
 	rest := c.Query
 	rest.origin, rest.written = origin{}, ""
-	if rest.r.Kind == requires.Job {
-		rest.installed = w.created.Unix()
-	}
 	if c.r.SameImage {
 		rest.image = w.image
 	}
@@ -42,6 +39,13 @@ func (c *check) forWorkload(ctx context.Context) (Result, error) {
 			return result, nil
 		}
 		result.Remember = &Memory{w.owner, c.written, rest.image}
+	}
+	if rest.r.Kind == requires.Job {
+		installed, err := c.installedAt(ctx, w)
+		if err != nil {
+			return Result{}, err
+		}
+		rest.installed, rest.byHelm = installed.Unix(), w.release != ""
 	}
 	c.parts = []Query{rest}
 	return result, nil

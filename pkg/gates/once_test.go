@@ -1,6 +1,7 @@
 package gates_test
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -8,8 +9,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"ready.io/readygate/internal/api/v1alpha1"
 	"ready.io/readygate/pkg/gates"
 )
 
@@ -52,4 +55,61 @@ func TestAHookThatAnUninstallLeftBehindDoesNotCount(t *testing.T) {
 	result := w.released("job:pre-install image=same")
 	require.Nil(t, result.Remember)
 	assert.Equal(t, gates.Waiting, w.check("job:pre-install once=true").State, "without the CRD nothing could be remembered")
+}
+
+func TestAHookBelongsToTheInstallationThatTheWholeReleaseDatesFrom(t *testing.T) {
+	w := newWorld(t)
+	const ofShop = "metadata: {labels: {app.kubernetes.io/managed-by: Helm}, annotations: {meta.helm.sh/release-name: %s, %s}}, spec: {%s}"
+	const ports = "clusterIP: None, ports: [{port: 80}]"
+	w.create("v1 Service other", ofShop, "other", "", ports)
+	w.create("v1 Service kept", ofShop, "shop", "helm.sh/resource-policy: keep", ports)
+	older := w.create("v1 Service shop", ofShop, "shop", "", ports)
+	hooks := []string{"pre-upgrade", "post-upgrade", "post-install"}
+	var last object
+	for _, hook := range hooks {
+		last = w.job(hook, fmt.Sprintf("annotations: {helm.sh/hook: %s}", hook), "")
+		w.status(last, jobSucceeded)
+	}
+	// Creation times are in whole seconds.
+	time.Sleep(time.Until(last.GetCreationTimestamp().Add(time.Second)))
+	w.controlledBy(w.create("apps/v1 StatefulSet added", ofShop, "shop", "", podTemplate))
+	for _, hook := range hooks {
+		w.released("job:" + hook + " image=same")
+	}
+	w.remove(older)
+	for _, hook := range hooks {
+		w.held("job:"+hook+" image=same", "JobOfEarlierInstall")
+	}
+}
+
+// witness has seen Jobs go, and keeps no records.
+type witness struct {
+	gates.Cluster
+	deleted [][]byte
+}
+
+func (c *witness) DeletedJobs(string) [][]byte { return c.deleted }
+
+func (c *witness) Get(ctx context.Context, o gates.Objects, into any) error {
+	if o.Resource == v1alpha1.Records {
+		return apierrors.NewNotFound(o.Resource.GroupResource(), o.Name)
+	}
+	return c.Cluster.Get(ctx, o, into)
+}
+
+func TestADeletedJobThatFailedBlocksUntilOneIsMadeAfterIt(t *testing.T) {
+	w := newWorld(t)
+	seen := &witness{Cluster: w.cluster}
+	w.cluster, w.waiter.App = seen, gates.App{Created: time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)}
+	gone := func(name, condition string, created, ended int) {
+		seen.deleted = append(seen.deleted, w.json(`metadata: {name: %s, labels: {step: migrate}, creationTimestamp: '2020-01-01T0%d:00:00Z'},
+			status: {conditions: [{type: %s, status: 'True', lastTransitionTime: '2020-01-01T0%d:00:00Z'}]}`, name, created, condition, ended))
+	}
+	const requirement = "job:step=migrate once=true"
+	w.held(requirement, "NoMatch")
+	gone("first", "Failed", 1, 2)
+	gone("beside", "Complete", 1, 3)
+	w.held(requirement, "JobFailed", "first")
+	gone("again", "Complete", 4, 5)
+	assert.NotNil(t, w.released(requirement).Remember)
 }

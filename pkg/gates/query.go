@@ -66,10 +66,11 @@ type facts struct {
 	// inOwnNamespace lets a pod be told of the other objects beside its target.
 	inOwnNamespace bool
 	// For once=true and image=same, a pod's query knows its origin and how the requirement was written.
-	// The part that it leaves the rest to knows the workload's image, and when it was created.
+	// The part that it leaves the rest to knows the workload's image, and when and how it was installed.
 	origin         origin
 	written, image string
 	installed      int64
+	byHelm         bool
 	set            setFacts
 }
 

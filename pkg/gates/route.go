@@ -19,12 +19,20 @@ const publishLag = 15 * time.Second
 // routesExist holds once enough endpoints have been ready for the route delay. No object says when a
 // node has its rules for them.
 func (c *check) routesExist(ctx context.Context, service *corev1.Service, backends []backend, needed int) Result {
-	if c.routeDelay <= 0 {
+	if c.readyFor(ctx, service, backends, needed, c.routeDelay) {
 		return ready()
+	}
+	return waiting(reasonRoutePending, "%s has had the ready endpoints required for less than the route delay of %s",
+		services.ref(service.Namespace, service.Name), c.routeDelay).withHint("Each node needs a moment to route to them; this passes by itself.")
+}
+
+func (c *check) readyFor(ctx context.Context, service *corev1.Service, backends []backend, needed int, d time.Duration) bool {
+	if d <= 0 {
+		return true
 	}
 	count := func(age func(backend) time.Duration) (n int) {
 		for _, b := range backends {
-			if b.serving && c.lasted(string(service.UID)+" "+b.Address+" "+b.Pod, age(b), c.routeDelay) {
+			if b.serving && c.lasted(string(service.UID)+" "+b.Address+" "+b.Pod, age(b), d) {
 				n++
 			}
 		}
@@ -36,11 +44,7 @@ func (c *check) routesExist(ctx context.Context, service *corev1.Service, backen
 		pods := c.selectedBy(ctx, service)
 		routed = count(func(b backend) time.Duration { return c.age(publishedBy(service, b, pods[b.Pod])) })
 	}
-	if routed >= needed {
-		return ready()
-	}
-	return waiting(reasonRoutePending, "%s has had the ready endpoints required for less than the route delay of %s",
-		services.ref(service.Namespace, service.Name), c.routeDelay).withHint("Each node needs a moment to route to them; this passes by itself.")
+	return routed >= needed
 }
 
 // selectedBy is empty for a caller who may not list the pods, who then waits for the whole delay.

@@ -47,6 +47,16 @@ func TestAnEndpointCountsAfterTheRouteDelay(t *testing.T) {
 	w.released("webhook:$NS probe=handshake")
 }
 
+func TestAHookThatMustNotBeMissedHasOutlastedACallThatHung(t *testing.T) {
+	w := newWorld(t)
+	o := w.operator()
+	const requirement = "webhook:$NS on-missed=refuse"
+	w.after(10 * time.Second).released(requirement)
+	w.patch(o.config, "webhooks: [%s]", hookAtService("hook", o.ca.bundle(), unusedRule+", failurePolicy: Ignore, timeoutSeconds: 30"))
+	w.after(10*time.Second).held(requirement, "RoutePending", "time-out of 30s")
+	w.after(time.Minute).released(requirement)
+}
+
 func TestChurnAmongOtherEndpointsAddsNoDelay(t *testing.T) {
 	w := newWorld(t)
 	w.policy.RouteDelay = 10 * time.Minute

@@ -3,6 +3,7 @@ package gates
 import (
 	"context"
 	"slices"
+	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,6 +16,7 @@ type hook struct {
 	ClientConfig      admissionv1.WebhookClientConfig  `json:"clientConfig"`
 	Rules             []admissionv1.RuleWithOperations `json:"rules"`
 	FailurePolicy     admissionv1.FailurePolicyType    `json:"failurePolicy"`
+	TimeoutSeconds    int32                            `json:"timeoutSeconds"`
 	NamespaceSelector *metav1.LabelSelector            `json:"namespaceSelector"`
 	ObjectSelector    *metav1.LabelSelector            `json:"objectSelector"`
 	MatchConditions   []admissionv1.MatchCondition     `json:"matchConditions"`
@@ -148,6 +150,16 @@ func (c *check) serverOfHooksWorks(ctx context.Context, hooks []hook) (Result, e
 		result = about("hook "+h.Name, result)
 	}
 	return result, err
+}
+
+// longestIgnoredCall is how long the API server may wait in vain for these hooks, and then admit a pod without them.
+func longestIgnoredCall(hooks []hook) (longest time.Duration) {
+	for _, h := range hooks {
+		if h.FailurePolicy == admissionv1.Ignore {
+			longest = max(longest, time.Duration(h.TimeoutSeconds)*time.Second)
+		}
+	}
+	return longest
 }
 
 func noRules(subject string) Result {

@@ -115,6 +115,10 @@ func (c *check) serviceAnswers(ctx context.Context, config admissionv1.WebhookCl
 	if countServing(backends) == 0 {
 		return c.withCauseBehind(ctx, noEndpoints(r, backends), &service), nil
 	}
+	if call := longestIgnoredCall(named); c.r.RefuseIfMissed && !c.readyFor(ctx, &service, backends, 1, call) {
+		return waiting(reasonRoutePending, "%s has had a ready endpoint for less than the hook's time-out of %s, so a call to its last one may just have been given up", r, call).
+			withHint("This passes by itself."), nil
+	}
 	route := ready()
 	if !c.r.HandshakeOnly {
 		route = c.routesExist(ctx, &service, backends, 1) // before the handshakes, so that the delay runs while they fail

@@ -15,6 +15,8 @@ import (
 	"ready.io/readygate/pkg/requires"
 )
 
+const helmRelease = "meta.helm.sh/release-name"
+
 // App is what once=true and image=same need to know of a pod that has no template to look at.
 type App struct {
 	UID     types.UID
@@ -39,6 +41,7 @@ type workload struct {
 	owner   metav1.OwnerReference
 	created time.Time
 	image   string
+	release string // of Helm, if that made it
 }
 
 func originOf(r requires.Requirement, w Waiter) origin {
@@ -70,7 +73,7 @@ type templated struct {
 // findWorkload goes by templates, because other webhooks rewrite the images of a pod.
 func (c *check) findWorkload(ctx context.Context) (workload, Result, error) {
 	o := c.origin
-	w := workload{metav1.OwnerReference{APIVersion: o.resource.GroupVersion().String(), Kind: o.kind, Name: o.name, UID: o.uid}, time.Unix(o.created, 0), o.image}
+	w := workload{metav1.OwnerReference{APIVersion: o.resource.GroupVersion().String(), Kind: o.kind, Name: o.name, UID: o.uid}, time.Unix(o.created, 0), o.image, ""}
 	if o.resource == pods {
 		return w, c.hasImage(w), nil
 	}
@@ -93,7 +96,8 @@ func (c *check) findWorkload(ctx context.Context) (workload, Result, error) {
 		}
 		source = cmp.Or(source.Data, source)
 	}
-	w.created, w.image = controller.CreationTimestamp.Time, ImagesOf(&source.Spec.Template)[c.r.Container]
+	w.created, w.release = controller.CreationTimestamp.Time, controller.Annotations[helmRelease]
+	w.image = ImagesOf(&source.Spec.Template)[c.r.Container]
 
 	owner := metav1.GetControllerOfNoCopy(controller)
 	for _, resource := range []Resource{deployments, cronJobs} {
@@ -102,10 +106,30 @@ func (c *check) findWorkload(ctx context.Context) (workload, Result, error) {
 			if top == nil {
 				return w, blocker, err
 			}
-			w.owner, w.created = *owner, top.CreationTimestamp.Time
+			w.owner, w.created, w.release = *owner, top.CreationTimestamp.Time, top.Annotations[helmRelease]
 		}
 	}
 	return w, c.hasImage(w), nil
+}
+
+// installedAt is when a workload's installation began. An upgrade may have added the workload, or renamed it,
+// so the rest of its Helm release tells; but not what an uninstall would have left.
+func (c *check) installedAt(ctx context.Context, w workload) (time.Time, error) {
+	began := w.created
+	if w.release == "" {
+		return began, nil
+	}
+	for _, resource := range []Resource{deployments, statefulSets, daemonSets, services} {
+		if err := list(ctx, c, resource.ref(c.origin.namespace, "").matching("app.kubernetes.io/managed-by=Helm"), func(o *metav1.PartialObjectMetadata) {
+			lasting := o.DeletionTimestamp != nil || o.Annotations["helm.sh/resource-policy"] != ""
+			if o.Annotations[helmRelease] == w.release && !lasting && o.CreationTimestamp.Time.Before(began) {
+				began = o.CreationTimestamp.Time
+			}
+		}); err != nil {
+			return began, err
+		}
+	}
+	return began, nil
 }
 
 func (c *check) hasImage(w workload) Result {

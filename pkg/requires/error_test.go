@@ -76,6 +76,8 @@ func TestErrorsGivePositionAndFix(t *testing.T) {
 		`pod:^"app=db`:                              "quote is not closed",
 		`pod:^""`:                                   "has no target",
 		"^daemonset:a node=same min=2":              "keep one",
+		"^daemonset:a node=same once=true":          "every node",
+		"^job:* once=true":                          "a name or a selector",
 		"deployment:^web-*":                         "only for a whole name",
 		"deployment:^*/web":                         "only for a whole name",
 		"deployment:^app=web":                       "add selector=",

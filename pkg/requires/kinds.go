@@ -170,6 +170,9 @@ func checkDaemonSet(r Requirement) error {
 	if r.SameNode && r.Min > 0 {
 		return problem("node=same is about one pod and min= about all nodes; keep one, or write two requirements")
 	}
+	if r.SameNode && r.Once {
+		return problem("once=true would let one node's pod count for every node; remove it, or node=same")
+	}
 	return nil
 }
 
@@ -177,8 +180,8 @@ func checkJob(r Requirement) error {
 	switch {
 	case r.Container != "" && !r.SameImage:
 		return problem("container= says whose image counts; add image=same")
-	case r.SameImage && r.Name == Every:
-		return problem("image=same goes with a name or a selector; write job:LABEL=VALUE")
+	case (r.SameImage || r.Once) && r.Name == Every:
+		return problem("image=same and once=true go with a name or a selector; write job:LABEL=VALUE")
 	}
 	return nil
 }

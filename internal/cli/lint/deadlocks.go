@@ -34,7 +34,7 @@ func (l *linter) addObject(o *object, version string) {
 		stub.Group, labels = "batch", jobLabels(o.fields, o.fields.Child("spec").Child("template").Child("metadata").Child("labels").Strings())
 	}
 	if slices.Contains(readKinds, o.kind) {
-		content := map[string]any{"metadata": map[string]any{"name": o.name, "namespace": o.namespace, "annotations": annotations}}
+		content := map[string]any{"metadata": map[string]any{"name": o.name, "namespace": o.namespace, "labels": labels, "annotations": annotations}}
 		o.fields.Decode(&content, "spec", "webhooks")
 		stub.JSON, _ = json.Marshal(content)
 		stub.Labels = labels

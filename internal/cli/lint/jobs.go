@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
 
@@ -34,27 +35,36 @@ func (l *linter) reportJobs(ctx context.Context) {
 				}
 			}
 			image := from.images[r.Container]
-			switch images := l.jobImages(ctx, r, node.Namespace); {
+			images, byHelm := l.describeJobs(ctx, r, node.Namespace)
+			// A digit is taken for a version, which tells one release's Job from the next.
+			versioned := strings.ContainsAny(r.Name+r.Selector, "0123456789")
+			if versioned && byHelm && len(vanishing) == 0 && !r.Once {
+				report(Note, "JobWillVanish", "if the next upgrade renames the Job, Helm deletes this one, and this release's later pods wait for ever; add once=true")
+			}
+			switch {
 			case len(images) == 0 || image == "":
 			case r.SameImage && !slices.Contains(images, image):
 				report(Error, CodeJobImage, fmt.Sprintf("the Job does not run the app's image, %s, so image=same never holds; give both the same, or name the app with container=", image))
 			case !r.SameImage && len(vanishing) > 0 && slices.Contains(images, image):
 				report(Warning, CodeEarlierJob, "on an upgrade this can pass on the last release's Job, before the new one has run; add image=same")
+			case !r.SameImage && len(vanishing) > 0 && r.Once && !versioned:
+				report(Note, CodeEarlierJob, "the first release's Job counts for all later ones; if each has a migration, put the version in the Job's name or in a label that the requirement selects")
 			}
 		}
 	}
 }
 
-func (l *linter) jobImages(ctx context.Context, r requires.Requirement, namespace string) (images []string) {
+func (l *linter) describeJobs(ctx context.Context, r requires.Requirement, namespace string) (images []string, byHelm bool) {
 	o := gates.Objects{Resource: batchv1.SchemeGroupVersion.WithResource("jobs"), Namespace: cmp.Or(r.Namespace, namespace), Selector: r.Selector}
 	_ = l.cluster.List(ctx, o, func(item []byte) error {
 		var job batchv1.Job
 		if _ = json.Unmarshal(item, &job); r.Name == "" || r.Name == job.Name {
+			byHelm = byHelm || job.Labels["app.kubernetes.io/managed-by"] == "Helm"
 			for _, c := range slices.Concat(job.Spec.Template.Spec.InitContainers, job.Spec.Template.Spec.Containers) {
 				images = append(images, c.Image)
 			}
 		}
 		return nil
 	})
-	return images
+	return images, byHelm
 }

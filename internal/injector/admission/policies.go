@@ -30,16 +30,11 @@ func applyPolicies(ctx context.Context, request admission.Request, o Options) ad
 	if !createsPod(request) || utiljson.Unmarshal(request.Object.Raw, &pod.Object) != nil || pod.GetAnnotations()[corev1.MirrorPodAnnotationKey] != "" {
 		return allow()
 	}
-	var all []v1alpha1.ReadyPolicy
-	if err := o.Cluster.List(ctx, gates.Objects{Resource: v1alpha1.Policies, Namespace: request.Namespace}, func(item []byte) error {
-		all = append(all, v1alpha1.ReadyPolicy{})
-		return utiljson.Unmarshal(item, &all[len(all)-1])
-	}); err != nil {
-		return deny(fmt.Sprintf("cannot read the ReadyPolicies of namespace %s, which has the label %s: %v", request.Namespace, policy.Label, err))
-	}
-	chosen, err := policy.Selecting(all, pod.GetLabels())
+	chosen, err := policy.Selecting(pod.GetLabels(), func(each func([]byte) error) error {
+		return o.Cluster.List(ctx, gates.Objects{Resource: v1alpha1.Policies, Namespace: request.Namespace}, each)
+	})
 	if err != nil {
-		return deny(err.Error())
+		return deny(fmt.Sprintf("cannot apply the ReadyPolicies of namespace %s, which has the label %s: %v", request.Namespace, policy.Label, err))
 	}
 	if len(chosen) == 0 {
 		return allow()
