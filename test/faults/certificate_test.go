@@ -88,7 +88,7 @@ func setBundle(t *testing.T, bundle []byte) {
 	t.Helper()
 	value, err := json.Marshal(bundle)
 	require.NoError(t, err)
-	patch := fmt.Appendf(nil, `{"webhooks":[{"name":"pods.ready.io","clientConfig":{"caBundle":%s}}]}`, value)
+	patch := fmt.Appendf(nil, `{"webhooks":[{"name":"policies.ready.io","clientConfig":{"caBundle":%s}},{"name":"pods.ready.io","clientConfig":{"caBundle":%[1]s}}]}`, value)
 	patched, err := env.Clientset.AdmissionregistrationV1().MutatingWebhookConfigurations().Patch(t.Context(),
 		fixture.Release, types.StrategicMergePatchType, patch, metav1.PatchOptions{})
 	require.NoError(t, err)

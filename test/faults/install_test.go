@@ -91,7 +91,10 @@ func TestUninstallLeavesOnlyWhatTheDocsName(t *testing.T) {
 
 	helm(t, "uninstall")
 
-	left := []string{"Lease `readygate`", "Pod `readygate-test`", "Secret `readygate-tls`"}
+	left := []string{
+		"CustomResourceDefinition `readypolicies.ready.io`", "CustomResourceDefinition `readyrecords.ready.io`",
+		"Lease `readygate`", "Pod `readygate-test`", "Secret `readygate-tls`",
+	}
 	awaitLeftovers(t, left)
 	for _, object := range left {
 		assert.Contains(t, readDoc(t, "install.md"), "| "+object+" |")
@@ -101,9 +104,13 @@ func TestUninstallLeavesOnlyWhatTheDocsName(t *testing.T) {
 	kubectl(t, "ready", "release", "--all", "-A")
 	succeedInBothModes(x)
 
-	const sweep = "kubectl delete secret,lease,job,pod -n readygate-system -l app.kubernetes.io/name=readygate"
-	assert.Contains(t, readDoc(t, "install.md"), sweep)
-	shell(t, sweep)
+	for _, sweep := range []string{
+		"kubectl delete secret,lease,job,pod -n readygate-system -l app.kubernetes.io/name=readygate",
+		"kubectl delete crd readypolicies.ready.io readyrecords.ready.io",
+	} {
+		assert.Contains(t, readDoc(t, "install.md"), sweep)
+		shell(t, sweep)
+	}
 	awaitLeftovers(t, nil)
 }
 

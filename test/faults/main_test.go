@@ -57,6 +57,8 @@ func withOwnInstall(t *testing.T) {
 		assert.NoError(t, err)
 		_, err = env.Run(ctx, "kubectl", "delete", "secret,lease,job,pod", inRelease, "--selector=app.kubernetes.io/name=readygate", "--now")
 		assert.NoError(t, err)
+		_, err = env.Run(ctx, "kubectl", "delete", "crd", "--selector=app.kubernetes.io/name=readygate")
+		assert.NoError(t, err)
 	}
 	remove()
 	t.Cleanup(remove)

@@ -36,6 +36,7 @@ func TestUpgradeFromTheLastRelease(t *testing.T) {
 	helm(t, "upgrade")
 	f.changeDependencies()
 	awaitVersion(t, current)
+	x.Kubectl("ready", "wait", "crd:readypolicies.ready.io", "crd:readyrecords.ready.io", "--timeout=10s")
 	newUnderOld := holdBatch(t, x, "new-under-old", current)
 	oldUnderNew.release()
 
