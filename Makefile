@@ -12,7 +12,7 @@ GO_TEST = go run ./hack/noskip -count=1 -vet=off -timeout=20m -run="$$RUN"
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help demo test test-unit test-race test-e2e test-faults test-cert-manager test-dockerfile lint apidiff \
+.PHONY: help demo test test-unit test-race race-build test-e2e test-faults test-cert-manager test-dockerfile lint apidiff \
 	generate tools bench bench-publish cluster-up cluster-down images release push clean
 
 help: ## List the targets
@@ -27,11 +27,13 @@ test: test-unit test-e2e ## Run test-unit and test-e2e; a skipped test fails
 test-unit: ## Run the unit tests and those against a real API server
 	$(GO_TEST) $$(go list -e ./... | grep -Ev '$(KUBELET_TESTS)' $(if $(filter apart,$(RACE)),| grep -Fxv "$$(go list $(RACE_TESTS))"))
 
-# Instrumented code shares nothing with other builds. It is compiled first so that GOGC speeds up only the compiler.
-test-race: ## Run the concurrent packages' tests under the race detector
+test-race: race-build ## Run the concurrent packages' tests under the race detector
+	CGO_ENABLED=1 $(GO_TEST) -race $(RACE_TESTS)
+
+# Instrumented code shares nothing with other builds. It is compiled apart so that GOGC speeds up only the compiler.
+race-build:
 	@go run ./hack/tool race
 	CGO_ENABLED=1 GOGC=400 go list -race -export -test $(RACE_TESTS) >/dev/null
-	CGO_ENABLED=1 $(GO_TEST) -race $(RACE_TESTS)
 
 test-e2e: ## Run the tests on a real kubelet
 	$(GO_TEST) -p=1 $(if $(CONTEXT),,./test/cluster) ./test/e2e
