@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net"
-	"runtime/debug"
 	"strconv"
 
 	"github.com/go-logr/logr"
@@ -45,6 +44,7 @@ func run(ctx context.Context, cfg *rest.Config, o options, log logr.Logger) erro
 	}
 	admission.Register(hooks, o.admission(cluster, registry))
 	controllerOptions := o.controller(log, registry)
+	controllerOptions.Capacity = controller.CapacityFor(tuneCollector())
 	if controllerOptions.DeletedJobs, err = engine.NewDeletedJobs(cfg); err != nil {
 		return err
 	}
@@ -117,7 +117,6 @@ func (o *options) controller(log logr.Logger, metrics prometheus.Registerer) con
 		Policy:             o.policy(),
 		DefaultTimeout:     o.defaultTimeout,
 		ExcludedNamespaces: o.excludedNamespaces,
-		Capacity:           controller.CapacityFor(debug.SetMemoryLimit(-1)),
 		Log:                log.WithName("controller"),
 		Metrics:            controller.NewMetrics(metrics),
 	}

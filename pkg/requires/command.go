@@ -9,7 +9,7 @@ var (
 	commandTarget = target{usage: `"COMMAND"`, literal: true, parse: parseCommand, format: formatCommand}
 
 	attemptTimeoutOption = option{name: "attempt-timeout", usage: "DURATION", set: setAttemptTimeout,
-		format: func(r Requirement) []string { return when(r.AttemptTimeout > 0, r.AttemptTimeout.String()) }}
+		format: func(r *Requirement) []string { return when(r.AttemptTimeout > 0, r.AttemptTimeout.String()) }}
 )
 
 const errUnquotedCommand = problem(`a command with arguments needs quotes, as in exec:"airflow db check-migrations"`)

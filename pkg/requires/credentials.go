@@ -27,7 +27,7 @@ var (
 			r.Container = value
 			return checkName("container name", value, isLabel)
 		},
-		format: func(r Requirement) []string { return when(r.Container != "", r.Container) }}
+		format: func(r *Requirement) []string { return when(r.Container != "", r.Container) }}
 )
 
 // serverOptions are those of a database or broker: its own, and then those that all of them have.
@@ -43,7 +43,7 @@ func textOption(name, usage string, field func(*Requirement) *string, check func
 			*field(r) = value
 			return check(value)
 		},
-		format: func(r Requirement) []string { return when(*field(&r) != "", quoteUnlessVariable(*field(&r))) },
+		format: func(r *Requirement) []string { return when(*field(r) != "", quoteUnlessVariable(*field(r))) },
 	}
 }
 

@@ -18,7 +18,7 @@ type option struct {
 	textAfterComma bool
 	set            func(r *Requirement, value string) error
 	// format returns a value for each time that the canonical spelling has the option.
-	format func(Requirement) []string
+	format func(*Requirement) []string
 }
 
 type options []option
@@ -36,27 +36,27 @@ var (
 	canOption = option{name: "can", usage: "VERBS:RESOURCE[.GROUP][/SUBRESOURCE]", shape: permission, repeatable: true,
 		set: setCan, format: formatCan}
 	scopeOption = option{name: "in", usage: "NAMESPACE|*", set: setScope,
-		format: func(r Requirement) []string { return when(r.In != "", r.In) }}
+		format: func(r *Requirement) []string { return when(r.In != "", r.In) }}
 	nameOption = option{name: "name", usage: "NAME", set: setResourceName,
-		format: func(r Requirement) []string { return when(r.ResourceName != "", quoteName(r.ResourceName)) }}
+		format: func(r *Requirement) []string { return when(r.ResourceName != "", quoteName(r.ResourceName)) }}
 	inOption = option{name: "in", usage: "NAMESPACE|*", set: setIn,
-		format: func(r Requirement) []string {
+		format: func(r *Requirement) []string {
 			return when((r.Selector != "" || r.Name == Every) && r.Namespace != "", r.Namespace)
 		}}
 	minOption      = option{name: "min", usage: "NUMBER", set: setMin, format: formatMin}
 	minOrAllOption = option{name: "min", usage: "NUMBER|all", set: setMinOrAll, format: formatMin}
 	portOption     = option{name: "port", usage: "NUMBER|NAME", set: setPort,
-		format: func(r Requirement) []string { return when(r.Port != "", r.Port) }}
+		format: func(r *Requirement) []string { return when(r.Port != "", r.Port) }}
 	keyOption = option{name: "key", usage: "KEY[,KEY]", shape: commaList, repeatable: true, set: setKeys,
-		format: func(r Requirement) []string { return when(len(r.Keys) > 0, strings.Join(r.Keys, ",")) }}
+		format: func(r *Requirement) []string { return when(len(r.Keys) > 0, strings.Join(r.Keys, ",")) }}
 	conditionOption = option{name: "condition", usage: "TYPE[=STATUS]", set: setCondition, format: formatCondition}
 	celOption       = option{name: "cel", usage: `"EXPRESSION"`, shape: freeText, set: setCEL,
-		format: func(r Requirement) []string { return when(r.CEL != "", quote(r.CEL)) }}
+		format: func(r *Requirement) []string { return when(r.CEL != "", quote(r.CEL)) }}
 	existsOption = option{name: "exists", usage: "true", set: setExists,
-		format: func(r Requirement) []string { return when(r.Exists, "true") }}
+		format: func(r *Requirement) []string { return when(r.Exists, "true") }}
 	statusOption   = option{name: "status", usage: "CODE[,CODE]", shape: commaList, repeatable: true, set: setStatus, format: formatStatus}
 	containsOption = option{name: "contains", usage: `"TEXT"`, shape: freeText, set: setContains,
-		format: func(r Requirement) []string { return when(r.Contains != "", quoteIfNeeded(r.Contains)) }}
+		format: func(r *Requirement) []string { return when(r.Contains != "", quoteIfNeeded(r.Contains)) }}
 
 	typeOption       = choice("type", func(r *Requirement) *string { return &r.WebhookType }, "", "mutating", "validating")
 	subjectOption    = choice("subject", func(r *Requirement) *string { return &r.Subject }, "", "user", "group")
@@ -94,7 +94,7 @@ func choice(name string, field func(*Requirement) *string, byDefault string, wor
 			}
 			return err
 		},
-		format: func(r Requirement) []string { return when(*field(&r) != "", *field(&r)) },
+		format: func(r *Requirement) []string { return when(*field(r) != "", *field(r)) },
 	}
 }
 
@@ -107,7 +107,7 @@ func toggle(name string, field func(*Requirement) *bool, words ...string) option
 			*field(r) = word == words[0]
 			return err
 		},
-		format: func(r Requirement) []string { return when(*field(&r), words[0]) },
+		format: func(r *Requirement) []string { return when(*field(r), words[0]) },
 	}
 }
 
@@ -132,7 +132,7 @@ func setProbe(r *Requirement, value string) error {
 	return err
 }
 
-func formatProbe(r Requirement) []string {
+func formatProbe(r *Requirement) []string {
 	if r.HandshakeOnly {
 		return []string{"handshake"}
 	}
@@ -184,7 +184,7 @@ func setMinOrAll(r *Requirement, value string) error {
 	return setMin(r, value)
 }
 
-func formatMin(r Requirement) []string {
+func formatMin(r *Requirement) []string {
 	if r.All {
 		return []string{"all"}
 	}
@@ -225,7 +225,7 @@ func setCondition(r *Requirement, value string) (err error) {
 	return err
 }
 
-func formatCondition(r Requirement) []string {
+func formatCondition(r *Requirement) []string {
 	if cmp.Or(r.ConditionStatus, "True") != "True" {
 		return []string{r.Condition + "=" + r.ConditionStatus}
 	}
@@ -257,7 +257,7 @@ func setStatus(r *Requirement, value string) error {
 	return nil
 }
 
-func formatStatus(r Requirement) []string {
+func formatStatus(r *Requirement) []string {
 	codes := make([]string, len(r.Status))
 	for i, code := range r.Status {
 		codes[i] = strconv.Itoa(code)

@@ -78,7 +78,7 @@ func formatPermission(p Permission) string {
 	return text
 }
 
-func formatCan(r Requirement) []string {
+func formatCan(r *Requirement) []string {
 	values := make([]string, len(r.Can))
 	for i, p := range r.Can {
 		values[i] = formatPermission(p)

@@ -18,7 +18,7 @@ var (
 	roleOption    = toggle("role", func(r *Requirement) *bool { return &r.Primary }, "primary", "any")
 	headerOption  = option{name: "header", usage: `"NAME: VALUE"`, shape: freeText, repeatable: true, set: setHeader, format: formatHeaders}
 	topicOption   = option{name: "topic", usage: "NAME[,NAME]", shape: commaList, repeatable: true, set: setTopics,
-		format: func(r Requirement) []string { return when(len(r.Topics) > 0, strings.Join(r.Topics, ",")) }}
+		format: func(r *Requirement) []string { return when(len(r.Topics) > 0, strings.Join(r.Topics, ",")) }}
 
 	httpOptions = append(options{statusOption, containsOption, insecureOption}, mayBeText(
 		methodOption, bodyOption, headerOption, matchesOption, userOption, passwordOption, caOption, certOption, keyFileOption, containerOption)...)
@@ -66,7 +66,7 @@ func setHeader(r *Requirement, value string) error {
 	return checkNotAShellVariable(content)
 }
 
-func formatHeaders(r Requirement) []string {
+func formatHeaders(r *Requirement) []string {
 	quoted := slices.Clone(r.Headers)
 	for i := range quoted {
 		quoted[i] = quote(quoted[i])

@@ -124,7 +124,7 @@ func (r Requirement) spell() string {
 	}
 	text := string(k.name) + ":" + k.target.format(r)
 	for _, o := range k.options {
-		for _, value := range o.format(r) {
+		for _, value := range o.format(&r) {
 			text += " " + o.name + "=" + value
 		}
 	}

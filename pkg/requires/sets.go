@@ -23,7 +23,7 @@ var (
 
 	// In the first release, selector= and a Job's min= could only be labels.
 	selectorOption = option{name: "selector", usage: "LABEL=VALUE", shape: nameOrLabels, textAfterComma: true, set: setSelector,
-		format: func(r Requirement) []string {
+		format: func(r *Requirement) []string {
 			return when(r.Name == Every && r.Selector != "", formatSelector(r.Selector))
 		}}
 	minMatchesOption = option{name: "min", usage: "NUMBER", textAfterComma: true, set: setMinMatches, format: formatMin}

@@ -102,7 +102,7 @@ func (c *controller) unmetByNamespace(now time.Time) map[string]unmetIn {
 
 // searchNamespace keeps to that namespace unless every pod may ask about others: a loop names their pods.
 func (c *controller) searchNamespace(ctx context.Context, namespace string, unmet unmetIn) map[string]string {
-	seed := deadlock.Node{Kind: "Pod", Namespace: namespace}
+	seed := deadlock.Node{Kind: "Pod", Namespace: namespace, Requires: make([]requires.Requirement, 0, len(unmet.requirements))}
 	for text := range unmet.requirements {
 		parsed, _ := requires.Parse(text)
 		seed.Requires = append(seed.Requires, parsed...)
