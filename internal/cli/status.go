@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -130,8 +131,10 @@ func statusTable(pods []podStatus, allNamespaces bool) [][]string {
 	for _, s := range pods {
 		waitingFor := cmp.Or(map[string]string{podstate.ReasonWaitingForNode: "a node", podstate.ReasonGateNotRunning: "the gate to run"}[s.State], "-")
 		if blockers := verdict.Blockers(s.Requirements); len(blockers) > 0 {
-			waitingFor = blockers[0].Requirement
-			if reason := blockers[0].Reason; reason != "" && reason != s.State {
+			// One that the gate has yet to try says the least.
+			shown := blockers[max(0, slices.IndexFunc(blockers, func(b verdict.Item) bool { return b.Reason != verdict.ReasonInPodCheck }))]
+			waitingFor = shown.Requirement
+			if reason := shown.Reason; reason != "" && reason != s.State {
 				waitingFor += " [" + reason + "]"
 			}
 			if len(blockers) > 1 {

@@ -70,16 +70,8 @@ func (c *check) bindingWorks(ctx context.Context, a account, b *binding) (Result
 			withHint("Create the role, or correct the binding's roleRef."), nil
 	case role.DeletionTimestamp != nil:
 		return waiting("RoleTerminating", "%s is being deleted", b.role()).withHint("%s", terminating(b.role()).Hint), nil
-	case len(role.Rules) == 0 && role.AggregationRule != nil:
-		return waiting("RoleNotAggregated", "aggregated %s has no rules yet", b.role()).
-			withHint("It fills once a ClusterRole carries the labels of its aggregationRule."), nil
-	case len(role.Rules) == 0 && c.set.member:
-		// Charts such as Grafana's bind an empty Role unless some feature is on.
-		result := ready(b.UID, role.UID)
-		result.emptyRole = true
-		return result, nil
 	case len(role.Rules) == 0:
-		return waiting("RoleEmpty", "%s has no rules", b.role()).withHint("Add rules to it, or delete %s.", b.ref()), nil
+		return c.emptyRoleWorks(ctx, b, &role)
 	}
 	sample, ok := samplePermission(role.Rules, b.Namespace)
 	if !ok {
@@ -94,6 +86,40 @@ func (c *check) bindingWorks(ctx context.Context, a account, b *binding) (Result
 			withHint("This should pass in a moment; if not, another authorizer denies it."), nil
 	}
 	return ready(b.UID, role.UID), nil
+}
+
+// emptyRoleWorks passes only in a set: charts bind a role that stays empty unless some feature is on, or someone extends it.
+func (c *check) emptyRoleWorks(ctx context.Context, b *binding, role *rbacv1.ClusterRole) (Result, error) {
+	unfilled := waiting("RoleNotAggregated", "aggregated %s has no rules yet", b.role()).
+		withHint("It fills once a ClusterRole carries the labels of its aggregationRule.")
+	switch {
+	case role.AggregationRule == nil && !c.set.member:
+		return waiting("RoleEmpty", "%s has no rules", b.role()).withHint("Add rules to it, or delete %s.", b.ref()), nil
+	case !c.set.member:
+		return unfilled, nil
+	case role.AggregationRule != nil:
+		if coming, err := c.hasRulesToGather(ctx, role.AggregationRule); coming || err != nil {
+			return unfilled, err
+		}
+	}
+	result := ready(b.UID, role.UID)
+	result.emptyRole = true
+	return result, nil
+}
+
+func (c *check) hasRulesToGather(ctx context.Context, rule *rbacv1.AggregationRule) (found bool, err error) {
+	for _, labels := range rule.ClusterRoleSelectors {
+		selector, err := metav1.LabelSelectorAsSelector(&labels)
+		if err != nil {
+			return false, err
+		}
+		sources := clusterRoles.ref("", "").objects()
+		sources.Selector = selector.String()
+		if err := list(ctx, c, sources, func(source *rbacv1.ClusterRole) { found = found || len(source.Rules) > 0 }); err != nil {
+			return false, err
+		}
+	}
+	return found, nil
 }
 
 // samplePermission picks a request that the rules allow. It prefers the last

@@ -77,6 +77,19 @@ func TestAnAccountOfASetMayBeBoundToAnEmptyRole(t *testing.T) {
 	w.held("rbac:grafana", "RoleEmpty")
 }
 
+func TestAnAccountOfASetMayBeBoundToAnAggregatedRoleWithNothingToGather(t *testing.T) {
+	w := newWorld(t)
+	account := w.create("v1 ServiceAccount operator", "")
+	role := w.create(rbacV1+"ClusterRole $NS", "aggregationRule: {clusterRoleSelectors: [{matchLabels: {a: $NS}}, {matchLabels: {b: $NS}}]}")
+	binding := w.bind("RoleBinding operator", "ClusterRole $NS", "{kind: ServiceAccount, name: operator}")
+	result := w.checkSet(account, role, binding)
+	require.Equal(t, gates.Ready, result.State, result.Message)
+	w.held("rbac:operator", "RoleNotAggregated")
+
+	w.patch(w.create(rbacV1+"ClusterRole $NS-part", ""), "metadata: {labels: {b: $NS}}, rules: [%s]", readPods)
+	assert.Equal(t, "RoleNotAggregated", w.checkSet(account, role, binding).Reason)
+}
+
 func TestAStarInAManifestMatchesNothing(t *testing.T) {
 	w := newWorld(t)
 	secret := w.create("v1 Secret private", "")

@@ -54,6 +54,11 @@ func TestTheFirstCreateAfterAHelmInstallSucceeds(t *testing.T) {
 	require.NoError(t, err)
 }
 
+// Ours has an aggregated role that is empty, admission policies, a FlowSchema and hooks.
+func TestOurOwnReleaseIsReady(t *testing.T) {
+	withReadygate(t).Kubectl("ready", "wait", "helm:"+fixture.ReleaseNamespace+"/"+fixture.Release, "--timeout=1m")
+}
+
 func TestAPodWaitsForItsNamespaceAndIsToldTheCause(t *testing.T) {
 	x := withReadygate(t)
 	db := fixture.Deployment(env.Pod("db", nil, "serve"))
