@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/injector/controller"
 	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/pkg/mutate"
@@ -263,4 +264,12 @@ func TestAllNamespaces(t *testing.T) {
 	assert.Regexp(t, "^NAMESPACE .*\n"+far.namespace+" +far .*\n$", s.run("status", "-A").exits(exitOK).out)
 	s.run("release", "--all", "-A").exits(exitOK)
 	assert.Equal(t, "ready", far.reread(pod).Annotations[names.Verdict])
+}
+
+func TestStatusNamesABlockerThatHasBeenTried(t *testing.T) {
+	untried := verdict.Item{State: verdict.Waiting, Requirement: `exec:"/check"`, Reason: verdict.ReasonInPodCheck}
+	tried := verdict.Item{State: verdict.Waiting, Requirement: "redis://cache", Reason: "NameNotFound"}
+	rows := statusTable([]podStatus{{Requirements: []verdict.Item{untried, tried}}, {Requirements: []verdict.Item{untried}}}, false)
+	assert.Contains(t, rows[1], "redis://cache [NameNotFound] and 1 more")
+	assert.Contains(t, rows[2], `exec:"/check" [InPodCheck]`)
 }

@@ -75,8 +75,9 @@ func testRace(t *testing.T, setUp func(context.Context, *fixture.Namespace) (*fi
 					x.AwaitEvent("Waiting gated:", requirement, reason)
 					require.NoError(t, stage.Mend(t.Context()))
 				}
-				done := x.AwaitPod("gated", fixture.SucceededFirstTime)
-				assert.Equal(t, "Ready", fixture.Condition(done).Reason)
+				x.AwaitPod("gated", fixture.SucceededFirstTime)
+				// An app can undo its own requirement before the kubelet reports its start. The condition is then put right.
+				x.AwaitPod("gated", hasReason("Ready"))
 				assert.NotContains(t, x.AwaitLog("gated", fixture.App, "started"), race.Fault)
 			})
 		})
