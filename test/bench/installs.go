@@ -17,31 +17,33 @@ const installsAtOnce = 4
 
 // way is one way to wait for a bundle.
 type way struct {
-	name    string
-	command func(*fixture.Bundle) []string
-	ours    bool
+	name string
+	wait func(context.Context, *fixture.Bundle) error
+	ours bool
 }
 
 var (
-	waitForFiles = way{"`kubectl ready wait -f`", func(b *fixture.Bundle) []string { return append([]string{"kubectl-ready", "wait"}, b.Flags()...) }, true}
-	waitForHelm  = way{"`kubectl ready wait helm:`", func(b *fixture.Bundle) []string { return []string{"kubectl-ready", "wait", "helm:default/" + b.Name} }, true}
-	kubectlWaits = way{"`kubectl wait` for Available", func(b *fixture.Bundle) []string {
-		return []string{"kubectl", "wait", "--for=condition=Available", "deployment", "--all", "--namespace", b.Name, "--timeout=5m"}
+	waitForFiles = way{"`kubectl ready wait -f`", func(ctx context.Context, b *fixture.Bundle) error {
+		_, err := b.Run(ctx, "kubectl-ready", append([]string{"wait"}, b.Flags()...)...)
+		return err
+	}, true}
+	waitForHelm = way{"`kubectl ready wait helm:`", func(ctx context.Context, b *fixture.Bundle) error {
+		_, err := b.Run(ctx, "kubectl-ready", "wait", "helm:default/"+b.Name)
+		return err
+	}, true}
+	kubectlWaits = way{"`kubectl wait` for Available", func(ctx context.Context, b *fixture.Bundle) error {
+		_, err := b.Run(ctx, "kubectl", "wait", "--for=condition=Available", "deployment", "--all", "--namespace", b.Name, "--timeout=5m")
+		return err
 	}, false}
-	helmWaits = way{"`helm install --wait`", func(b *fixture.Bundle) []string { return append(helmInstall(b), "--wait") }, false}
+	helmWaits = way{"`helm install --wait`", func(ctx context.Context, b *fixture.Bundle) error { return b.Install(ctx, "--wait") }, false}
 )
-
-func helmInstall(b *fixture.Bundle) []string {
-	return []string{"helm", "install", b.Name, b.Chart, "--namespace=default", "--disable-openapi-validation"}
-}
 
 // installs installs an operator, waits, and at once creates its first object.
 func (r *run) installs(ctx context.Context) error {
 	var mu sync.Mutex
 	failed, seconds := map[string]int{}, map[string][]float64{}
 	try := func(ctx context.Context, b *fixture.Bundle, w way, began time.Time) error {
-		command := w.command(b)
-		if _, err := r.Run(ctx, command[0], command[1:]...); err != nil {
+		if err := w.wait(ctx, b); err != nil {
 			return err
 		}
 		took := time.Since(began)
@@ -67,11 +69,13 @@ func (r *run) installs(ctx context.Context) error {
 		case 0:
 			ways, err = []way{waitForFiles, kubectlWaits}, b.Apply(ctx, fixture.OperatorFiles()...)
 		case 1:
-			ways = []way{waitForHelm}
-			_, err = r.Run(ctx, "helm", helmInstall(b)[1:]...)
+			ways, err = []way{waitForHelm}, b.Install(ctx)
 		}
 		if err == nil {
 			err = inParallel(ctx, len(ways), len(ways), func(ctx context.Context, j int) error { return try(ctx, b, ways[j], began) })
+		}
+		if (i+1)%30 == 0 {
+			log.Printf("%d of %d installs", i+1, 3*rounds)
 		}
 		return errors.Join(err, b.Delete(ctx))
 	})

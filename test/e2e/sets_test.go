@@ -45,9 +45,8 @@ func TestExampleOfAnInstall(t *testing.T) {
 func TestTheFirstCreateAfterAHelmInstallSucceeds(t *testing.T) {
 	t.Parallel()
 	b := newBundle(t)
-	_, err := env.Run(t.Context(), "helm", "install", b.Name, b.Chart, "--namespace=default")
-	require.NoError(t, err)
-	_, err = env.Run(t.Context(), "kubectl", "ready", "wait", "helm:default/"+b.Name)
+	require.NoError(t, b.Install(t.Context()))
+	_, err := env.Run(t.Context(), "kubectl", "ready", "wait", "helm:default/"+b.Name)
 	require.NoError(t, err)
 	require.NoError(t, b.CreateWidget(t.Context()))
 	_, err = env.Run(t.Context(), "kubectl", "delete", "secret", "--namespace=default", "--selector=name="+b.Name)
