@@ -47,7 +47,7 @@ test-cert-manager: ## Test the chart with cert-manager's own controllers
 test-dockerfile: ## Build the Dockerfile with buildah and compare its images with a release's
 	nice -n 19 go run ./hack/dockerfile
 
-bench: ## Measure flakes, speed and memory (about an hour)
+bench: ## Measure flakes, speed and memory (an hour and a half)
 	@go run ./test/bench -scale="$${SCALE:-1}" -seed="$${SEED:-1}" "$$CASES"
 
 bench-publish: ## Write the last full-scale measurements into docs/performance.md
