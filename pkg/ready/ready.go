@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/go-logr/logr"
 	"k8s.io/client-go/rest"
 
 	"ready.io/readygate/internal/cli/wait"
@@ -39,7 +40,7 @@ type Drivers interface{ netcheck.Drivers }
 //
 // It gives up when ctx ends, or after five minutes if ctx has no deadline. The error then lists
 // each blocker and wraps the context's error. A malformed or failed requirement, or a cluster that
-// cannot be reached at the start, ends the wait at once.
+// cannot be reached at the start, ends the wait at once. It logs only to a logr.Logger in ctx.
 func Wait(ctx context.Context, cfg *rest.Config, requirements ...string) error {
 	return Options{}.Wait(ctx, cfg, requirements...)
 }
@@ -58,6 +59,8 @@ func (o Options) Wait(ctx context.Context, cfg *rest.Config, requirements ...str
 		ctx, cancel = context.WithTimeout(ctx, wait.DefaultTimeout+o.StableFor)
 		defer cancel()
 	}
+	// client-go would log an error for each request that the end of the wait cuts short.
+	ctx = logr.NewContext(ctx, logr.FromContextOrDiscard(ctx))
 
 	report, err := wait.Until(ctx, cfg, list, wait.Options{
 		Namespace: o.Namespace, StableFor: o.StableFor, RouteDelay: cmp.Or(o.RouteDelay, gates.DefaultRouteDelay), Drivers: o.Drivers,
