@@ -40,7 +40,8 @@ type Drivers interface{ netcheck.Drivers }
 //
 // It gives up when ctx ends, or after five minutes if ctx has no deadline. The error then lists
 // each blocker and wraps the context's error. A malformed or failed requirement, or a cluster that
-// cannot be reached at the start, ends the wait at once. It logs only to a logr.Logger in ctx.
+// cannot be reached at the start, ends the wait at once. What client-go logs about its
+// requests goes to the logr.Logger in ctx, if there is one.
 func Wait(ctx context.Context, cfg *rest.Config, requirements ...string) error {
 	return Options{}.Wait(ctx, cfg, requirements...)
 }
