@@ -8,9 +8,9 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"ready.io/readygate/internal/cli/wait"
 	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/internal/version"
+	"ready.io/readygate/internal/wait"
 )
 
 // connection is the cluster and namespace that the flags and kubeconfig select.

@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/term"
 
-	"ready.io/readygate/internal/cli/wait"
 	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/wait"
 )
 
 const (

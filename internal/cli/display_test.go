@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"ready.io/readygate/internal/cli/wait"
 	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/wait"
 )
 
 type terminal struct {

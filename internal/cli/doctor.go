@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"ready.io/readygate/internal/cli/doctor"
-	"ready.io/readygate/internal/cli/wait"
+	"ready.io/readygate/internal/wait"
 )
 
 const ungatedShown = 20

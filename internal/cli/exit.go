@@ -7,8 +7,8 @@ import (
 	"os"
 	"syscall"
 
-	"ready.io/readygate/internal/cli/wait"
 	"ready.io/readygate/internal/sanitize"
+	"ready.io/readygate/internal/wait"
 )
 
 const (

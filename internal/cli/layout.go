@@ -8,9 +8,9 @@ import (
 
 	"github.com/mattn/go-runewidth"
 
-	"ready.io/readygate/internal/cli/wait"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/sanitize"
+	"ready.io/readygate/internal/wait"
 )
 
 const (

@@ -3,8 +3,8 @@ package cli
 import (
 	"slices"
 
-	"ready.io/readygate/internal/cli/wait"
 	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/wait"
 	"ready.io/readygate/pkg/requires"
 )
 

@@ -9,9 +9,9 @@ import (
 
 	"golang.org/x/term"
 
-	"ready.io/readygate/internal/cli/wait"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/sanitize"
+	"ready.io/readygate/internal/wait"
 )
 
 // progress shows a wait as it goes.

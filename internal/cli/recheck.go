@@ -7,9 +7,9 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"ready.io/readygate/internal/cli/wait"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/podstate"
+	"ready.io/readygate/internal/wait"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
 )

@@ -11,8 +11,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"ready.io/readygate/internal/cli/doctor"
-	"ready.io/readygate/internal/cli/wait"
 	"ready.io/readygate/internal/podstate"
+	"ready.io/readygate/internal/wait"
 )
 
 const parallelReleases = 16

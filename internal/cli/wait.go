@@ -10,11 +10,11 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
 
-	"ready.io/readygate/internal/cli/wait"
 	"ready.io/readygate/internal/command"
 	"ready.io/readygate/internal/drivers"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/sanitize"
+	"ready.io/readygate/internal/wait"
 )
 
 const slowestShown = 3

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"ready.io/readygate/internal/cli/wait"
+	"ready.io/readygate/internal/wait"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
 )

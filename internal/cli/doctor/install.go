@@ -11,9 +11,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
-	"ready.io/readygate/internal/cli/wait"
 	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/wait"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
 )
