@@ -12,7 +12,7 @@ import (
 )
 
 // releasedCommit is the last release, with which upgrades and the Go API must stay compatible.
-const releasedCommit = "eca358b3a6cee4ce300c2f6697c9632a56ccedcb"
+const releasedCommit = "17f038f12b9149e78bd55a5666c10773a645c2e4"
 
 // Released returns a folder with the sources of the last release, taken from this checkout's history.
 // Only the chart's appVersion differs: it ends in the commit, so that the release's images and programs
