@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/lru"
 
-	"ready.io/readygate/internal/helm"
+	"ready.io/readygate/internal/query/set/helm"
 )
 
 // revisions has the objects of the release records that were decoded last. A record can take a second to decode.
@@ -97,7 +97,7 @@ func (c *check) objectsOf(ctx context.Context, record *metav1.PartialObjectMetad
 		return nil, whileTrying(r.permission("get"), err)
 	}
 	objects, size := []setObject{}, 0
-	err = helm.EachObject(secret.Data.Release, func(object []byte) {
+	_, err = helm.Read(secret.Data.Release, func(object []byte, _ bool) {
 		if len(objects) <= maxSetSize && size <= maxKept {
 			objects = append(objects, describeObject(object))
 			size += len(fmt.Sprint(objects[len(objects)-1]))

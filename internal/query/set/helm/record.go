@@ -25,6 +25,8 @@ const (
 	maxMarks = 200_000
 	// maxAliased is what aliases may add to a document, in bytes.
 	maxAliased = 256 << 10
+	// maxDescription bounds the text of a Release, which callers keep, in bytes.
+	maxDescription = 64 << 10
 )
 
 // RecordError completes the sentence "the record ...". It quotes nothing, since a record holds the release's values.
@@ -36,42 +38,69 @@ const (
 	errDamaged  = RecordError("is damaged")
 	errTooLarge = RecordError("unpacks to more than the limit of 24 MiB, or has an object that aliases enlarge by over 256 KiB")
 	errTooDense = RecordError("has an object with more than 200,000 values")
+	errTooWordy = RecordError("has more than 64 KiB of versions and names of hooks and subcharts")
 )
 
-// EachObject visits, as JSON, what a record's release installs: the CRDs of its chart's crds folder, then its manifest.
-func EachObject(record []byte, visit func(object []byte)) error {
+// storedRelease is the part of Helm's record that is read. The values are left out on purpose.
+type storedRelease struct {
+	Name      string
+	Namespace string
+	Manifest  string
+	Info      struct{ Description string }
+	Hooks     []struct{ Kind, Name string }
+	Chart     struct {
+		Metadata struct {
+			Version      string
+			AppVersion   string
+			Dependencies []struct{ Name string }
+		}
+		Files []struct {
+			Name string
+			Data []byte
+		}
+	}
+}
+
+// Read visits, as JSON, what a record's release installs: the CRDs of its chart's crds folder, then its manifest.
+func Read(record []byte, visit func(object []byte, fromCRDsFolder bool)) (Release, error) {
+	stored, err := unpack(record)
+	if err != nil {
+		return Release{}, err
+	}
+	release := describe(stored)
+	if release.size() > maxDescription {
+		return Release{}, errTooWordy
+	}
+	for _, file := range stored.Chart.Files {
+		if strings.HasPrefix(file.Name, "crds/") && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(file.Name))) {
+			if err := eachDocument(bytes.NewReader(file.Data), func(object []byte) { visit(object, true) }); err != nil {
+				return Release{}, err
+			}
+		}
+	}
+	if err := eachDocument(strings.NewReader(stored.Manifest), func(object []byte) { visit(object, false) }); err != nil {
+		return Release{}, err
+	}
+	return release, nil
+}
+
+func unpack(record []byte) (*storedRelease, error) {
 	unpacked, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(record)))
 	if err != nil {
-		return errDamaged
+		return nil, errDamaged
 	}
 	text, err := io.ReadAll(io.LimitReader(unpacked, maxRecord+1))
 	if len(text) > maxRecord {
-		return errTooLarge
+		return nil, errTooLarge
 	}
 	if bytes.Count(text, []byte(",")) > 5*maxMarks {
-		return errTooDense
+		return nil, errTooDense
 	}
-	var release struct {
-		Name     string
-		Manifest string
-		Chart    struct {
-			Files []struct {
-				Name string
-				Data []byte
-			}
-		}
+	var stored storedRelease
+	if err != nil || json.Unmarshal(text, &stored) != nil || stored.Name == "" {
+		return nil, errDamaged
 	}
-	if err != nil || json.Unmarshal(text, &release) != nil || release.Name == "" {
-		return errDamaged
-	}
-	for _, file := range release.Chart.Files {
-		if strings.HasPrefix(file.Name, "crds/") && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(file.Name))) {
-			if err := eachDocument(bytes.NewReader(file.Data), visit); err != nil {
-				return err
-			}
-		}
-	}
-	return eachDocument(strings.NewReader(release.Manifest), visit)
+	return &stored, nil
 }
 
 func eachDocument(stream io.Reader, visit func([]byte)) error {
@@ -110,9 +139,11 @@ func aliasesInflate(document []byte) bool {
 	budget := len(document) + maxAliased
 	var spend func(n *yamlnodes.Node)
 	spend = func(n *yamlnodes.Node) {
+		budget -= len(n.Value)
 		// Each alias costs enough that a loop of them ends long before the stack does.
-		if budget -= len(n.Value); n.Alias != nil {
-			if budget -= 64; budget >= 0 {
+		if n.Alias != nil {
+			budget -= 64
+			if budget >= 0 {
 				spend(n.Alias)
 			}
 		}
@@ -132,7 +163,8 @@ func flatten(object []byte, visit func([]byte)) error {
 		Items json.RawMessage
 	}
 	var items []json.RawMessage
-	switch err := json.Unmarshal(object, &head); {
+	err := json.Unmarshal(object, &head)
+	switch {
 	case string(object) == "null":
 	case err != nil || head.Kind == "":
 		return errDamaged
