@@ -1,0 +1,26 @@
+package celexpr
+
+import "k8s.io/utils/lru"
+
+// Together these bound the cache's memory to a few megabytes.
+const cacheEntries, maxCachedLength = 64, 4096
+
+var recent = lru.New(cacheEntries)
+
+type compiled struct {
+	expression *Expression
+	err        error
+}
+
+// Cached is [Compile] for an expression that many objects may share.
+func Cached(text string) (*Expression, error) {
+	if entry, ok := recent.Get(text); ok {
+		known, _ := entry.(compiled)
+		return known.expression, known.err
+	}
+	expression, err := Compile(text)
+	if len(text) <= maxCachedLength {
+		recent.Add(text, compiled{expression, err})
+	}
+	return expression, err
+}

@@ -1,0 +1,103 @@
+package readiness
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"ready.io/readygate/internal/sanitize"
+)
+
+// State is how an object stands. Only Ready is a pass.
+type State string
+
+const (
+	// Ready means that the object works.
+	Ready State = "ready"
+	// NotYet means that it does not work, but may come to.
+	NotYet State = "not yet"
+	// Failed means that its controller has given up.
+	Failed State = "failed"
+	// Idle means that it is not meant to work now: its author stopped it, or it waits for something optional.
+	Idle State = "idle"
+	// Unknown means that nothing in its status could be read as good or bad.
+	Unknown State = "unknown"
+)
+
+// Answer is a State with its cause. All of its text is sanitized and clipped.
+type Answer struct {
+	State State
+	// Reason, Message and Hint may be shown to anyone. Of the object they have only its name, the names of
+	// its fields and conditions, and True, False or Unknown. They are empty if the State is Ready.
+	Reason, Message, Hint string
+	// Code is the object's own CamelCase reason, which is public too. Detail has other values of the object,
+	// and is only for those who may read it. Print them as "Message (Code: Detail)".
+	Code, Detail string
+	// Idle completes a sentence that begins with the object's name, as in "is suspended".
+	Idle string
+	// ExpiresAt is when a Ready answer lapses if the object is not written again. Usually it is zero.
+	ExpiresAt time.Time
+	// Also has further blockers. The State already allows for them.
+	Also []Answer
+}
+
+const maxAlso = 7
+
+func notYet(reason, format string, args ...any) Answer {
+	return Answer{State: NotYet, Reason: reason, Message: fmt.Sprintf(format, args...)}
+}
+
+func (a Answer) withHint(format string, args ...any) Answer {
+	a.Hint = fmt.Sprintf(format, args...)
+	return a
+}
+
+var codeWord = regexp.MustCompile(`^[A-Z][A-Za-z]{0,63}$`)
+
+// because adds the object's own reason and message. A reason that is not one word may be anything, so it is not public.
+func (a Answer) because(reason, message string) Answer {
+	if codeWord.MatchString(reason) {
+		a.Code, reason = reason, ""
+	}
+	a.Detail = quote(joinNonEmpty(": ", a.Detail, reason, message))
+	return a
+}
+
+// allOf is Ready if there are no blockers. Otherwise it is the first, and Failed if any is.
+func allOf(blockers []Answer) Answer {
+	if len(blockers) == 0 {
+		return Answer{State: Ready}
+	}
+	first := blockers[0]
+	for _, other := range blockers[1:] {
+		if other.State == Failed {
+			first.State = Failed
+		}
+		repeats := func(a Answer) bool { return a.Message == other.Message && a.Detail == other.Detail }
+		if len(first.Also) < maxAlso && !repeats(first) && !slices.ContainsFunc(first.Also, repeats) {
+			first.Also = append(first.Also, other)
+		}
+	}
+	return first
+}
+
+func joinNonEmpty(separator string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
+}
+
+// quote makes text from an object fit for a message.
+func quote(text string) string {
+	return sanitize.Clip(sanitize.Line(text), 240)
+}
+
+var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// shellWord makes text one argument of a command to paste.
+func shellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(sanitize.Line(text), "'", `'\''`) + "'"
+}

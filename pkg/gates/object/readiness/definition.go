@@ -1,0 +1,82 @@
+package readiness
+
+import (
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/util/json"
+)
+
+// Definition is what one version of a CRD says of its objects' readiness.
+type Definition struct {
+	annotations    map[string]string // only our own
+	declaresStatus bool
+	statusFields   map[string]struct{} // empty if the schema leaves them open
+	columns        []column
+}
+
+type column struct {
+	Name     string `json:"name"`
+	JSONPath string `json:"jsonPath"`
+}
+
+// DefinitionOf reads a CustomResourceDefinition. It skips nearly all of the schema, which can be a megabyte.
+func DefinitionOf(crdJSON []byte, version string) (*Definition, error) {
+	var crd struct {
+		Metadata struct {
+			Name        string `json:"name"`
+			Annotations struct {
+				ReadyWhen  *string `json:"ready.io/ready-when"`
+				FailedWhen *string `json:"ready.io/failed-when"`
+			} `json:"annotations"`
+		} `json:"metadata"`
+		Spec struct {
+			Versions []struct {
+				Name         string   `json:"name"`
+				Columns      []column `json:"additionalPrinterColumns"`
+				Subresources struct {
+					Status *struct{} `json:"status"`
+				} `json:"subresources"`
+				Schema struct {
+					Root struct {
+						Properties struct {
+							Status *statusSchema `json:"status"`
+						} `json:"properties"`
+					} `json:"openAPIV3Schema"`
+				} `json:"schema"`
+			} `json:"versions"`
+		} `json:"spec"`
+	}
+	if err := json.Unmarshal(crdJSON, &crd); err != nil {
+		return nil, err
+	}
+	d := &Definition{annotations: map[string]string{}}
+	for name, value := range map[string]*string{ReadyWhen: crd.Metadata.Annotations.ReadyWhen, FailedWhen: crd.Metadata.Annotations.FailedWhen} {
+		if value != nil {
+			d.annotations[name] = *value
+		}
+	}
+	for _, v := range crd.Spec.Versions {
+		if v.Name != version {
+			continue
+		}
+		d.columns = v.Columns
+		d.declaresStatus = v.Subresources.Status != nil
+		if schema := v.Schema.Root.Properties.Status; schema != nil {
+			// Scaffolding leaves many kinds a status with no fields, in which nothing can be stored.
+			d.declaresStatus = schema.Open || schema.Values != nil || len(schema.Properties) > 0 || schema.Type != "object"
+			d.statusFields = schema.Properties
+		}
+		return d, nil
+	}
+	return nil, fmt.Errorf("CRD %s has no version %s", quote(crd.Metadata.Name), version)
+}
+
+type statusSchema struct {
+	Type       string              `json:"type"`
+	Properties map[string]struct{} `json:"properties"`
+	Values     any                 `json:"additionalProperties"`
+	Open       bool                `json:"x-kubernetes-preserve-unknown-fields"`
+}
+
+// HasOwnRule reports whether judging the CRD's objects evaluates an expression from its annotations.
+func (d *Definition) HasOwnRule() bool { return d != nil && HasOwnRule(d.annotations) }

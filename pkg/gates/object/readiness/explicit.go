@@ -1,0 +1,143 @@
+package readiness
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"ready.io/readygate/internal/celexpr"
+)
+
+// The annotations with which an object, or its CRD, says when the object works. Each is a CEL expression.
+const (
+	ReadyWhen  = "ready.io/ready-when"
+	FailedWhen = "ready.io/failed-when"
+)
+
+// HasOwnRule reports whether either annotation is there, valid or not.
+func HasOwnRule(annotations map[string]string) bool {
+	_, ready := annotations[ReadyWhen]
+	_, failed := annotations[FailedWhen]
+	return ready || failed
+}
+
+// AnnotationError is a mistake in one of the two annotations.
+type AnnotationError struct {
+	Annotation string
+	Err        error
+}
+
+func (e *AnnotationError) Error() string { return e.Annotation + " " + e.Err.Error() }
+func (e *AnnotationError) Unwrap() error { return e.Err }
+
+// ValidateAnnotations returns an [*AnnotationError] for the first mistake that shows without an object.
+func ValidateAnnotations(annotations map[string]string) error {
+	if _, ok := annotations[ReadyWhen]; !ok && HasOwnRule(annotations) {
+		return &AnnotationError{FailedWhen, fmt.Errorf("needs %s beside it; add that, or remove this", ReadyWhen)}
+	}
+	for _, name := range []string{ReadyWhen, FailedWhen} {
+		if expression, ok := annotations[name]; ok {
+			if _, err := celexpr.Cached(expression); err != nil {
+				return &AnnotationError{name, err}
+			}
+		}
+	}
+	return nil
+}
+
+// byAnnotations takes the name of whatever has the annotations, and the command that edits it.
+func (s *subject) byAnnotations(ctx context.Context, annotations map[string]string, owner, edit string) Answer {
+	var invalid *AnnotationError
+	if errors.As(ValidateAnnotations(annotations), &invalid) {
+		problem, detail := invalid.Err.Error(), ""
+		// Only a syntax error quotes the annotation.
+		var syntax *celexpr.SyntaxError
+		if errors.As(invalid, &syntax) {
+			problem, detail = "does not compile, at "+syntax.Position(), syntax.Problem
+		}
+		return notYet("InvalidReadyWhen", "%s of %s %s", invalid.Annotation, owner, problem).because("", s.unlessSecret(detail)).
+			withHint("%s takes a CEL expression such as status.phase == 'Running'. Correct it: %s", ReadyWhen, edit)
+	}
+	if stale := s.stale(nil); stale != nil {
+		return allOf(stale)
+	}
+	var blockers []Answer
+	if expression, ok := annotations[FailedWhen]; ok {
+		failed, problem := s.evaluate(ctx, FailedWhen, expression)
+		if failed {
+			answer := s.blocked("ObjectFailed", "%s is true for %s", FailedWhen, s).because("", s.summary())
+			answer.State = Failed
+			return answer
+		}
+		blockers = problem
+	}
+	return s.allOfOrStalled(slices.Concat(s.expressionHolds(ctx, ReadyWhen, annotations[ReadyWhen]), blockers))
+}
+
+func (s *subject) byTest(ctx context.Context) Answer {
+	switch {
+	case s.Test.Exists:
+		return Answer{State: Ready}
+	case s.Test.Condition != "":
+		return s.allOfOrStalled(s.conditionHolds(s.Test.Condition, cmp.Or(s.Test.ConditionStatus, "True")))
+	}
+	if stale := s.stale(nil); stale != nil {
+		return s.allOfOrStalled(stale)
+	}
+	return s.allOfOrStalled(s.expressionHolds(ctx, "the expression", s.Test.CEL))
+}
+
+// allOfOrStalled makes it a failure that a test is not met, if the controller has given up.
+func (s *subject) allOfOrStalled(blockers []Answer) Answer {
+	for _, condition := range newest(s.status, "Stalled") {
+		if len(blockers) > 0 && isTrue(condition) && s.stale(condition) == nil {
+			blockers = append(blockers, s.stalled(condition))
+		}
+	}
+	return allOf(blockers)
+}
+
+func (s *subject) stalled(condition fields) Answer {
+	return Answer{State: Failed, Reason: "Stalled", Message: s.String() + " is Stalled"}.
+		because(text(condition["reason"]), text(condition["message"])).withHint("Its controller has given up. See why: %s", s.kubectl("describe"))
+}
+
+func (s *subject) expressionHolds(ctx context.Context, name, expression string) []Answer {
+	holds, problem := s.evaluate(ctx, name, expression)
+	if holds || problem != nil {
+		return problem
+	}
+	return []Answer{notYet("CELFalse", "%s is false for %s", name, s).withHint("See the object: %s", s.kubectl("describe"))}
+}
+
+// evaluate returns a user's expression's value, or else a blocker that says why it has none.
+func (s *subject) evaluate(ctx context.Context, name, expression string) (bool, []Answer) {
+	compiled, err := celexpr.Cached(expression)
+	if err != nil {
+		return false, []Answer{{State: Failed, Reason: "InvalidRequirement", Message: quote("cel= " + err.Error()), Hint: "Correct the requirement."}}
+	}
+	holds, err := compiled.Holds(ctx, s.Object.Object)
+	var notBoolean *celexpr.NotBooleanError
+	switch {
+	case errors.Is(err, celexpr.ErrTooCostly):
+		return false, []Answer{notYet("CELTooCostly", "%s exceeds its cost limit on %s", name, s).withHint("Loop over less of the object.")}
+	case errors.As(err, &notBoolean):
+		return false, []Answer{notYet("CELError", "%s is of type %s on %s, not true or false", name, notBoolean.Type, s).withHint("Compare it with something.")}
+	case err != nil:
+		return false, []Answer{notYet("CELError", "%s cannot be evaluated on %s", name, s).because("", s.unlessSecret(err.Error())).
+			withHint("A field may not be set yet; has() tests for that.")}
+	}
+	return holds, nil
+}
+
+// unlessSecret drops text that could contain the values of a Secret, which are shown to no one.
+func (s *subject) unlessSecret(detail string) string {
+	if s.Resource == (schema.GroupResource{Resource: "secrets"}) {
+		return ""
+	}
+	return detail
+}

@@ -1,0 +1,107 @@
+// Package readiness decides whether one Kubernetes object works, from the object and its CRD alone.
+// It does no I/O and does not read the clock. docs/readiness.md describes the decision.
+package readiness
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// Test is what a requirement asks of the object: at most one of Condition, CEL and Exists.
+type Test struct {
+	Condition, ConditionStatus string
+	CEL                        string
+	Exists                     bool
+	IgnoreGeneration           bool
+}
+
+// IsSet reports whether there is a test.
+func (t Test) IsSet() bool { return t.Condition != "" || t.CEL != "" || t.Exists }
+
+// Input is all that an answer depends on.
+type Input struct {
+	// Object must have its apiVersion and kind, which the items of a built-in list lack.
+	Object   *unstructured.Unstructured
+	Resource schema.GroupResource
+	// CRD is nil for a built-in or aggregated resource. It is not needed if there is a Test.
+	CRD *Definition
+	// CRDUnread says that there may be a CRD, which the caller could not read. Then only a plain sign in the
+	// object is a pass, and the caller should report its failure to read in place of an Unknown answer.
+	CRDUnread bool
+	Test      Test
+	Now       time.Time
+}
+
+// subject is an Input with the parts that every step reads.
+type subject struct {
+	Input
+	spec, status fields
+}
+
+// Judge takes the first that fits of the Test, the annotations, a built-in rule and the general signs.
+// The context only interrupts CEL.
+func Judge(ctx context.Context, in Input) Answer {
+	s := &subject{Input: in, spec: fieldsOf(in.Object.Object["spec"]), status: fieldsOf(in.Object.Object["status"])}
+	annotations := in.Object.GetAnnotations()
+	switch {
+	case in.Object.GetDeletionTimestamp() != nil:
+		return notYet("Terminating", "%s is being deleted", s).
+			withHint("It must be created again; if it lingers, see its finalizers: %s", s.kubectl("describe"))
+	case in.Test.IsSet():
+		return s.byTest(ctx)
+	// The annotations of a CRD are about its objects, and not about itself.
+	case HasOwnRule(annotations) && in.Resource != crds:
+		return s.byAnnotations(ctx, annotations, s.String(), s.kubectl("edit"))
+	case in.CRD.HasOwnRule():
+		return s.byAnnotations(ctx, in.CRD.annotations, "CRD "+in.Resource.String(), "kubectl edit crd "+in.Resource.String())
+	}
+	return s.byDefault(ctx)
+}
+
+var crds = schema.GroupResource{Group: "apiextensions.k8s.io", Resource: "customresourcedefinitions"}
+
+func (s *subject) isBuiltIn() bool {
+	group := s.Resource.Group
+	return s.CRD == nil && !s.CRDUnread && (!strings.Contains(group, ".") || strings.HasSuffix(group, ".k8s.io"))
+}
+
+func (s *subject) String() string {
+	return quote(s.Object.GetKind() + " " + joinNonEmpty("/", s.Object.GetNamespace(), s.Object.GetName()))
+}
+
+// kubectl returns a command that applies a verb to the object.
+func (s *subject) kubectl(verb string) string {
+	words := []string{"kubectl"}
+	if namespace := s.Object.GetNamespace(); namespace != "" {
+		words = append(words, "-n", shellWord(namespace))
+	}
+	return strings.Join(append(words, verb, s.Resource.String(), shellWord(s.Object.GetName())), " ")
+}
+
+// blocked is the usual blocker, whose cause the object itself tells.
+func (s *subject) blocked(reason, format string, args ...any) Answer {
+	return notYet(reason, format, args...).withHint("See why: %s", s.kubectl("describe"))
+}
+
+// stale has a blocker if the condition, or failing that the status, says that it describes an older generation.
+func (s *subject) stale(condition fields) []Answer {
+	observed, ok := number(condition["observedGeneration"])
+	if !ok {
+		observed, ok = number(s.status["observedGeneration"])
+	}
+	if !ok || observed >= s.Object.GetGeneration() || s.Test.IgnoreGeneration {
+		return nil
+	}
+	return []Answer{notYet(reasonStaleStatus, "the status of %s describes generation %d, not %d", s, observed, s.Object.GetGeneration()).
+		withHint("Its controller has not seen the latest change; if this lasts, check that it runs. If it never updates observedGeneration, add generation=ignore.")}
+}
+
+const (
+	reasonStaleStatus     = "StaleStatus"
+	reasonConditionNotMet = "ConditionNotMet"
+	reasonInProgress      = "InProgress"
+)

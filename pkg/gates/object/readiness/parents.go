@@ -1,0 +1,58 @@
+package readiness
+
+import (
+	"cmp"
+	"slices"
+)
+
+// parent is a ParentReference of the Gateway API.
+type parent struct{ kind, namespace, name, section, port string }
+
+func parentOf(reference fields, namespace string) parent {
+	return parent{
+		kind: cmp.Or(text(reference["kind"]), "Gateway"), namespace: cmp.Or(text(reference["namespace"]), namespace),
+		name: text(reference["name"]), section: text(reference["sectionName"]), port: text(reference["port"]),
+	}
+}
+
+// overlaps allows for controllers that report on a whole Gateway, and for those that report on each listener.
+func (p parent) overlaps(other parent) bool {
+	agree := func(a, b string) bool { return a == "" || b == "" || a == b }
+	return p.kind == other.kind && p.namespace == other.namespace && p.name == other.name && agree(p.section, other.section) && agree(p.port, other.port)
+}
+
+// forEachParent judges the status for each parent of a Gateway API route, or each ancestor of a policy.
+// The entry is nil for a parent that has not reported.
+func (s *subject) forEachParent(judge func(entry fields) []Answer) (blockers []Answer, hasParents bool) {
+	namespace := s.Object.GetNamespace()
+	add := func(p parent, found []Answer) {
+		hasParents = true
+		for _, blocker := range found {
+			blocker.Message = "for a parent: " + blocker.Message
+			blocker.Detail = quote(joinNonEmpty(": ", p.kind+" "+p.namespace+"/"+p.name, blocker.Detail))
+			blockers = append(blockers, blocker)
+		}
+	}
+	var wanted, reported []parent
+	for _, reference := range entriesOf(s.spec["parentRefs"]) {
+		wanted = append(wanted, parentOf(reference, namespace))
+	}
+	for _, entry := range entriesOf(s.status["parents"]) {
+		p := parentOf(fieldsOf(entry["parentRef"]), namespace)
+		reported = append(reported, p)
+		found := judge(entry)
+		// Some controllers never remove the entry of a former parent.
+		if allOf(found).Reason != reasonStaleStatus || len(wanted) == 0 || slices.ContainsFunc(wanted, p.overlaps) {
+			add(p, found)
+		}
+	}
+	for _, p := range wanted {
+		if !slices.ContainsFunc(reported, p.overlaps) {
+			add(p, judge(nil))
+		}
+	}
+	for _, entry := range entriesOf(s.status["ancestors"]) {
+		add(parentOf(fieldsOf(entry["ancestorRef"]), namespace), judge(entry))
+	}
+	return blockers, hasParents
+}
