@@ -43,10 +43,10 @@ func (f *waitFlags) requirements(args []string) (spec requires.Spec, err error) 
 	}
 	var manifests []requires.Requirement
 	for _, file := range f.files {
-		manifests = append(manifests, requires.Requirement{Kind: requires.Manifest, Name: file, Recursive: f.recursive})
+		manifests = append(manifests, requires.Requirement{Kind: requires.Manifest, Name: file, Manifest: requires.ManifestOptions{Recursive: f.recursive}})
 	}
 	for _, folder := range f.kustomizations {
-		manifests = append(manifests, requires.Requirement{Kind: requires.Manifest, Name: folder, Kustomize: true})
+		manifests = append(manifests, requires.Requirement{Kind: requires.Manifest, Name: folder, Manifest: requires.ManifestOptions{Kustomize: true}})
 	}
 	if len(args) > 0 || len(manifests) == 0 {
 		if spec, err = requires.FromArgs(args); err != nil {

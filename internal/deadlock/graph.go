@@ -115,7 +115,7 @@ func (g *graph) waitFor(waiter int, r requires.Requirement, need gates.Need) wai
 		return itself("no native sidecar is injected to listen there")
 	case own:
 		return itself("")
-	case need.Kind == claimKind && !r.Exists && need.Namespace == node.Namespace && slices.Contains(node.unscheduledClaims, need.Name):
+	case need.Kind == claimKind && !r.Test.Exists && need.Namespace == node.Namespace && slices.Contains(node.unscheduledClaims, need.Name):
 		return itself("the claim is bound only for a pod that is being scheduled (WaitForFirstConsumer)")
 	}
 

@@ -18,7 +18,7 @@ func checkAMQP(ctx context.Context, s *session) *verdict.Item {
 	}
 	config := amqp.Config{Vhost: cmp.Or(s.url.Path, "/"), Locale: "en_US"}
 	if !s.anonymous() {
-		config.SASL = []amqp.Authentication{&amqp.PlainAuth{Username: cmp.Or(s.User, "guest"), Password: s.Password}}
+		config.SASL = []amqp.Authentication{&amqp.PlainAuth{Username: cmp.Or(s.Login.User, "guest"), Password: s.Login.Password}}
 	}
 	conn, err := amqp.Open(stream, config)
 	if err == nil {

@@ -106,12 +106,12 @@ func newTarget(r requires.Requirement, network netcheck.Network) (t *target, b *
 		return nil, netcheck.InvalidValue("the URL is for " + u.Protocol + ", not " + written.Protocol)
 	}
 	u.TLS = u.TLS || written.TLS
-	r.User, r.Password = cmp.Or(r.User, u.User), cmp.Or(r.Password, u.Password)
-	r.Primary = r.Primary || slices.Contains([]string{"read-write", "primary", "master"}, u.Parameter("target_session_attrs", "targetservertype"))
+	r.Login.User, r.Login.Password = cmp.Or(r.Login.User, u.User), cmp.Or(r.Login.Password, u.Password)
+	r.Server.Primary = r.Server.Primary || slices.Contains([]string{"read-write", "primary", "master"}, u.Parameter("target_session_attrs", "targetservertype"))
 	t = &target{Requirement: r, protocol: protocols[requires.Kind(u.Protocol)], url: u, network: network}
 	t.tls, b = newTLSSettings(r, u, t.protocol.prefersTLS)
 	return t, b
 }
 
 // anonymous is true if there are no credentials to try.
-func (t *target) anonymous() bool { return t.User == "" && t.Password == "" }
+func (t *target) anonymous() bool { return t.Login.User == "" && t.Login.Password == "" }

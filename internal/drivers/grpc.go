@@ -29,7 +29,7 @@ func checkGRPC(ctx context.Context, s *session) *verdict.Item {
 	}
 	defer conn.Close()
 	call := ctx
-	for _, header := range s.Headers {
+	for _, header := range s.HTTP.Headers {
 		name, value, _ := strings.Cut(header, ": ")
 		call = metadata.AppendToOutgoingContext(call, name, strings.TrimSpace(value))
 	}

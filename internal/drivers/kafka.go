@@ -28,7 +28,7 @@ func checkKafka(ctx context.Context, s *session) *verdict.Item {
 	// An empty list asks for no topic, and nil for all of them.
 	request := kmsg.NewPtrMetadataRequest()
 	request.Topics, request.AllowAutoTopicCreation = []kmsg.MetadataRequestTopic{}, false
-	for _, topic := range s.Topics {
+	for _, topic := range s.Server.Topics {
 		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &topic})
 	}
 	metadata, err := request.RequestWith(ctx, client.SeedBrokers()[0])
@@ -38,10 +38,10 @@ func checkKafka(ctx context.Context, s *session) *verdict.Item {
 	if len(metadata.Brokers) == 0 {
 		return s.starting("knows of no broker that is in service")
 	}
-	for i, name := range s.Topics {
+	for i, name := range s.Server.Topics {
 		// A name may be a variable's value.
 		which := "the topic"
-		if len(s.Topics) > 1 {
+		if len(s.Server.Topics) > 1 {
 			which = "topic " + strconv.Itoa(i+1) + " of the list"
 		}
 		at := slices.IndexFunc(metadata.Topics, func(t kmsg.MetadataResponseTopic) bool { return t.Topic != nil && *t.Topic == name })
@@ -67,9 +67,9 @@ func kafkaMechanisms(s *session) (offered []sasl.Mechanism) {
 	if s.anonymous() {
 		return nil
 	}
-	hashed := scram.Auth{User: s.User, Pass: s.Password}
-	all := []sasl.Mechanism{hashed.AsSha512Mechanism(), hashed.AsSha256Mechanism(), plain.Auth{User: s.User, Pass: s.Password}.AsMechanism()}
-	return slices.DeleteFunc(all, func(m sasl.Mechanism) bool { return s.SASL != "" && !strings.EqualFold(m.Name(), s.SASL) })
+	hashed := scram.Auth{User: s.Login.User, Pass: s.Login.Password}
+	all := []sasl.Mechanism{hashed.AsSha512Mechanism(), hashed.AsSha256Mechanism(), plain.Auth{User: s.Login.User, Pass: s.Login.Password}.AsMechanism()}
+	return slices.DeleteFunc(all, func(m sasl.Mechanism) bool { return s.Server.SASL != "" && !strings.EqualFold(m.Name(), s.Server.SASL) })
 }
 
 func kafkaBlocker(ctx context.Context, s *session, err error) *verdict.Item {

@@ -47,7 +47,7 @@ func checkMongoMember(ctx context.Context, s *session) (b *verdict.Item, primary
 		if mechanism != "MONGODB-X509" {
 			source = cmp.Or(source, s.url.Path)
 		}
-		settings.SetAuth(options.Credential{AuthMechanism: mechanism, AuthSource: source, Username: s.User, Password: s.Password, PasswordSet: s.Password != ""})
+		settings.SetAuth(options.Credential{AuthMechanism: mechanism, AuthSource: source, Username: s.Login.User, Password: s.Login.Password, PasswordSet: s.Login.Password != ""})
 	}
 	client, err := mongo.Connect(settings)
 	if err != nil {
@@ -70,7 +70,7 @@ func checkMongoMember(ctx context.Context, s *session) (b *verdict.Item, primary
 		return s.blocked("Starting", "is neither primary nor secondary", "Its replica set is not initiated, or it is still syncing; see rs.status()."), ""
 	case set != "" && set != server.SetName:
 		return s.blocked("WrongRole", "is not in the replica set that the URL names", "Check replicaSet= in the URL."), ""
-	case s.Primary && server.Kind == "RSSecondary":
+	case s.Server.Primary && server.Kind == "RSSecondary":
 		return s.notPrimary(), string(server.Primary)
 	case logsIn:
 		if err := client.Ping(ctx, readpref.Nearest()); err != nil {

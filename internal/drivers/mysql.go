@@ -24,7 +24,7 @@ func checkMySQL(ctx context.Context, s *session) *verdict.Item {
 	}
 	config := mysqlConfig(ctx, s)
 	if !s.anonymous() {
-		config.User, config.Passwd = cmp.Or(s.User, "root"), s.Password
+		config.User, config.Passwd = cmp.Or(s.Login.User, "root"), s.Login.Password
 	}
 	config.DBName = s.url.Path
 	config.AllowCleartextPasswords = s.tls.mode > tlsPreferred && s.url.Parameter("allowcleartextpasswords") != ""
@@ -44,9 +44,9 @@ func checkMySQL(ctx context.Context, s *session) *verdict.Item {
 	switch {
 	case err != nil:
 		return mysqlBlocker(ctx, s, err)
-	case s.Primary && string(readOnly) != "0" && string(readOnly) != "OFF":
+	case s.Server.Primary && string(readOnly) != "0" && string(readOnly) != "OFF":
 		return s.notPrimary()
-	case s.Query == "":
+	case s.Server.Query == "":
 		return nil
 	}
 	// For the session, because DDL would end a transaction and then run.
@@ -57,7 +57,7 @@ func checkMySQL(ctx context.Context, s *session) *verdict.Item {
 	if _, err := conn.ExecContext(ctx, "set max_execution_time = "+queryLimit); err != nil {
 		_, _ = conn.ExecContext(ctx, "set max_statement_time = "+queryLimit+" / 1000")
 	}
-	found, value, err := mysqlValue(ctx, conn, s.Query)
+	found, value, err := mysqlValue(ctx, conn, s.Server.Query)
 	if refusal, ok := errors.AsType[*mysql.MySQLError](err); ok {
 		return queryFailed(cmp.Or(mysqlQueryErrors[refusal.Number], "fails"), strconv.Itoa(int(refusal.Number)))
 	} else if err != nil {
@@ -137,7 +137,7 @@ func mysqlBlocker(ctx context.Context, s *session, err error) *verdict.Item {
 	if !answered {
 		return s.broken(ctx, err)
 	}
-	needsSession := !s.anonymous() || s.Query != "" || s.Primary
+	needsSession := !s.anonymous() || s.Server.Query != "" || s.Server.Primary
 	switch refusal.Number {
 	case 1045, 1130, 1698, 1820, 1862, 3118, 3955, 4151: // denied, from this host too; password expired; account locked
 		if needsSession {

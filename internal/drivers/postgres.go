@@ -24,7 +24,7 @@ func checkPostgres(ctx context.Context, s *session) *verdict.Item {
 
 	// A pooler accepts sessions by itself, so one statement is always run.
 	probe := "select true"
-	if s.Primary {
+	if s.Server.Primary {
 		probe = "select not pg_is_in_recovery()"
 	}
 	if _, primary, err := postgresValue(ctx, conn, probe); err != nil {
@@ -32,13 +32,13 @@ func checkPostgres(ctx context.Context, s *session) *verdict.Item {
 	} else if string(primary) != "t" {
 		return s.notPrimary()
 	}
-	if s.Query == "" {
+	if s.Server.Query == "" {
 		return nil
 	}
 	if err := conn.Exec(ctx, "begin read only; set local statement_timeout = "+queryLimit).Close(); err != nil {
 		return postgresBlocker(ctx, s, err)
 	}
-	found, value, err := postgresValue(ctx, conn, s.Query)
+	found, value, err := postgresValue(ctx, conn, s.Server.Query)
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
 		return queryFailed(cmp.Or(postgresQueryErrors[refusal.Code], "fails"), sqlState(refusal))
 	} else if err != nil {
@@ -58,7 +58,7 @@ func postgresConfig(ctx context.Context, s *session) (*pgconn.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	config.User, config.Password, config.Database = cmp.Or(s.User, "postgres"), s.Password, cmp.Or(s.url.Path, s.url.Parameter("dbname"))
+	config.User, config.Password, config.Database = cmp.Or(s.Login.User, "postgres"), s.Login.Password, cmp.Or(s.url.Path, s.url.Parameter("dbname"))
 	config.RuntimeParams = map[string]string{"application_name": "readygate"}
 	for name, value := range map[string]string{"options": s.url.Parameter("options"), "search_path": s.url.Parameter("search_path", "currentschema")} {
 		if value != "" {
@@ -93,7 +93,7 @@ func postgresBlocker(ctx context.Context, s *session, err error) *verdict.Item {
 		return s.broken(ctx, err)
 	}
 	says := func(text string) bool { return refusal.Code == "08P01" && strings.Contains(refusal.Message, text) } // PgBouncer's one code
-	needsSession := !s.anonymous() || s.Query != "" || s.Primary
+	needsSession := !s.anonymous() || s.Server.Query != "" || s.Server.Primary
 	switch code := refusal.Code; {
 	case strings.HasPrefix(code, "28") || code == "42501" || says("authentication failed") || says("no such user"):
 		if needsSession {

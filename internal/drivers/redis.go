@@ -21,9 +21,9 @@ func checkRedis(ctx context.Context, s *session) *verdict.Item {
 	defer conn.Close()
 
 	if !s.anonymous() {
-		login := redis.Args{s.Password}
-		if s.User != "" {
-			login = redis.Args{s.User, s.Password}
+		login := redis.Args{s.Login.Password}
+		if s.Login.User != "" {
+			login = redis.Args{s.Login.User, s.Login.Password}
 		}
 		if _, err := conn.Do("AUTH", login...); err != nil {
 			return redisBlocker(ctx, s, err, s.loginRefused())
@@ -41,7 +41,7 @@ func checkRedis(ctx context.Context, s *session) *verdict.Item {
 	if b := checkRedisCluster(ctx, s, conn); b != nil {
 		return b
 	}
-	if !s.Primary {
+	if !s.Server.Primary {
 		return nil
 	}
 	role, err := redis.Values(conn.Do("ROLE"))

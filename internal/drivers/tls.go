@@ -46,8 +46,8 @@ func newTLSSettings(r requires.Requirement, u serverurl.URL, preferred bool) (tl
 		return tlsSettings{mode: mode}, nil
 	}
 	ca, cert, key := u.Files()
-	if r.CAFile = cmp.Or(r.CAFile, ca); r.CertFile == "" {
-		r.CertFile, r.KeyFile = cert, key
+	if r.TLS.CAFile = cmp.Or(r.TLS.CAFile, ca); r.TLS.CertFile == "" {
+		r.TLS.CertFile, r.TLS.KeyFile = cert, key
 	}
 	config, b := netcheck.TLSConfig(r)
 	return tlsSettings{mode, config}, b
@@ -73,11 +73,11 @@ func tlsModeOf(r requires.Requirement, u serverurl.URL, preferred bool) (mode tl
 		mode = tlsOff
 	}
 	switch ca, _, _ := u.Files(); {
-	case r.Insecure:
+	case r.TLS.Insecure:
 		return tlsUnverified, true
-	case mode == tlsUnverified && r.CAFile+ca != "", mode == tlsPreferred && ca != "":
+	case mode == tlsUnverified && r.TLS.CAFile+ca != "", mode == tlsPreferred && ca != "":
 		return tlsAnyName, true // as libpq and the mysql client do
-	case mode < tlsUnverified && (r.TLS || r.CAFile+r.CertFile != ""):
+	case mode < tlsUnverified && (r.TLS.Enabled || r.TLS.CAFile+r.TLS.CertFile != ""):
 		return tlsVerified, true
 	case mode != tlsVerified:
 		return mode, true

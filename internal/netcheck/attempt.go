@@ -45,9 +45,9 @@ func (p checker) name(address string) string { return cmp.Or(p.standIn, address)
 
 // TLSConfig reads r's files afresh, since they may arrive or be renewed during a wait.
 func TLSConfig(r requires.Requirement) (*tls.Config, *verdict.Item) {
-	config := &tls.Config{InsecureSkipVerify: r.Insecure}
-	if r.CAFile != "" {
-		bundle, b := readPEM("the CA file", r.CAFile)
+	config := &tls.Config{InsecureSkipVerify: r.TLS.Insecure}
+	if r.TLS.CAFile != "" {
+		bundle, b := readPEM("the CA file", r.TLS.CAFile)
 		if b != nil {
 			return nil, b
 		}
@@ -55,9 +55,9 @@ func TLSConfig(r requires.Requirement) (*tls.Config, *verdict.Item) {
 			return nil, Blocked("FileInvalid", "the CA file holds no certificate", "It must be in PEM format.")
 		}
 	}
-	if r.CertFile != "" {
-		certificate, b := readPEM("the client certificate", r.CertFile)
-		key, keyBlocker := readPEM("the client key", cmp.Or(r.KeyFile, r.CertFile))
+	if r.TLS.CertFile != "" {
+		certificate, b := readPEM("the client certificate", r.TLS.CertFile)
+		key, keyBlocker := readPEM("the client key", cmp.Or(r.TLS.KeyFile, r.TLS.CertFile))
 		if b = cmp.Or(b, keyBlocker); b != nil {
 			return nil, b
 		}

@@ -36,7 +36,7 @@ func checkBody(address string, body io.Reader, text string) *verdict.Item {
 
 // matchBody leaves out a last line end, so that ^ok$ matches as it does in grep.
 func matchBody(address string, body io.Reader, r requires.Requirement) *verdict.Item {
-	expression, err := regexp.Compile(r.Matches)
+	expression, err := regexp.Compile(r.HTTP.Matches)
 	if err != nil {
 		return InvalidValue("matches= is not a regular expression")
 	}
@@ -47,5 +47,5 @@ func matchBody(address string, body io.Reader, r requires.Requirement) *verdict.
 	if !expression.Match(bytes.TrimRight(text, "\r\n")) {
 		return Blocked("TextNotFound", "the body does not match the expression", "Only the first 1 MiB is searched. (?i) ignores letter case, and (?m) lets ^ and $ match at each line.")
 	}
-	return checkBody(address, bytes.NewReader(text), r.Contains)
+	return checkBody(address, bytes.NewReader(text), r.HTTP.Contains)
 }

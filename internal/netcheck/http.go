@@ -34,12 +34,12 @@ func (p checker) http(ctx context.Context, r requires.Requirement) *verdict.Item
 	if err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != string(r.Kind) {
 		return InvalidValue("this is not a valid " + string(r.Kind) + " URL")
 	}
-	if r.User+r.Password != "" {
+	if r.Login.User+r.Login.Password != "" {
 		password, _ := u.User.Password()
-		u.User = url.UserPassword(cmp.Or(r.User, u.User.Username()), cmp.Or(r.Password, password))
+		u.User = url.UserPassword(cmp.Or(r.Login.User, u.User.Username()), cmp.Or(r.Login.Password, password))
 	}
-	if r.Method == "" && r.Body != "" {
-		r.Method = http.MethodPost
+	if r.HTTP.Method == "" && r.HTTP.Body != "" {
+		r.HTTP.Method = http.MethodPost
 	}
 	for range maxRedirects + 1 {
 		next, b := p.request(ctx, u, &r)
@@ -83,18 +83,18 @@ func (p checker) request(ctx context.Context, u *url.URL, r *requires.Requiremen
 
 	code := response.StatusCode
 	switch location := response.Header.Get("Location"); {
-	case slices.Contains(r.Status, code), len(r.Status) == 0 && code/100 == 2:
-		if r.Matches != "" {
+	case slices.Contains(r.HTTP.Status, code), len(r.HTTP.Status) == 0 && code/100 == 2:
+		if r.HTTP.Matches != "" {
 			return nil, matchBody(address, response.Body, *r)
 		}
-		return nil, checkBody(address, response.Body, r.Contains)
+		return nil, checkBody(address, response.Body, r.HTTP.Contains)
 	case code/100 == 3 && location != "":
-		if code != http.StatusTemporaryRedirect && code != http.StatusPermanentRedirect && r.Method != http.MethodHead {
-			r.Method, r.Body = http.MethodGet, ""
+		if code != http.StatusTemporaryRedirect && code != http.StatusPermanentRedirect && r.HTTP.Method != http.MethodHead {
+			r.HTTP.Method, r.HTTP.Body = http.MethodGet, ""
 		}
 		return p.redirect(u, location, code)
 	}
-	return nil, statusBlocker(code, r.Status)
+	return nil, statusBlocker(code, r.HTTP.Status)
 }
 
 func defaultPort(scheme string) string {
@@ -107,7 +107,7 @@ func defaultPort(scheme string) string {
 var errHeaderTooLarge = errors.New("the response header is too large")
 
 func newRequest(u *url.URL, r requires.Requirement) *http.Request {
-	request := &http.Request{Method: cmp.Or(r.Method, http.MethodGet), URL: u, Close: true, Header: http.Header{
+	request := &http.Request{Method: cmp.Or(r.HTTP.Method, http.MethodGet), URL: u, Close: true, Header: http.Header{
 		"User-Agent": {"readygate/" + version.Version},
 		"Accept":     {"*/*"},
 	}}
@@ -115,14 +115,14 @@ func newRequest(u *url.URL, r requires.Requirement) *http.Request {
 		password, _ := u.User.Password()
 		request.SetBasicAuth(u.User.Username(), password)
 	}
-	if r.Body != "" {
-		request.Body, request.ContentLength = io.NopCloser(strings.NewReader(r.Body)), int64(len(r.Body))
-		if strings.IndexAny(r.Body, "{[") == 0 {
+	if r.HTTP.Body != "" {
+		request.Body, request.ContentLength = io.NopCloser(strings.NewReader(r.HTTP.Body)), int64(len(r.HTTP.Body))
+		if strings.IndexAny(r.HTTP.Body, "{[") == 0 {
 			request.Header.Set("Content-Type", "application/json")
 		}
 	}
 	given := http.Header{}
-	for _, header := range r.Headers {
+	for _, header := range r.HTTP.Headers {
 		name, value, _ := strings.Cut(header, ": ")
 		given.Add(name, value)
 	}

@@ -34,7 +34,7 @@ var schemes = map[requires.Kind]func(checker, context.Context, requires.Requirem
 func Check(ctx context.Context, r requires.Requirement, drivers Drivers) (item verdict.Item, output string) {
 	p := checker{resolver: net.DefaultResolver, timeout: attemptTimeout, drivers: drivers, output: &output, hostsFile: "/etc/hosts", nameServers: systemNameServers}
 	if r.Kind == requires.Exec {
-		p.timeout = cmp.Or(r.AttemptTimeout, commandTimeout)
+		p.timeout = cmp.Or(r.Exec.AttemptTimeout, commandTimeout)
 	}
 	item = p.check(ctx, r)
 	item.Requirement = r.Redacted()

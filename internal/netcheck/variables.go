@@ -25,7 +25,7 @@ func Variables(r requires.Requirement) (names []string) {
 
 // Files lists those that a check reads, as far as its text shows.
 func Files(r requires.Requirement) []string {
-	files := []string{r.CAFile, r.CertFile, r.KeyFile}
+	files := []string{r.TLS.CAFile, r.TLS.CertFile, r.TLS.KeyFile}
 	if _, query, found := strings.Cut(r.Address, "?"); found && r.NeedsDriver() {
 		u, _ := serverurl.Parse(string(r.Kind) + "://host:1?" + query)
 		ca, cert, key := u.Files()
@@ -42,16 +42,16 @@ func expand(r requires.Requirement, value func(name string) string) (_ requires.
 	} else {
 		r.Address, r.Name = strings.TrimPrefix(variable.Expand(r.Address, trimmed), "tcp://"), variable.Expand(r.Name, trimmed)
 	}
-	for _, text := range []*string{&r.User, &r.Password, &r.Body, &r.Query} {
+	for _, text := range []*string{&r.Login.User, &r.Login.Password, &r.HTTP.Body, &r.Server.Query} {
 		*text = variable.Expand(*text, value)
 	}
-	for _, list := range []*[]string{&r.Headers, &r.Topics, &r.Command} {
+	for _, list := range []*[]string{&r.HTTP.Headers, &r.Server.Topics, &r.Exec.Command} {
 		*list = slices.Clone(*list)
 		for i, text := range *list {
 			(*list)[i] = variable.Expand(text, value)
 		}
 	}
-	r.Matches = variable.Expand(r.Matches, func(name string) string { return regexp.QuoteMeta(value(name)) })
+	r.HTTP.Matches = variable.Expand(r.HTTP.Matches, func(name string) string { return regexp.QuoteMeta(value(name)) })
 	return r, err
 }
 
@@ -61,7 +61,7 @@ func resolve(r requires.Requirement, lookUp func(string) (string, bool)) (requir
 	for _, name := range Variables(r) {
 		if value, set := lookUp(name); !set {
 			unset = append(unset, "$("+name+")")
-		} else if value == "" && !slices.Contains(variable.Names(strings.Join(r.Command, " ")+" "+r.Body), name) {
+		} else if value == "" && !slices.Contains(variable.Names(strings.Join(r.Exec.Command, " ")+" "+r.HTTP.Body), name) {
 			// An empty password would mean no login, and an empty host this machine: either could pass.
 			empty = append(empty, "$("+name+")")
 		}

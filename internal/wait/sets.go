@@ -20,7 +20,7 @@ func ParseTests(texts []string) (tests []requires.Requirement, _ error) {
 		if cause, ok := errors.AsType[*requires.Error](err); ok {
 			_, message, _ := strings.Cut(cause.Message, ": ") // the number of the argument is ours
 			err = errors.New(message)
-		} else if len(parsed) != 1 || parsed[0].Condition == "" && parsed[0].CEL == "" && !parsed[0].Exists {
+		} else if len(parsed) != 1 || parsed[0].Test.Condition == "" && parsed[0].Test.CEL == "" && !parsed[0].Test.Exists {
 			err = errors.New("write KIND[.GROUP], a space, and condition=TYPE, cel=EXPRESSION or exists=true")
 		} else {
 			err = gates.Validate(parsed[0])
@@ -50,7 +50,7 @@ func readManifests(ctx context.Context, list []requires.Requirement, o Options) 
 		if r.Kind != requires.Manifest {
 			continue
 		}
-		objects, err := manifest.Source{Path: r.Name, Recursive: r.Recursive, Kustomize: r.Kustomize}.Objects(ctx, o.Stdin)
+		objects, err := manifest.Source{Path: r.Name, Recursive: r.Manifest.Recursive, Kustomize: r.Manifest.Kustomize}.Objects(ctx, o.Stdin)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", r.Redacted(), err)
 		}

@@ -11,7 +11,7 @@ import (
 const celTimeout = 2 * time.Second
 
 func (c *check) celHolds(ctx context.Context, object map[string]any) Result {
-	program, err := compileCEL(c.r.CEL)
+	program, err := compileCEL(c.r.Test.CEL)
 	if err != nil {
 		return c.invalid(err)
 	}

@@ -13,7 +13,7 @@ import (
 // conditionHolds reads status.conditions or, where those lack the type, the conditions for each parent.
 func (c *check) conditionHolds(object *unstructured.Unstructured) Result {
 	status := fieldsOf(object.Object["status"])
-	if len(newest(status, c.r.Condition)) == 0 {
+	if len(newest(status, c.r.Test.Condition)) == 0 {
 		if parts := c.conditionForParents(object); len(parts) > 0 {
 			return AllOf(parts...)
 		}
@@ -23,10 +23,10 @@ func (c *check) conditionHolds(object *unstructured.Unstructured) Result {
 
 // conditionIn judges the conditions that holder lists. It ignores letter case, as `kubectl wait` does.
 func (c *check) conditionIn(holder fields, object *unstructured.Unstructured) Result {
-	wanted := cmp.Or(c.r.ConditionStatus, string(metav1.ConditionTrue))
+	wanted := cmp.Or(c.r.Test.ConditionStatus, string(metav1.ConditionTrue))
 	see := c.target.kubectl("describe")
 	var parts []Result
-	for _, condition := range newest(holder, c.r.Condition) {
+	for _, condition := range newest(holder, c.r.Test.Condition) {
 		actual := text(condition["status"])
 		switch current := c.isCurrent(object, condition); {
 		case current.State != Ready:
@@ -38,7 +38,7 @@ func (c *check) conditionIn(holder fields, object *unstructured.Unstructured) Re
 				actual = "something else"
 			}
 			parts = append(parts, waiting(reasonConditionNotMet, "condition %s of %s is %s, not %s%s",
-				c.r.Condition, c.target, quote(actual), wanted, c.why(text(condition["reason"]), text(condition["message"]))).withHint("See why: %s", see))
+				c.r.Test.Condition, c.target, quote(actual), wanted, c.why(text(condition["reason"]), text(condition["message"]))).withHint("See why: %s", see))
 		}
 	}
 	if len(parts) > 0 {
@@ -47,7 +47,7 @@ func (c *check) conditionIn(holder fields, object *unstructured.Unstructured) Re
 	if current := c.isCurrent(object, nil); current.State != Ready {
 		return current
 	}
-	return waiting("ConditionMissing", "%s has no condition %s", c.target, c.r.Condition).
+	return waiting("ConditionMissing", "%s has no condition %s", c.target, c.r.Test.Condition).
 		withHint("Its controller has not reported yet, or calls the condition something else: %s", see)
 }
 

@@ -46,8 +46,8 @@ var kinds = map[requires.Kind]kind{
 // ownKinds has the requirement by which an object works, for the resources that have one of their own.
 var ownKinds = map[schema.GroupResource]requires.Requirement{
 	crds.GroupResource():               {Kind: requires.CRD},
-	mutatingWebhooks.GroupResource():   {Kind: requires.Webhook, WebhookType: "mutating"},
-	validatingWebhooks.GroupResource(): {Kind: requires.Webhook, WebhookType: "validating"},
+	mutatingWebhooks.GroupResource():   {Kind: requires.Webhook, Webhook: requires.WebhookOptions{Type: "mutating"}},
+	validatingWebhooks.GroupResource(): {Kind: requires.Webhook, Webhook: requires.WebhookOptions{Type: "validating"}},
 	apiServices.GroupResource():        {Kind: requires.APIService},
 	deployments.GroupResource():        {Kind: requires.Deployment},
 	statefulSets.GroupResource():       {Kind: requires.StatefulSet},

@@ -65,11 +65,11 @@ func (c *check) needsPods(context.Context) []Need {
 
 // objectNeeds knows only the conditions that Kubernetes sets once pods have started.
 func (c *check) objectNeeds(ctx context.Context) []Need {
-	if !hasTest(c.r) && (c.target.resource == pods || slices.Contains(workloadKinds, c.target.resource)) {
+	if !c.r.Test.IsSet() && (c.target.resource == pods || slices.Contains(workloadKinds, c.target.resource)) {
 		return c.needsPods(ctx)
 	}
 	afterStart := map[Resource]string{pods: "Ready", deployments: "Available", jobs: "Complete"}[c.target.resource]
-	if afterStart != "" && strings.EqualFold(c.r.Condition, afterStart) && c.r.ConditionStatus == string(corev1.ConditionTrue) {
+	if afterStart != "" && strings.EqualFold(c.r.Test.Condition, afterStart) && c.r.Test.ConditionStatus == string(corev1.ConditionTrue) {
 		return []Need{c.target.need(1)}
 	}
 	return []Need{c.target.need(0)}

@@ -9,7 +9,7 @@ import (
 )
 
 func (c *check) object(ctx context.Context) (Result, error) {
-	if c.r.CEL != "" && c.forPod {
+	if c.r.Test.CEL != "" && c.forPod {
 		end, err := celTurns.take(ctx, cmp.Or(c.asker.namespace, c.home))
 		if err != nil {
 			return Result{}, err
@@ -32,12 +32,12 @@ func (c *check) object(ctx context.Context) (Result, error) {
 	exists := ready(object.GetUID())
 	var result Result
 	switch {
-	case c.r.Exists:
+	case c.r.Test.Exists:
 		return exists, nil
-	case !hasTest(c.r):
+	case !c.r.Test.IsSet():
 		result, err = c.readyByDefault(ctx, object)
 		return AllOf(exists, result), err
-	case c.r.Condition != "":
+	case c.r.Test.Condition != "":
 		result = c.conditionHolds(object)
 	default:
 		if result = c.isCurrent(object, nil); result.State == Ready {
@@ -56,7 +56,7 @@ func (c *check) isCurrent(object *unstructured.Unstructured, condition fields) R
 	if !ok {
 		observed, ok = observedGeneration(fieldsOf(object.Object["status"]))
 	}
-	if !ok || observed >= object.GetGeneration() || c.r.IgnoreGeneration {
+	if !ok || observed >= object.GetGeneration() || c.r.Test.IgnoreGeneration {
 		return ready()
 	}
 	stale := staleStatus(c.target, observed, object.GetGeneration())

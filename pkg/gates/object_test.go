@@ -87,7 +87,7 @@ func TestValidate(t *testing.T) {
 		"spec.a.all(x, spec.a.all(y, spec.a.all(z, x + y > z)))":                          "limit",
 		strings.Repeat("(", 5000) + "true" + strings.Repeat(")", 5000):                    "does not compile",
 	} {
-		err := gates.Validate(requires.Requirement{Kind: requires.Object, CEL: expression})
+		err := gates.Validate(requires.Requirement{Kind: requires.Object, Test: requires.Test{CEL: expression}})
 		if problem == "" {
 			assert.NoError(t, err, expression)
 		} else {
@@ -105,7 +105,7 @@ func FuzzValidate(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if err := gates.Validate(requires.Requirement{Kind: requires.Object, CEL: text}); err != nil {
+		if err := gates.Validate(requires.Requirement{Kind: requires.Object, Test: requires.Test{CEL: text}}); err != nil {
 			assert.NotContains(t, err.Error(), "\n")
 		}
 	})

@@ -228,9 +228,9 @@ func (c *check) runOn(ctx context.Context, row kind, resource Resource) (Result,
 		c.parts = []Query{shared}
 		return ready(), nil
 	}
-	if own, ok := ownKinds[resource.GroupResource()]; ok && c.r.Kind == requires.Object && !hasTest(c.r) {
+	if own, ok := ownKinds[resource.GroupResource()]; ok && c.r.Kind == requires.Object && !c.r.Test.IsSet() {
 		judge := *c
-		judge.r.Kind, judge.r.WebhookType, judge.r.Resource = own.Kind, own.WebhookType, ""
+		judge.r.Kind, judge.r.Webhook.Type, judge.r.Resource = own.Kind, own.Webhook.Type, ""
 		c, row = &judge, kinds[own.Kind]
 	}
 	if c.r.Name == requires.Every && c.r.Kind != requires.Manifest {
@@ -248,7 +248,7 @@ func (c *check) forAnyWaiter() (Query, bool) {
 	}
 	q := c.Query
 	q.asker, q.admitted, q.resolved = account{}, c.mayQuote, c.target.resource
-	if q.r.CEL != "" {
+	if q.r.Test.CEL != "" {
 		q.home = c.asker.namespace
 	}
 	if q.selectsOwnJob() {
@@ -269,8 +269,8 @@ func (c *check) findTarget(ctx context.Context, row kind) (err error) {
 // Validate finds, without a cluster, the mistakes that parsing cannot: a bad
 // label selector, and CEL that does not compile, is not boolean or costs too much.
 func Validate(r requires.Requirement) error {
-	if r.CEL != "" {
-		if _, err := compileCEL(r.CEL); err != nil {
+	if r.Test.CEL != "" {
+		if _, err := compileCEL(r.Test.CEL); err != nil {
 			return err
 		}
 	}

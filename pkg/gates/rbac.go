@@ -12,15 +12,15 @@ import (
 )
 
 func (c *check) rbac(ctx context.Context) (Result, error) {
-	if c.r.Subject != "" {
-		if len(c.r.Can) == 0 {
+	if c.r.RBAC.Subject != "" {
+		if len(c.r.RBAC.Can) == 0 {
 			return c.invalid(errors.New("subject= needs can=")), nil
 		}
-		return c.can(ctx, userOrGroup(c.r.Subject, c.r.Name))
+		return c.can(ctx, userOrGroup(c.r.RBAC.Subject, c.r.Name))
 	}
 	var serviceAccount metav1.PartialObjectMetadata
 	return c.whenPresent(ctx, c.target, &serviceAccount, func() (result Result, err error) {
-		if a := (account{c.namespace, c.r.Name}); len(c.r.Can) > 0 {
+		if a := (account{c.namespace, c.r.Name}); len(c.r.RBAC.Can) > 0 {
 			result, err = c.can(ctx, a.subject())
 		} else {
 			result, err = c.bindingsWork(ctx, a)

@@ -13,20 +13,20 @@ import (
 
 // can discloses a resource's namesakes and asks for nothing on them: the subject has no reason to hold rights there.
 func (c *check) can(ctx context.Context, s subject) (Result, error) {
-	namespace := cmp.Or(c.r.In, c.namespace)
+	namespace := cmp.Or(c.r.RBAC.In, c.namespace)
 	if namespace == "*" {
 		namespace = ""
 	}
 	var resolved []resolution
 	var requests []permission
-	for _, wanted := range c.r.Can {
+	for _, wanted := range c.r.RBAC.Can {
 		named, err := c.resolveForReview(ctx, wanted)
 		if err != nil {
 			return Result{}, err
 		}
 		resolved = append(resolved, named)
 		for _, verb := range wanted.Verbs {
-			requests = append(requests, request(verb, named.Resource, wanted.Subresource, namespace, c.r.ResourceName))
+			requests = append(requests, request(verb, named.Resource, wanted.Subresource, namespace, c.r.RBAC.ResourceName))
 		}
 	}
 	if admission, err := c.admitReviews(ctx, requests); err != nil || admission.State != Ready {

@@ -12,8 +12,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
-
-	"ready.io/readygate/pkg/requires"
 )
 
 // readinessTypes are the conditions that say "it works" when True. CRDs also print ones such as Denied and Degraded.
@@ -26,8 +24,6 @@ type readinessRule struct {
 	conditions []string
 	unread     error // why the CRD could not be read
 }
-
-func hasTest(r requires.Requirement) bool { return r.Condition != "" || r.CEL != "" || r.Exists }
 
 // readyByDefault judges an object for which there is no test, and no kind of our own.
 func (c *check) readyByDefault(ctx context.Context, object *unstructured.Unstructured) (Result, error) {
@@ -84,7 +80,7 @@ func (c *check) defaultCondition(object *unstructured.Unstructured, conditionTyp
 		}
 	}
 	tested := *c
-	tested.r.Condition, tested.r.ConditionStatus = conditionType, ""
+	tested.r.Test.Condition, tested.r.Test.ConditionStatus = conditionType, ""
 	return tested.conditionHolds(object)
 }
 

@@ -94,7 +94,7 @@ func (c *check) asChild(result Result) Child {
 	if result.emptyRole {
 		r.Kind, r.Resource = requires.Object, serviceAccounts.Resource
 	}
-	r.Exists = r.Exists || result.existsOnly != ""
+	r.Test.Exists = r.Test.Exists || result.existsOnly != ""
 	return Child{Requirement: r.String(), Result: result, Idle: result.idle}
 }
 

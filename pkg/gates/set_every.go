@@ -29,7 +29,7 @@ func (c *check) everyMatch(ctx context.Context, row kind) (Result, error) {
 	c.memo = &memo{}
 	var children []Child
 	all := c.target.matching(c.r.Selector)
-	all.MetadataOnly = c.r.Exists || slices.Contains([]requires.Kind{requires.Absent, requires.ConfigMap, requires.Secret}, c.r.Kind)
+	all.MetadataOnly = c.r.Test.Exists || slices.Contains([]requires.Kind{requires.Absent, requires.ConfigMap, requires.Secret}, c.r.Kind)
 	err := c.cluster.List(ctx, all, func(item []byte) error {
 		var m match
 		if err := json.Unmarshal(item, &m); err != nil {

@@ -11,13 +11,13 @@ func (q Query) mayNeedReview(home string) bool {
 	switch {
 	case kinds[q.r.Kind].public:
 		return false
-	case q.r.CEL != "", q.r.Subject != "", q.r.Resource != "" && q.r.Name == requires.Every:
+	case q.r.Test.CEL != "", q.r.RBAC.Subject != "", q.r.Resource != "" && q.r.Name == requires.Every:
 		return true
 	case q.policy.AllowCrossNamespace:
 		return false
 	}
 	// Only discovery can tell whether a named resource is cluster-scoped, or name= is a namespace. A release may hold anything.
-	return q.r.Kind == requires.Helm || q.r.Resource != "" || q.r.ResourceName != "" || q.namespace != home || q.r.In != "" && q.r.In != home
+	return q.r.Kind == requires.Helm || q.r.Resource != "" || q.r.RBAC.ResourceName != "" || q.namespace != home || q.r.RBAC.In != "" && q.r.RBAC.In != home
 }
 
 // refusals are the reasons with which admit turns a pod away.
@@ -51,7 +51,7 @@ func (c *check) admitReviews(ctx context.Context, requests []permission) (Result
 		return ready(), nil
 	}
 	admitted := map[string]bool{}
-	if c.r.Subject == "" {
+	if c.r.RBAC.Subject == "" {
 		admitted[""], admitted[c.asker.namespace] = true, true
 	}
 	for _, p := range requests {
@@ -60,7 +60,7 @@ func (c *check) admitReviews(ctx context.Context, requests []permission) (Result
 		}
 		needed := accessReviews.ref("", "").permission("create")
 		allowed, err := c.review(ctx, c.asker.subject(), needed)
-		if err == nil && !allowed && c.r.Subject != "" && p.namespace != "" {
+		if err == nil && !allowed && c.r.RBAC.Subject != "" && p.namespace != "" {
 			needed = localAccessReviews.ref(p.namespace, "").permission("create")
 			allowed, err = c.review(ctx, c.asker.subject(), needed)
 		}
@@ -75,10 +75,10 @@ func (c *check) admitReviews(ctx context.Context, requests []permission) (Result
 // neededRights are what the pod's account must be allowed to do by itself, if anything. For subject=, see admitReviews.
 func (c *check) neededRights() (needed []permission) {
 	home := c.asker.namespace
-	outside := c.target.namespace != home || c.r.In != "" && c.r.In != home
+	outside := c.target.namespace != home || c.r.RBAC.In != "" && c.r.RBAC.In != home
 	switch {
-	case c.asker == account{}, c.r.Subject != "":
-	case c.r.CEL == "" && !c.listsSecrets() && (!outside || c.policy.AllowCrossNamespace):
+	case c.asker == account{}, c.r.RBAC.Subject != "":
+	case c.r.Test.CEL == "" && !c.listsSecrets() && (!outside || c.policy.AllowCrossNamespace):
 	case c.target.resource == serviceAccounts && c.r.Resource == "":
 		needed = append(needed, accessReviews.ref("", "").permission("create"))
 	case c.r.Kind == requires.Namespace:
@@ -100,11 +100,11 @@ func (c *check) listsSecrets() bool {
 
 func (c *check) refusal(needed permission) Result {
 	grant := needed.grantTo(c.asker)
-	if c.r.Subject != "" {
-		return waiting("ReviewNotAllowed", "this asks what a %s may do, and account %s may not %s", c.r.Subject, c.asker, needed).
+	if c.r.RBAC.Subject != "" {
+		return waiting("ReviewNotAllowed", "this asks what a %s may do, and account %s may not %s", c.r.RBAC.Subject, c.asker, needed).
 			withHint("Grant it: %s", grant)
 	}
-	if c.r.CEL != "" {
+	if c.r.Test.CEL != "" {
 		return waiting(reasonReadNotAllowed, "cel= reads the object, and account %s may not %s", c.asker, needed).
 			withHint("Grant it: %s", grant)
 	}

@@ -57,7 +57,7 @@ func (c *check) webhook(ctx context.Context) (Result, error) {
 // matchingHooks returns configurations cut down to the hooks that the name means.
 func (c *check) matchingHooks(ctx context.Context) ([]*configuration, error) {
 	resources := []Resource{mutatingWebhooks, validatingWebhooks}
-	switch c.r.WebhookType {
+	switch c.r.Webhook.Type {
 	case "mutating":
 		resources = resources[:1]
 	case "validating":
@@ -83,8 +83,8 @@ func (c *check) matchingHooks(ctx context.Context) ([]*configuration, error) {
 func (c *check) hooksWork(ctx context.Context, matches []*configuration) (Result, error) {
 	if len(matches) == 0 {
 		what := "webhook"
-		if c.r.WebhookType != "" {
-			what = c.r.WebhookType + " webhook"
+		if c.r.Webhook.Type != "" {
+			what = c.r.Webhook.Type + " webhook"
 		}
 		return suggest(waiting(reasonNotFound, "no %s or configuration has this name", what).
 			withHint("Install it, or check the name with: kubectl get mutatingwebhookconfigurations,validatingwebhookconfigurations"), c.r.Name, c.hookNames(ctx)), nil
@@ -100,7 +100,7 @@ func (c *check) hooksWork(ctx context.Context, matches []*configuration) (Result
 			parts = append(parts, noRules(config.ref().String()))
 		}
 		parts = append(parts, ready(config.UID))
-		if c.r.RefuseIfMissed {
+		if c.r.Webhook.RefuseIfMissed {
 			parts = append(parts, c.isLoaded(config))
 		}
 		for _, h := range config.Hooks {

@@ -36,7 +36,7 @@ func (c *check) serverWorks(ctx context.Context, config admissionv1.WebhookClien
 	missing := waiting("CABundleMissing", "caBundle is empty").
 		withHint("The operator or cert-manager's cainjector has yet to fill it in; see its log.")
 	// With no caBundle the API server uses public roots, which only a handshake can try.
-	publicRoots := len(config.CABundle) == 0 && (config.Service == nil || !c.r.EndpointsOnly)
+	publicRoots := len(config.CABundle) == 0 && (config.Service == nil || !c.r.Webhook.EndpointsOnly)
 	switch {
 	case publicRoots:
 	case len(bytes.TrimSpace(config.CABundle)) == 0: // charts ship "\n" as a placeholder
@@ -100,7 +100,7 @@ func (c *check) serviceAnswers(ctx context.Context, config admissionv1.WebhookCl
 	case service.Spec.Type == corev1.ServiceTypeExternalName:
 		s.front = Endpoint{Address: net.JoinHostPort(service.Spec.ExternalName, port)}
 		return c.hostAnswers(ctx, config, named, s)
-	case service.Spec.ClusterIP == corev1.ClusterIPNone && !c.r.EndpointsOnly:
+	case service.Spec.ClusterIP == corev1.ClusterIPNone && !c.r.Webhook.EndpointsOnly:
 		return waiting("HeadlessService", "%s is headless, and by default the API server calls a webhook at its cluster IP", r).
 			withHint("Give it a cluster IP.%s", orSkipHandshake("the API server has --enable-aggregator-routing")), nil
 	}
@@ -115,15 +115,15 @@ func (c *check) serviceAnswers(ctx context.Context, config admissionv1.WebhookCl
 	if countServing(backends) == 0 {
 		return c.withCauseBehind(ctx, noEndpoints(r, backends), &service), nil
 	}
-	if call := longestIgnoredCall(named); c.r.RefuseIfMissed && !c.readyFor(ctx, &service, backends, 1, call) {
+	if call := longestIgnoredCall(named); c.r.Webhook.RefuseIfMissed && !c.readyFor(ctx, &service, backends, 1, call) {
 		return waiting(reasonRoutePending, "%s has had a ready endpoint for less than the hook's time-out of %s, so a call to its last one may just have been given up", r, call).
 			withHint("This passes by itself."), nil
 	}
 	route := ready()
-	if !c.r.HandshakeOnly {
+	if !c.r.Webhook.HandshakeOnly {
 		route = c.routesExist(ctx, &service, backends, 1) // before the handshakes, so that the delay runs while they fail
 	}
-	if c.r.EndpointsOnly {
+	if c.r.Webhook.EndpointsOnly {
 		return AllOf(ready(service.UID), route), nil
 	}
 	s.front = Endpoint{Address: net.JoinHostPort(service.Spec.ClusterIP, port), Namespace: r.namespace, Service: r.name}

@@ -37,7 +37,7 @@ type trial struct {
 // Only a person or a script does this: the injector may create nothing.
 func (c *check) tryServer(ctx context.Context, config admissionv1.WebhookClientConfig, named []hook) (trial, error) {
 	runner, ok := c.cluster.(dryRunner)
-	if !ok || c.forPod || c.r.HandshakeOnly || c.r.EndpointsOnly {
+	if !ok || c.forPod || c.r.Webhook.HandshakeOnly || c.r.Webhook.EndpointsOnly {
 		return trial{}, nil
 	}
 	others := c.otherHooks(ctx, config, named)

@@ -36,7 +36,7 @@ func blocksGate(requirements []requires.Requirement, namespace string, pod *core
 func awaitsOwnClaim(requirements []requires.Requirement, pod *corev1.PodSpec) bool {
 	return slices.ContainsFunc(pod.Volumes, func(v corev1.Volume) bool {
 		return v.PersistentVolumeClaim != nil && slices.ContainsFunc(requirements, func(r requires.Requirement) bool {
-			return r.Kind == requires.Object && !r.Exists && r.Name == v.PersistentVolumeClaim.ClaimName
+			return r.Kind == requires.Object && !r.Test.Exists && r.Name == v.PersistentVolumeClaim.ClaimName
 		})
 	})
 }

@@ -9,7 +9,7 @@ var (
 	commandTarget = target{usage: `"COMMAND"`, literal: true, parse: parseCommand, format: formatCommand}
 
 	attemptTimeoutOption = option{name: "attempt-timeout", usage: "DURATION", set: setAttemptTimeout,
-		format: func(r *Requirement) []string { return when(r.AttemptTimeout > 0, r.AttemptTimeout.String()) }}
+		format: func(r *Requirement) []string { return when(r.Exec.AttemptTimeout > 0, r.Exec.AttemptTimeout.String()) }}
 )
 
 const errUnquotedCommand = problem(`a command with arguments needs quotes, as in exec:"airflow db check-migrations"`)
@@ -35,12 +35,12 @@ func parseCommand(r *Requirement, text string) error {
 			}
 			word.WriteString(bare)
 		}
-		r.Command = append(r.Command, word.String())
+		r.Exec.Command = append(r.Exec.Command, word.String())
 	}
-	if len(r.Command) == 0 || strings.TrimFunc(r.Command[0], isSpace) == "" {
+	if len(r.Exec.Command) == 0 || strings.TrimFunc(r.Exec.Command[0], isSpace) == "" {
 		return problem(`exec: has no command; write exec:"COMMAND"`)
 	}
-	if program := r.Command[0]; strings.Contains(program, "=") && !strings.HasPrefix(program, "/") {
+	if program := r.Exec.Command[0]; strings.Contains(program, "=") && !strings.HasPrefix(program, "/") {
 		return problem("no shell runs the command, so it cannot start with NAME=VALUE; set the variable on the app's container")
 	}
 	return nil
@@ -54,8 +54,8 @@ func needsShell(bare string) bool {
 }
 
 func formatCommand(r Requirement) string {
-	words := make([]string, len(r.Command))
-	for i, word := range r.Command {
+	words := make([]string, len(r.Exec.Command))
+	for i, word := range r.Exec.Command {
 		words[i] = word
 		if !only(withStandIns(word), alphanumeric+"-_./:=,@+%") || strings.Contains(word, "$$") {
 			words[i] = quoteWord(word)
@@ -70,7 +70,7 @@ func quoteWord(word string) string {
 }
 
 func setAttemptTimeout(r *Requirement, value string) (err error) {
-	if r.AttemptTimeout, err = ParseDuration(value); err == nil && r.AttemptTimeout == 0 {
+	if r.Exec.AttemptTimeout, err = ParseDuration(value); err == nil && r.Exec.AttemptTimeout == 0 {
 		return problem("an attempt must have some time; give a duration such as 2m")
 	}
 	return err

@@ -15,13 +15,13 @@ const (
 )
 
 var (
-	userOption      = textOption("user", "NAME", func(r *Requirement) *string { return &r.User }, checkNotAShellVariable)
-	passwordOption  = textOption("password", "$(VARIABLE)", func(r *Requirement) *string { return &r.Password }, checkNotAShellVariable)
-	caOption        = pathOption("ca", func(r *Requirement) *string { return &r.CAFile })
-	certOption      = pathOption("cert", func(r *Requirement) *string { return &r.CertFile })
-	keyFileOption   = pathOption("key", func(r *Requirement) *string { return &r.KeyFile })
-	tlsOption       = toggle("tls", func(r *Requirement) *bool { return &r.TLS }, "true", "false")
-	saslOption      = choice("sasl", func(r *Requirement) *string { return &r.SASL }, "", "plain", "scram-sha-256", "scram-sha-512")
+	userOption      = textOption("user", "NAME", func(r *Requirement) *string { return &r.Login.User }, checkNotAShellVariable)
+	passwordOption  = textOption("password", "$(VARIABLE)", func(r *Requirement) *string { return &r.Login.Password }, checkNotAShellVariable)
+	caOption        = pathOption("ca", func(r *Requirement) *string { return &r.TLS.CAFile })
+	certOption      = pathOption("cert", func(r *Requirement) *string { return &r.TLS.CertFile })
+	keyFileOption   = pathOption("key", func(r *Requirement) *string { return &r.TLS.KeyFile })
+	tlsOption       = toggle("tls", func(r *Requirement) *bool { return &r.TLS.Enabled }, "true", "false")
+	saslOption      = choice("sasl", func(r *Requirement) *string { return &r.Server.SASL }, "", "plain", "scram-sha-256", "scram-sha-512")
 	containerOption = option{name: "container", usage: "NAME",
 		set: func(r *Requirement, value string) error {
 			r.Container = value
@@ -78,7 +78,7 @@ func checkNotAShellVariable(value string) error {
 }
 
 func checkClientCertificate(r Requirement) error {
-	if r.KeyFile != "" && r.CertFile == "" {
+	if r.TLS.KeyFile != "" && r.TLS.CertFile == "" {
 		return problem("key= is the key of a client certificate; add cert=PATH")
 	}
 	return nil
@@ -86,14 +86,14 @@ func checkClientCertificate(r Requirement) error {
 
 // withoutSecrets hides what is written out in the options and the parameters. sanitize.Redact sees to the URL's user part.
 func (r Requirement) withoutSecrets() Requirement {
-	if r.Password != "" && !variable.Is(r.Password) {
-		r.Password = hidden
+	if r.Login.Password != "" && !variable.Is(r.Login.Password) {
+		r.Login.Password = hidden
 	}
-	r.Headers = slices.Clone(r.Headers)
-	for i, header := range r.Headers {
+	r.HTTP.Headers = slices.Clone(r.HTTP.Headers)
+	for i, header := range r.HTTP.Headers {
 		name, value, _ := strings.Cut(header, ": ")
 		if !variable.In(value) && !slices.Contains([]string{"host", "accept", "content-type"}, strings.ToLower(name)) {
-			r.Headers[i] = name + ": " + hidden
+			r.HTTP.Headers[i] = name + ": " + hidden
 		}
 	}
 	if r.NeedsDriver() {

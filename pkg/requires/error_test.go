@@ -51,6 +51,7 @@ func TestErrorsGivePositionAndFix(t *testing.T) {
 		"service:db min=^all":                       "only pod: takes min=all",
 		"service:db port=^70000":                    "from 1 to 65535",
 		"cert:a ^min=1":                             "it takes once=",
+		"helm:a version=^1.*":                       "is not one version",
 		"crd:^istio.io/v1/Gateway":                  `did you mean "crd:Gateway.istio.io/v1"?`,
 		"crd:^a/":                                   "the version is empty",
 		"apiservice:^metrics.k8s.io/v1":             `did you mean "apiservice:v1.metrics.k8s.io"?`,

@@ -80,7 +80,7 @@ var kinds = withOnce([]kind{
 		options: options{conditionOption, celOption, existsOption, generationOption, selectorOption, inOption, minMatchesOption, onFailureOption}},
 	{name: Absent, target: orEvery(objectTarget), options: options{selectorOption, inOption}},
 	{name: Namespace, aliases: []string{"namespaces", "ns"}, target: namespaceTarget, options: options{setFailureOption}, isSet: true},
-	{name: Helm, target: releaseTarget, options: options{setFailureOption}, isSet: true},
+	{name: Helm, target: releaseTarget, options: options{versionOption, setFailureOption}, isSet: true},
 	{name: Manifest, target: pathTarget, options: options{recursiveOption, kustomizeOption, setFailureOption}, check: checkManifest, isSet: true, commandLineOnly: true},
 	{name: TCP, target: tcpTarget, options: options{containerOption}, inPod: true},
 	{name: DNS, target: dnsTarget, options: options{containerOption}, inPod: true},
@@ -155,12 +155,12 @@ func kindNamed(word string) *kind {
 
 func checkRBAC(r Requirement) error {
 	switch {
-	case len(r.Can) > 0:
-	case r.Subject != "":
-		return problem("say what the " + r.Subject + " must be allowed; add can=VERBS:RESOURCE")
-	case r.ResourceName != "":
+	case len(r.RBAC.Can) > 0:
+	case r.RBAC.Subject != "":
+		return problem("say what the " + r.RBAC.Subject + " must be allowed; add can=VERBS:RESOURCE")
+	case r.RBAC.ResourceName != "":
 		return problem("name= says which object can= is about; add can=VERBS:RESOURCE")
-	case r.In != "":
+	case r.RBAC.In != "":
 		return problem("in= says where can= must be allowed; add can=VERBS:RESOURCE, or write rbac:NAMESPACE/" + r.Name + " for an account elsewhere")
 	}
 	return nil
@@ -196,7 +196,7 @@ func checkPod(r Requirement) error {
 func checkObject(r Requirement) error {
 	const choices = `condition=TYPE[=STATUS], cel="EXPRESSION" or exists=true`
 	tests := 0
-	for _, given := range []bool{r.Condition != "", r.CEL != "", r.Exists} {
+	for _, given := range []bool{r.Test.Condition != "", r.Test.CEL != "", r.Test.Exists} {
 		if given {
 			tests++
 		}

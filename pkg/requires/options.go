@@ -36,9 +36,9 @@ var (
 	canOption = option{name: "can", usage: "VERBS:RESOURCE[.GROUP][/SUBRESOURCE]", shape: permission, repeatable: true,
 		set: setCan, format: formatCan}
 	scopeOption = option{name: "in", usage: "NAMESPACE|*", set: setScope,
-		format: func(r *Requirement) []string { return when(r.In != "", r.In) }}
+		format: func(r *Requirement) []string { return when(r.RBAC.In != "", r.RBAC.In) }}
 	nameOption = option{name: "name", usage: "NAME", set: setResourceName,
-		format: func(r *Requirement) []string { return when(r.ResourceName != "", quoteName(r.ResourceName)) }}
+		format: func(r *Requirement) []string { return when(r.RBAC.ResourceName != "", quoteName(r.RBAC.ResourceName)) }}
 	inOption = option{name: "in", usage: "NAMESPACE|*", set: setIn,
 		format: func(r *Requirement) []string {
 			return when((r.Selector != "" || r.Name == Every) && r.Namespace != "", r.Namespace)
@@ -51,23 +51,23 @@ var (
 		format: func(r *Requirement) []string { return when(len(r.Keys) > 0, strings.Join(r.Keys, ",")) }}
 	conditionOption = option{name: "condition", usage: "TYPE[=STATUS]", set: setCondition, format: formatCondition}
 	celOption       = option{name: "cel", usage: `"EXPRESSION"`, shape: freeText, set: setCEL,
-		format: func(r *Requirement) []string { return when(r.CEL != "", quote(r.CEL)) }}
+		format: func(r *Requirement) []string { return when(r.Test.CEL != "", quote(r.Test.CEL)) }}
 	existsOption = option{name: "exists", usage: "true", set: setExists,
-		format: func(r *Requirement) []string { return when(r.Exists, "true") }}
+		format: func(r *Requirement) []string { return when(r.Test.Exists, "true") }}
 	statusOption   = option{name: "status", usage: "CODE[,CODE]", shape: commaList, repeatable: true, set: setStatus, format: formatStatus}
 	containsOption = option{name: "contains", usage: `"TEXT"`, shape: freeText, set: setContains,
-		format: func(r *Requirement) []string { return when(r.Contains != "", quoteIfNeeded(r.Contains)) }}
+		format: func(r *Requirement) []string { return when(r.HTTP.Contains != "", quoteIfNeeded(r.HTTP.Contains)) }}
 
-	typeOption       = choice("type", func(r *Requirement) *string { return &r.WebhookType }, "", "mutating", "validating")
-	subjectOption    = choice("subject", func(r *Requirement) *string { return &r.Subject }, "", "user", "group")
+	typeOption       = choice("type", func(r *Requirement) *string { return &r.Webhook.Type }, "", "mutating", "validating")
+	subjectOption    = choice("subject", func(r *Requirement) *string { return &r.RBAC.Subject }, "", "user", "group")
 	onFailureOption  = choice("on-failure", func(r *Requirement) *string { return &r.OnFailure }, "wait", "wait", "fail", "start")
 	probeOption      = option{name: "probe", usage: "endpoints|handshake", set: setProbe, format: formatProbe}
 	nodeOption       = toggle("node", func(r *Requirement) *bool { return &r.SameNode }, "same")
-	generationOption = toggle("generation", func(r *Requirement) *bool { return &r.IgnoreGeneration }, "ignore")
+	generationOption = toggle("generation", func(r *Requirement) *bool { return &r.Test.IgnoreGeneration }, "ignore")
 	onceOption       = alsoLabel(toggle("once", func(r *Requirement) *bool { return &r.Once }, "true", "false"))
 	imageOption      = alsoLabel(toggle("image", func(r *Requirement) *bool { return &r.SameImage }, "same"))
-	onMissedOption   = toggle("on-missed", func(r *Requirement) *bool { return &r.RefuseIfMissed }, "refuse", "warn")
-	insecureOption   = toggle("insecure", func(r *Requirement) *bool { return &r.Insecure }, "true", "false")
+	onMissedOption   = toggle("on-missed", func(r *Requirement) *bool { return &r.Webhook.RefuseIfMissed }, "refuse", "warn")
+	insecureOption   = toggle("insecure", func(r *Requirement) *bool { return &r.TLS.Insecure }, "true", "false")
 )
 
 // alsoLabel is for an option whose name, after a comma, was part of a selector or of free text in the first release.
@@ -128,19 +128,19 @@ func items(value string) []string {
 
 func setProbe(r *Requirement, value string) error {
 	word, err := oneOf(value, "endpoints", "handshake")
-	r.EndpointsOnly, r.HandshakeOnly = word == "endpoints", word == "handshake"
+	r.Webhook.EndpointsOnly, r.Webhook.HandshakeOnly = word == "endpoints", word == "handshake"
 	return err
 }
 
 func formatProbe(r *Requirement) []string {
-	if r.HandshakeOnly {
+	if r.Webhook.HandshakeOnly {
 		return []string{"handshake"}
 	}
-	return when(r.EndpointsOnly, "endpoints")
+	return when(r.Webhook.EndpointsOnly, "endpoints")
 }
 
 func setScope(r *Requirement, value string) error {
-	r.In = value
+	r.RBAC.In = value
 	if value == "*" {
 		return nil
 	}
@@ -218,22 +218,22 @@ func setCondition(r *Requirement, value string) (err error) {
 	if !only(name, alphanumeric+"-_./") {
 		return problem(echo(name) + " is not a condition's type; write condition=Ready or condition=Degraded=False")
 	}
-	r.Condition, r.ConditionStatus = name, "True"
+	r.Test.Condition, r.Test.ConditionStatus = name, "True"
 	if hasStatus {
-		r.ConditionStatus, err = oneOf(status, "True", "False", "Unknown")
+		r.Test.ConditionStatus, err = oneOf(status, "True", "False", "Unknown")
 	}
 	return err
 }
 
 func formatCondition(r *Requirement) []string {
-	if cmp.Or(r.ConditionStatus, "True") != "True" {
-		return []string{r.Condition + "=" + r.ConditionStatus}
+	if cmp.Or(r.Test.ConditionStatus, "True") != "True" {
+		return []string{r.Test.Condition + "=" + r.Test.ConditionStatus}
 	}
-	return when(r.Condition != "", r.Condition)
+	return when(r.Test.Condition != "", r.Test.Condition)
 }
 
 func setCEL(r *Requirement, value string) error {
-	r.CEL = value
+	r.Test.CEL = value
 	return nil
 }
 
@@ -242,7 +242,7 @@ func setExists(r *Requirement, value string) error {
 		return problem("it can only be true" + didYouMean("absent:"+formatObject(*r)))
 	}
 	_, err := oneOf(value, "true")
-	r.Exists = true
+	r.Test.Exists = true
 	return err
 }
 
@@ -252,14 +252,14 @@ func setStatus(r *Requirement, value string) error {
 		if err != nil || code < 200 || code > 599 {
 			return problem(echo(item) + " is not a status code from 200 to 599; list codes with commas, or leave status= out to accept any 2xx")
 		}
-		r.Status = appendNew(r.Status, code)
+		r.HTTP.Status = appendNew(r.HTTP.Status, code)
 	}
 	return nil
 }
 
 func formatStatus(r *Requirement) []string {
-	codes := make([]string, len(r.Status))
-	for i, code := range r.Status {
+	codes := make([]string, len(r.HTTP.Status))
+	for i, code := range r.HTTP.Status {
 		codes[i] = strconv.Itoa(code)
 	}
 	return when(len(codes) > 0, strings.Join(codes, ","))
@@ -269,6 +269,6 @@ func setContains(r *Requirement, value string) error {
 	if len(value) > maxContains {
 		return problem("the text is longer than " + strconv.Itoa(maxContains) + " bytes")
 	}
-	r.Contains = value
+	r.HTTP.Contains = value
 	return nil
 }

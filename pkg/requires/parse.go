@@ -154,7 +154,7 @@ func (p *parser) requirement(s *scanner, afterSeparator bool) *Error {
 	if err := p.add(k, r); err != nil {
 		return errorAt(start, err)
 	}
-	if !slices.Equal(r.withoutSecrets().Headers, r.Headers) || r.withoutSecrets().Password != r.Password {
+	if !slices.Equal(r.withoutSecrets().HTTP.Headers, r.HTTP.Headers) || r.withoutSecrets().Login.Password != r.Login.Password {
 		p.secretOn = s.position().line
 	}
 	if warning != nil {
@@ -238,7 +238,7 @@ func (k *kind) readOptions(s *scanner, r *Requirement) *Error {
 			return nil
 		}
 		o := k.options.named(name)
-		if o == nil && r.Password != "" && !variable.Is(r.Password) {
+		if o == nil && r.Login.Password != "" && !variable.Is(r.Login.Password) {
 			return errorAt(start, errAfterSecret)
 		}
 		if o == nil {
@@ -268,7 +268,7 @@ func (k *kind) readOption(s *scanner, o *option, r *Requirement) *Error {
 	}
 	err := o.set(r, value)
 	if err == nil {
-		err = checkNoVerbIsAKind(r.Can)
+		err = checkNoVerbIsAKind(r.RBAC.Can)
 	}
 	if err != nil {
 		return errorAt(start, problem(o.name+"=: "+err.Error()))

@@ -38,8 +38,8 @@ func setCan(r *Requirement, value string) error {
 	if hasSubresource && !only(p.Subresource, allowed) {
 		return problem(echo(p.Subresource) + " is not a subresource; write RESOURCE.GROUP/SUBRESOURCE, as in deployments.apps/scale")
 	}
-	if !slices.ContainsFunc(r.Can, func(other Permission) bool { return formatPermission(other) == formatPermission(p) }) {
-		r.Can = append(r.Can, p)
+	if !slices.ContainsFunc(r.RBAC.Can, func(other Permission) bool { return formatPermission(other) == formatPermission(p) }) {
+		r.RBAC.Can = append(r.RBAC.Can, p)
 	}
 	return nil
 }
@@ -79,8 +79,8 @@ func formatPermission(p Permission) string {
 }
 
 func formatCan(r *Requirement) []string {
-	values := make([]string, len(r.Can))
-	for i, p := range r.Can {
+	values := make([]string, len(r.RBAC.Can))
+	for i, p := range r.RBAC.Can {
 		values[i] = formatPermission(p)
 	}
 	return values

@@ -81,11 +81,11 @@ func TestAnyTextCanBeAValue(t *testing.T) {
 	for range 5000 {
 		text := randomText(random, 6) + "x" + randomText(random, 6)
 		want := []req{
-			{Kind: requires.Object, Resource: "a", Name: "b", CEL: text},
-			{Kind: requires.RBAC, Subject: "user", Name: strings.ReplaceAll(text, "$", ""), ResourceName: text,
-				Can: []requires.Permission{{Verbs: []string{"get"}, Resource: "a"}}},
-			{Kind: requires.HTTP, Address: "http://web", Contains: text, Insecure: true},
-			{Kind: requires.Exec, Command: []string{"check", text}},
+			{Kind: requires.Object, Resource: "a", Name: "b", Test: requires.Test{CEL: text}},
+			{Kind: requires.RBAC, Name: strings.ReplaceAll(text, "$", ""), RBAC: requires.RBACOptions{Subject: "user", ResourceName: text,
+				Can: []requires.Permission{{Verbs: []string{"get"}, Resource: "a"}}}},
+			{Kind: requires.HTTP, Address: "http://web", HTTP: requires.HTTPOptions{Contains: text}, TLS: requires.TLSOptions{Insecure: true}},
+			{Kind: requires.Exec, Exec: requires.ExecOptions{Command: []string{"check", text}}},
 		}
 		got, err := requires.Parse(strings.ReplaceAll(spell(want), "\n", ","))
 		require.NoError(t, err, "%q", text)

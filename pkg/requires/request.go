@@ -11,14 +11,16 @@ import (
 
 // The options that say what to ask a server, and what it must answer.
 var (
-	methodOption  = choice("method", func(r *Requirement) *string { return &r.Method }, "", "GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
-	bodyOption    = textOption("body", `"TEXT"`, func(r *Requirement) *string { return &r.Body }, anyText)
-	matchesOption = textOption("matches", `"EXPRESSION"`, func(r *Requirement) *string { return &r.Matches }, checkRegexp)
-	queryOption   = textOption("query", `"SQL"`, func(r *Requirement) *string { return &r.Query }, anyText)
-	roleOption    = toggle("role", func(r *Requirement) *bool { return &r.Primary }, "primary", "any")
+	methodOption  = choice("method", func(r *Requirement) *string { return &r.HTTP.Method }, "", "GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
+	bodyOption    = textOption("body", `"TEXT"`, func(r *Requirement) *string { return &r.HTTP.Body }, anyText)
+	matchesOption = textOption("matches", `"EXPRESSION"`, func(r *Requirement) *string { return &r.HTTP.Matches }, checkRegexp)
+	queryOption   = textOption("query", `"SQL"`, func(r *Requirement) *string { return &r.Server.Query }, anyText)
+	roleOption    = toggle("role", func(r *Requirement) *bool { return &r.Server.Primary }, "primary", "any")
 	headerOption  = option{name: "header", usage: `"NAME: VALUE"`, shape: freeText, repeatable: true, set: setHeader, format: formatHeaders}
 	topicOption   = option{name: "topic", usage: "NAME[,NAME]", shape: commaList, repeatable: true, set: setTopics,
-		format: func(r *Requirement) []string { return when(len(r.Topics) > 0, strings.Join(r.Topics, ",")) }}
+		format: func(r *Requirement) []string {
+			return when(len(r.Server.Topics) > 0, strings.Join(r.Server.Topics, ","))
+		}}
 
 	httpOptions = append(options{statusOption, containsOption, insecureOption}, mayBeText(
 		methodOption, bodyOption, headerOption, matchesOption, userOption, passwordOption, caOption, certOption, keyFileOption, containerOption)...)
@@ -62,12 +64,12 @@ func setHeader(r *Requirement, value string) error {
 	if content = strings.TrimFunc(content, isSpace); !only(name, alphanumeric+"-_.") || content == "" {
 		return problem(`write header="NAME: VALUE", in quotes`)
 	}
-	r.Headers = appendNew(r.Headers, name+": "+content)
+	r.HTTP.Headers = appendNew(r.HTTP.Headers, name+": "+content)
 	return checkNotAShellVariable(content)
 }
 
 func formatHeaders(r *Requirement) []string {
-	quoted := slices.Clone(r.Headers)
+	quoted := slices.Clone(r.HTTP.Headers)
 	for i := range quoted {
 		quoted[i] = quote(quoted[i])
 	}
@@ -79,13 +81,13 @@ func setTopics(r *Requirement, value string) error {
 		if !only(withStandIns(topic), alphanumeric+"-_.") || topic == "-" {
 			return problem(echo(topic) + ` is not a topic; a topic has only letters, digits, "-", "_" and "."`)
 		}
-		r.Topics = appendNew(r.Topics, topic)
+		r.Server.Topics = appendNew(r.Server.Topics, topic)
 	}
 	return nil
 }
 
 func checkHTTP(r Requirement) error {
-	if r.Method == "HEAD" && r.Contains+r.Matches != "" {
+	if r.HTTP.Method == "HEAD" && r.HTTP.Contains+r.HTTP.Matches != "" {
 		return problem("the answer to HEAD has no body to search; leave method= out")
 	}
 	return checkClientCertificate(r)

@@ -28,21 +28,10 @@ type Requirement struct {
 	Selector string
 	// Resource is the RESOURCE[.GROUP] of object: and absent:.
 	Resource string
-	// Version is the version that a CRD must serve.
+	// Version is the version that a CRD must serve, or the chart or app version of a Helm release.
 	Version string
 	// Address is HOST:PORT for tcp:, and otherwise the whole URL, or KIND:$(VARIABLE).
 	Address string
-
-	// Can lists what an account must be allowed, and In where: "" (its own namespace), a namespace or "*".
-	Can []Permission
-	In  string
-
-	// WebhookType is "", "mutating" or "validating".
-	WebhookType string
-	// EndpointsOnly is probe=endpoints.
-	EndpointsOnly bool
-	// HandshakeOnly is probe=handshake.
-	HandshakeOnly bool
 
 	// Min is zero when unset. All is min=all.
 	Min int
@@ -55,56 +44,97 @@ type Requirement struct {
 	OnFailure string
 	// Keys must be non-empty in a ConfigMap or Secret.
 	Keys []string
-
-	// An object: has at most one of Condition (with ConditionStatus, "True" by default), CEL and Exists.
-	Condition       string
-	ConditionStatus string
-	CEL             string
-	Exists          bool
-
-	// Status lists the HTTP status codes that pass; empty means any 2xx.
-	Status   []int
-	Contains string
-	Insecure bool
-
-	// IgnoreGeneration is the generation=ignore of object:.
-	IgnoreGeneration bool
-	// Subject is "user" or "group" if that is what the Name of an rbac: is, and "" for an account.
-	Subject string
-	// ResourceName is the name= of an rbac:, the one object that Can is about.
-	ResourceName string
-
 	// Container is the app container whose variables, files or image a check uses; empty means the default one.
 	Container string
-	// User and Password take the place of those in the URL.
-	User, Password string
-	// TLS is tls=true. The files are PEM, and KeyFile is empty if CertFile holds the key too.
-	TLS                       bool
-	CAFile, CertFile, KeyFile string
+	// Once is once=true, and SameImage is image=same.
+	Once, SameImage bool
 
-	// Method is empty for GET, or for POST if there is a Body. Each of Headers is "NAME: VALUE".
+	RBAC     RBACOptions
+	Webhook  WebhookOptions
+	Test     Test
+	HTTP     HTTPOptions
+	Login    Login
+	TLS      TLSOptions
+	Server   ServerOptions
+	Exec     ExecOptions
+	Manifest ManifestOptions
+}
+
+// RBACOptions are the options of rbac:.
+type RBACOptions struct {
+	// Can lists what an account must be allowed, and In where: "" (its own namespace), a namespace or "*".
+	Can []Permission
+	In  string
+	// Subject is "user" or "group" if that is what the requirement's Name is, and "" for an account.
+	Subject string
+	// ResourceName is name=, the one object that Can is about.
+	ResourceName string
+}
+
+// WebhookOptions are the options of webhook:, and the probe= of crd:.
+type WebhookOptions struct {
+	// Type is "", "mutating" or "validating".
+	Type string
+	// EndpointsOnly is probe=endpoints, HandshakeOnly is probe=handshake, and RefuseIfMissed is on-missed=refuse.
+	EndpointsOnly, HandshakeOnly, RefuseIfMissed bool
+}
+
+// Test is what object: asks of its target: at most one of Condition, CEL and Exists.
+type Test struct {
+	// ConditionStatus is "True" unless the requirement says otherwise.
+	Condition, ConditionStatus string
+	CEL                        string
+	Exists                     bool
+	// IgnoreGeneration is generation=ignore.
+	IgnoreGeneration bool
+}
+
+// IsSet reports whether the requirement has a condition=, cel= or exists=.
+func (t Test) IsSet() bool { return t.Condition != "" || t.CEL != "" || t.Exists }
+
+// HTTPOptions say what to ask a web server, and what it must answer.
+type HTTPOptions struct {
+	// Method is empty for GET, or for POST if there is a Body.
 	Method, Body string
-	Headers      []string
-	// Matches is a regular expression for the answer's body.
-	Matches string
+	// Each of Headers is "NAME: VALUE". gRPC sends them as metadata.
+	Headers []string
+	// Status lists the status codes that pass; empty means any 2xx.
+	Status []int
+	// Contains is text, and Matches a regular expression, for the answer's body.
+	Contains, Matches string
+}
 
+// Login takes the place of the user and password in a URL.
+type Login struct{ User, Password string }
+
+// TLSOptions say how to secure a connection.
+type TLSOptions struct {
+	// Enabled is tls=true, and Insecure is insecure=true.
+	Enabled, Insecure bool
+	// The files are PEM. KeyFile is empty if CertFile holds the key too.
+	CAFile, CertFile, KeyFile string
+}
+
+// ServerOptions say what to ask a database or broker.
+type ServerOptions struct {
 	// Query is SQL. Primary is role=primary.
 	Query   string
 	Primary bool
 	// Topics and SASL, the mechanism, are Kafka's.
 	Topics []string
 	SASL   string
-
-	// Command is the program and the arguments of exec:. AttemptTimeout is zero when unset.
-	Command        []string
-	AttemptTimeout time.Duration
-
-	// Recursive and Kustomize are the -R and -k of a manifest:.
-	Recursive, Kustomize bool
-
-	// Once is once=true, SameImage is image=same, and RefuseIfMissed is on-missed=refuse.
-	Once, SameImage, RefuseIfMissed bool
 }
+
+// ExecOptions describe an exec:.
+type ExecOptions struct {
+	// Command is the program and its arguments.
+	Command []string
+	// AttemptTimeout is zero when unset.
+	AttemptTimeout time.Duration
+}
+
+// ManifestOptions are the -R and -k of a manifest:.
+type ManifestOptions struct{ Recursive, Kustomize bool }
 
 // String returns the canonical spelling, on one line, which parses back to r.
 // It includes a URL's password: show Redacted to people.

@@ -27,11 +27,13 @@ var (
 			return when(r.Name == Every && r.Selector != "", formatSelector(r.Selector))
 		}}
 	minMatchesOption = option{name: "min", usage: "NUMBER", textAfterComma: true, set: setMinMatches, format: formatMin}
+	versionOption    = option{name: "version", usage: "VERSION", set: setVersion,
+		format: func(r *Requirement) []string { return when(r.Version != "", r.Version) }}
 
 	// A set gives up by default.
 	setFailureOption = choice("on-failure", func(r *Requirement) *string { return &r.OnFailure }, "fail", "wait", "fail", "start")
-	recursiveOption  = toggle("recursive", func(r *Requirement) *bool { return &r.Recursive }, "true", "false")
-	kustomizeOption  = toggle("kustomize", func(r *Requirement) *bool { return &r.Kustomize }, "true", "false")
+	recursiveOption  = toggle("recursive", func(r *Requirement) *bool { return &r.Manifest.Recursive }, "true", "false")
+	kustomizeOption  = toggle("kustomize", func(r *Requirement) *bool { return &r.Manifest.Kustomize }, "true", "false")
 )
 
 // orEvery lets * stand in for a target's name.
@@ -82,8 +84,16 @@ func setMinMatches(r *Requirement, value string) error {
 	return setMin(r, value)
 }
 
+func setVersion(r *Requirement, value string) error {
+	if !only(value, alphanumeric+"-_.+") || strings.IndexAny(value, alphanumeric) != 0 || len(value) > maxName {
+		return problem(echo(value) + " is not one version; write that of the chart or the app, such as 1.2.3, and no range")
+	}
+	r.Version = value
+	return nil
+}
+
 func checkManifest(r Requirement) error {
-	if r.Kustomize && r.Recursive {
+	if r.Manifest.Kustomize && r.Manifest.Recursive {
 		return problem("a kustomization names its own files; leave recursive= out")
 	}
 	return nil

@@ -39,7 +39,7 @@ func (k *kind) namesSubject(s scanner) bool {
 }
 
 func formatSubject(r Requirement) string {
-	if r.Subject == "" {
+	if r.RBAC.Subject == "" {
 		return formatNamed(r)
 	}
 	return quoteName(r.Name)
@@ -49,7 +49,7 @@ func setResourceName(r *Requirement, value string) error {
 	if len(value) > maxSubject {
 		return problem("the name is longer than " + strconv.Itoa(maxSubject) + " bytes")
 	}
-	r.ResourceName = value
+	r.RBAC.ResourceName = value
 	return nil
 }
 

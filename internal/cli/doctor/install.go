@@ -43,7 +43,7 @@ func (d Doctor) Installation(ctx context.Context) []Check {
 		endpoints := requires.Requirement{Kind: requires.Service, Namespace: service.Namespace, Name: service.Name}
 		checks = append(checks, d.checkRequirement(ctx, "endpoints", endpoints, fmt.Sprintf("Service %s/%s has a ready endpoint", service.Namespace, service.Name)))
 	}
-	handshake := requires.Requirement{Kind: requires.Webhook, Name: podHook, WebhookType: "mutating", HandshakeOnly: true}
+	handshake := requires.Requirement{Kind: requires.Webhook, Name: podHook, Webhook: requires.WebhookOptions{Type: "mutating", HandshakeOnly: true}}
 	checks = append(checks,
 		d.checkRequirement(ctx, "certificate", handshake, "every endpoint serves a certificate that caBundle trusts"),
 		d.checkInjection(ctx, hook.NamespaceSelector),

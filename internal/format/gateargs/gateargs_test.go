@@ -41,7 +41,7 @@ func TestStoredFormat(t *testing.T) {
 	stored := []string{"--timeout=1m30s", "--on-timeout=start", "--keep-waiting", "--stable-for=500ms", "--check=http://web/$$(A) status=204"}
 	args := gateargs.Args{
 		Timeout: 90 * time.Second, StartOnTimeout: true, KeepWaiting: true, StableFor: 500 * time.Millisecond,
-		Checks: []requires.Requirement{{Kind: requires.HTTP, Address: "http://web/$(A)", Status: []int{204}}},
+		Checks: []requires.Requirement{{Kind: requires.HTTP, Address: "http://web/$(A)", HTTP: requires.HTTPOptions{Status: []int{204}}}},
 	}
 	assert.Equal(t, stored, args.Encode())
 	got, err := gateargs.Decode(stored)
@@ -62,7 +62,7 @@ func TestTextSurvivesTheKubelet(t *testing.T) {
 	for range 5000 {
 		want := gateargs.Args{
 			Timeout: time.Duration(random.Int64()), StableFor: time.Duration(random.IntN(5000)),
-			Checks: []requires.Requirement{{Kind: requires.HTTP, Address: "http://web/" + text() + "x", Contains: text()}},
+			Checks: []requires.Requirement{{Kind: requires.HTTP, Address: "http://web/" + text() + "x", HTTP: requires.HTTPOptions{Contains: text()}}},
 		}
 		var argv []string
 		for _, arg := range want.Encode() {

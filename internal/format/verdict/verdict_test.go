@@ -62,7 +62,7 @@ func TestNoFieldForgesAnother(t *testing.T) {
 	states := []verdict.State{verdict.Waiting, verdict.Ready, verdict.Failed}
 	shown := func(s string) string { return strings.TrimSpace(sanitize.Line(s)) }
 	for range 10000 {
-		canonical := requires.Requirement{Kind: requires.HTTP, Address: "http://w/?q='", Contains: text()}.String()
+		canonical := requires.Requirement{Kind: requires.HTTP, Address: "http://w/?q='", HTTP: requires.HTTPOptions{Contains: text()}}.String()
 		v := verdict.Verdict{State: states[random.IntN(3)], Repeat: random.IntN(2)}
 		for _, requirement := range []string{canonical, text()} {
 			v.Items = append(v.Items, verdict.Item{

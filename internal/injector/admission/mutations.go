@@ -42,7 +42,7 @@ func (u *outages) reviewMutations(ctx context.Context, request admission.Request
 	ctx, cancel := context.WithTimeout(ctx, checkLimit)
 	defer cancel()
 	for _, r := range spec.Requirements {
-		if !r.RefuseIfMissed {
+		if !r.Webhook.RefuseIfMissed {
 			continue
 		}
 		query := gates.Bind(r, gates.Waiter{Namespace: request.Namespace, Pod: "any"}, o.Policy)
