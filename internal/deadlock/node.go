@@ -7,13 +7,11 @@ package deadlock
 import (
 	"cmp"
 	"slices"
-	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/owner"
 	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/pkg/requires"
 )
@@ -81,13 +79,8 @@ func FromPod(pod *corev1.Pod) Node {
 	if p.DeletionTimestamp == nil && !p.Ended() {
 		n.Replicas = 1
 	}
-	if owner := metav1.GetControllerOf(pod); owner != nil {
-		n.OwnerKind, n.OwnerName = owner.Kind, owner.Name
-		deployment, hashed := strings.CutSuffix(owner.Name, "-"+pod.Labels[appsv1.DefaultDeploymentUniqueLabelKey])
-		if owner.Kind == "ReplicaSet" && hashed {
-			n.OwnerKind, n.OwnerName = "Deployment", deployment
-		}
-	}
+	workload := cmp.Or(owner.Workload(pod.Labels, pod.OwnerReferences), owner.Controller(pod.OwnerReferences))
+	n.OwnerKind, n.OwnerName = workload.Kind, workload.Name
 	return n
 }
 

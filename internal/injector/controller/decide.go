@@ -7,10 +7,9 @@ import (
 	"strings"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"ready.io/readygate/internal/engine"
 	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/owner"
 	"ready.io/readygate/internal/podstate"
 )
 
@@ -116,8 +115,8 @@ func mayFail(p *podstate.Pod, n needs) bool {
 	if !n.spec.Scheduling {
 		return !p.RestartsAlways
 	}
-	owner := metav1.GetControllerOfNoCopy(p)
-	return owner == nil || owner.Kind == "Job"
+	kind := owner.Controller(p.OwnerReferences).Kind
+	return kind == "" || kind == owner.Job.Kind
 }
 
 // waitingSince is when the time-out of a pod that our scheduling gate holds began to run.
