@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"ready.io/readygate/internal/cli/doctor"
+	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/internal/wait"
 )
 
@@ -52,7 +53,11 @@ func (a *app) doctor(ctx context.Context, keepWaiting bool, timeout time.Duratio
 	if err := wait.Reach(ctx, c.cfg); err != nil {
 		return err
 	}
-	d := doctor.Doctor{Config: c.cfg, Client: c.client, Pods: c.pods, Namespace: c.namespace}
+	live, err := cluster.New(c.cfg, nil)
+	if err != nil {
+		return configError(err)
+	}
+	d := doctor.Doctor{Config: c.cfg, Client: c.client, Cluster: live, Pods: c.pods, Namespace: c.namespace}
 	var checks []doctor.Check
 	if keepWaiting && timeout > 0 {
 		ctx, cancel := context.WithTimeout(ctx, timeout)

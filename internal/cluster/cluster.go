@@ -22,7 +22,11 @@ import (
 	"ready.io/readygate/pkg/gates"
 )
 
-const requestTimeout = 15 * time.Second
+const (
+	requestTimeout = 15 * time.Second
+	// admissionTimeout outlasts the slowest webhook, so that the API server gets to name it, or to ignore it.
+	admissionTimeout = requestTimeout + 30*time.Second
+)
 
 // Dialer opens a connection to a webhook's endpoint.
 type Dialer func(ctx context.Context, to gates.Endpoint) (net.Conn, error)
@@ -77,23 +81,12 @@ func (c *Cluster) Review(ctx context.Context, spec authorizationv1.SubjectAccess
 	if err != nil {
 		return false, err
 	}
-	request := c.client.Post().AbsPath(apiPath(authorizationv1.SchemeGroupVersion)).Resource("subjectaccessreviews").
-		SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body)
+	request := c.request(http.MethodPost, gates.Objects{Resource: authorizationv1.SchemeGroupVersion.WithResource("subjectaccessreviews")}).Body(body)
 	var review authorizationv1.SubjectAccessReview
 	if err := fetch(ctx, request, &review); err != nil {
 		return false, err
 	}
 	return review.Status.Allowed, nil
-}
-
-// DryRunCreate sends an object through admission, and stores nothing.
-func (c *Cluster) DryRunCreate(ctx context.Context, o gates.Objects, object []byte) error {
-	request := c.client.Post().AbsPath(apiPath(o.Resource.GroupVersion())).NamespaceIfScoped(o.Namespace, o.Namespace != "").
-		Resource(o.Resource.Resource).Param("dryRun", metav1.DryRunAll).SetHeader("Content-Type", runtime.ContentTypeJSON)
-	// The API server may spend half a minute on a hook before it says which one did not answer.
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout+30*time.Second)
-	defer cancel()
-	return request.Body(object).MaxRetries(0).Do(ctx).Error()
 }
 
 func apiPath(gv schema.GroupVersion) string {

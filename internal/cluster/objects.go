@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"net/http"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
@@ -27,7 +29,7 @@ const (
 // Get reads one object. For a [metav1.PartialObjectMetadata] it asks the
 // server for nothing more.
 func (c *Cluster) Get(ctx context.Context, o gates.Objects, into any) error {
-	request := c.request(o).Name(o.Name)
+	request := c.request(http.MethodGet, o).Name(o.Name)
 	if _, ok := into.(*metav1.PartialObjectMetadata); ok {
 		request.SetHeader("Accept", acceptMetadata)
 	}
@@ -69,7 +71,7 @@ func (c *Cluster) Names(ctx context.Context, o gates.Objects) []string {
 				} `json:"metadata"`
 			} `json:"items"`
 		}
-		err := fetch(ctx, c.request(o).SetHeader("Accept", acceptMetadataList).Param("limit", namesSought), &page)
+		err := fetch(ctx, c.request(http.MethodGet, o).SetHeader("Accept", acceptMetadataList).Param("limit", namesSought), &page)
 		for _, item := range page.Items {
 			names = append(names, item.Metadata.Name)
 		}
@@ -82,14 +84,14 @@ func (c *Cluster) Names(ctx context.Context, o gates.Objects) []string {
 func (c *Cluster) Count(ctx context.Context, resource schema.GroupVersionResource) (int, error) {
 	return c.counts.do(ctx, resource, func(ctx context.Context) (int, error) {
 		var page metav1.PartialObjectMetadataList
-		err := fetch(ctx, c.request(gates.Objects{Resource: resource}).SetHeader("Accept", acceptMetadataList).Param("limit", "1"), &page)
+		err := fetch(ctx, c.request(http.MethodGet, gates.Objects{Resource: resource}).SetHeader("Accept", acceptMetadataList).Param("limit", "1"), &page)
 		return len(page.Items) + int(ptr.Deref(page.RemainingItemCount, 0)), err
 	})
 }
 
 func (c *Cluster) list(ctx context.Context, o gates.Objects, accept, limit string, each func(item []byte) error) error {
 	for next := ""; ; {
-		request := c.request(o).SetHeader("Accept", accept).Param("limit", limit)
+		request := c.request(http.MethodGet, o).SetHeader("Accept", accept).Param("limit", limit)
 		for name, value := range map[string]string{"labelSelector": o.Selector, "fieldSelector": fieldSelector(o), "continue": next} {
 			if value != "" {
 				request.Param(name, value)
@@ -105,8 +107,8 @@ func (c *Cluster) list(ctx context.Context, o gates.Objects, accept, limit strin
 	}
 }
 
-func (c *Cluster) request(o gates.Objects) *rest.Request {
-	return c.client.Get().AbsPath(apiPath(o.Resource.GroupVersion())).
+func (c *Cluster) request(method string, o gates.Objects) *rest.Request {
+	return c.client.Verb(method).SetHeader("Content-Type", runtime.ContentTypeJSON).AbsPath(apiPath(o.Resource.GroupVersion())).
 		NamespaceIfScoped(o.Namespace, o.Namespace != "").Resource(o.Resource.Resource)
 }
 

@@ -18,11 +18,9 @@ import (
 	"ready.io/readygate/internal/podstate"
 )
 
-const (
-	unfinished = "status.phase!=Succeeded,status.phase!=Failed"
-	// patchTimeout outlasts the slowest webhook, so that the API server gets to name it, or to ignore it.
-	patchTimeout = requestTimeout + 30*time.Second
-)
+const unfinished = "status.phase!=Succeeded,status.phase!=Failed"
+
+var podResource = corev1.SchemeGroupVersion.WithResource("pods")
 
 // Pods reads and changes gated pods.
 type Pods struct {
@@ -57,7 +55,7 @@ func (c Pods) Each(ctx context.Context, namespace, labels, fields string, visit 
 
 // EachUnlabelled visits the unfinished pods that lack the gated label. That is nearly all, so it reads only metadata.
 func (c Pods) EachUnlabelled(ctx context.Context, namespace string, visit func(*metav1.PartialObjectMetadata)) error {
-	return each(ctx, c.metadata.Resource(corev1.SchemeGroupVersion.WithResource("pods")).Namespace(namespace).List, "!"+names.GatedLabel, unfinished, visit)
+	return each(ctx, c.metadata.Resource(podResource).Namespace(namespace).List, "!"+names.GatedLabel, unfinished, visit)
 }
 
 // Waiting lists the pods that readygate keeps from starting.
@@ -87,7 +85,7 @@ func (c Pods) Patch(ctx context.Context, p *podstate.Pod, patch podstate.Patch) 
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, patchTimeout)
+	ctx, cancel := context.WithTimeout(ctx, admissionTimeout)
 	defer cancel()
 	patched, err := c.Pods(p.Namespace).Patch(ctx, p.Name, types.StrategicMergePatchType, body, metav1.PatchOptions{FieldManager: "readygate"}, patch.Subresources...)
 	if err != nil {

@@ -3,11 +3,10 @@ package cluster
 import (
 	"context"
 	"encoding/json"
+	"net/http"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/rest"
 
 	"ready.io/readygate/internal/api/v1alpha1"
 	"ready.io/readygate/pkg/gates"
@@ -24,10 +23,8 @@ func (c *Cluster) Remember(ctx context.Context, record *v1alpha1.ReadyRecord) er
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	at := func(request *rest.Request) *rest.Request {
-		return request.AbsPath(apiPath(v1alpha1.GroupVersion)).Namespace(record.Namespace).Resource(v1alpha1.Records.Resource)
-	}
-	switch err := at(c.client.Post()).SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body).Do(ctx).Error(); {
+	records := gates.Objects{Resource: v1alpha1.Records, Namespace: record.Namespace}
+	switch err := c.request(http.MethodPost, records).Body(body).Do(ctx).Error(); {
 	case apierrors.IsAlreadyExists(err):
 		return nil
 	case err != nil:
@@ -42,7 +39,7 @@ func (c *Cluster) Remember(ctx context.Context, record *v1alpha1.ReadyRecord) er
 		return json.Unmarshal(item, &all[len(all)-1])
 	})
 	for _, old := range surplus(all, record.Name) {
-		_ = at(c.client.Delete()).Name(old.Name).Do(ctx).Error()
+		_ = c.request(http.MethodDelete, records).Name(old.Name).Do(ctx).Error()
 	}
 	return nil
 }

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"ready.io/readygate/internal/cluster"
+	"ready.io/readygate/internal/refusal"
 	"ready.io/readygate/pkg/gates"
 )
 
@@ -136,19 +137,24 @@ func (r *recorder) Handshake(ctx context.Context, to gates.Endpoint, serverName 
 	return err
 }
 
-// DryRunCreate is polled only for whether a webhook could be called: the words of a denial may differ each time.
-func (r *recorder) DryRunCreate(ctx context.Context, o gates.Objects, object []byte) error {
-	refusal, _ := record(ctx, r, 1,
-		func(ctx context.Context) (refusal, _ error) {
-			return r.engine.cluster.DryRunCreate(ctx, o, object), nil
+// DryRun is polled only for whether a webhook could be called: the words of a denial may differ each time.
+func (r *recorder) DryRun(ctx context.Context, o gates.Objects, object []byte, fieldValidation string) ([]byte, error) {
+	type answer struct {
+		object []byte
+		err    error
+	}
+	first, _ := record(ctx, r, 1,
+		func(ctx context.Context) (answer, error) {
+			admitted, err := r.engine.cluster.DryRun(ctx, o, object, fieldValidation)
+			return answer{admitted, err}, nil
 		},
-		func(refusal error) outcome {
-			if refusal != nil && strings.Contains(refusal.Error(), "failed calling webhook") {
-				return outcome{unclear, failure(refusal).detail}
+		func(a answer) outcome {
+			if refusal.Of(a.err).CallFailed {
+				return outcome{unclear, failure(a.err).detail}
 			}
 			return outcome{effect: passed}
 		})
-	return refusal
+	return first.object, first.err
 }
 
 func record[T any](ctx context.Context, r *recorder, requests int, call func(context.Context) (T, error), judge func(T) outcome) (T, error) {

@@ -52,8 +52,7 @@ func verify(ctx context.Context, cfg *rest.Config, namespace, image string, prog
 	// A new connection each time lets a load balancer pick another API server.
 	cfg.NextProtos = []string{"http/1.1"}
 	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return closing{next} })
-	cfg.WarningHandler = rest.NoWarnings{}
-	client, err := cluster.NewPods(cfg)
+	client, err := cluster.New(cfg, nil)
 	if err != nil {
 		return err
 	}
@@ -85,10 +84,10 @@ func (c closing) RoundTrip(r *http.Request) (*http.Response, error) {
 	return c.RoundTripper.RoundTrip(r)
 }
 
-func dryRun(ctx context.Context, pods cluster.Pods, namespace, image string) error {
+func dryRun(ctx context.Context, client *cluster.Cluster, namespace, image string) error {
 	ctx, cancel := context.WithTimeout(ctx, verifyAttempt)
 	defer cancel()
-	err := pods.TryInjection(ctx, namespace, image)
+	err := client.TryInjection(ctx, namespace, image)
 	switch {
 	case apierrors.IsForbidden(err), apierrors.IsInvalid(err):
 		return fmt.Errorf("%w (if namespace %s admits no such pod, set the chart value verify.namespace to another)", err, namespace)

@@ -8,15 +8,12 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/discovery"
-	"k8s.io/client-go/rest"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/internal/manifest"
@@ -27,32 +24,29 @@ const parallelDryRuns = 8
 
 // dryRun holds when the API server would accept every object of a file or folder from the caller.
 type dryRun struct {
-	client    rest.Interface
+	cluster   *cluster.Cluster
 	file      string
 	namespace string
 	objects   []manifest.Object
 }
 
-func newDryRun(cfg *rest.Config, file, namespace string, stdin io.Reader) (*dryRun, error) {
+func newDryRun(live *cluster.Cluster, file, namespace string, stdin io.Reader) (*dryRun, error) {
 	objects, err := manifest.Objects(file, stdin)
 	if err != nil {
 		return nil, err
 	}
-	client, err := discovery.NewDiscoveryClientForConfig(cfg)
-	if err != nil {
-		return nil, err
-	}
-	return &dryRun{client: client.RESTClient(), file: file, namespace: namespace, objects: objects}, nil
+	return &dryRun{cluster: live, file: file, namespace: namespace, objects: objects}, nil
 }
 
 func (d *dryRun) Key() string { return "dryrun " + d.file }
 
 // Check is always Transient: no watch tells when admission changes its mind.
 func (d *dryRun) Check(ctx context.Context, _ gates.Cluster) gates.Result {
-	served := map[string]apiVersion{}
+	kinds := map[schema.GroupVersionKind]servedKind{}
 	for _, o := range d.objects {
-		if _, known := served[o.APIVersion]; !known {
-			served[o.APIVersion] = d.discover(ctx, o.APIVersion)
+		kind := o.GroupVersionKind()
+		if _, known := kinds[kind]; !known {
+			kinds[kind] = d.discover(ctx, kind)
 		}
 	}
 	attempts := make([]attempt, len(d.objects))
@@ -60,7 +54,7 @@ func (d *dryRun) Check(ctx context.Context, _ gates.Cluster) gates.Result {
 	group.SetLimit(parallelDryRuns)
 	for i, o := range d.objects {
 		group.Go(func() error {
-			attempts[i] = d.try(ctx, o, served[o.APIVersion])
+			attempts[i] = d.try(ctx, o, kinds[o.GroupVersionKind()])
 			return nil
 		})
 	}
@@ -70,27 +64,19 @@ func (d *dryRun) Check(ctx context.Context, _ gates.Cluster) gates.Result {
 	return result
 }
 
-// apiVersion is what discovery says of one group version.
-type apiVersion struct {
-	path      string
-	resources []metav1.APIResource
-	err       error
+// servedKind is what discovery says of one kind.
+type servedKind struct {
+	gates.Resource
+	err error
 }
 
-func (d *dryRun) discover(ctx context.Context, name string) apiVersion {
-	version := apiVersion{path: "/apis/" + name}
-	if !strings.Contains(name, "/") {
-		version.path = "/api/" + name
+// discover wants an exact match, where Resolve also accepts what a person might type.
+func (d *dryRun) discover(ctx context.Context, kind schema.GroupVersionKind) servedKind {
+	resource, err := d.cluster.Resolve(ctx, strings.TrimSuffix(kind.Kind+"."+kind.Version+"."+kind.Group, "."))
+	if errors.Is(err, gates.ErrUnknownResource) || err == nil && resource.GroupVersion().WithKind(resource.Kind) != kind {
+		err = errNotServed
 	}
-	body, err := d.client.Get().AbsPath(version.path).Do(ctx).Raw()
-	var list metav1.APIResourceList
-	if err == nil {
-		err = json.Unmarshal(body, &list)
-	}
-	if !apierrors.IsNotFound(err) {
-		version.resources, version.err = list.APIResources, err
-	}
-	return version
+	return servedKind{resource, err}
 }
 
 var (
@@ -105,37 +91,27 @@ type attempt struct {
 	err    error
 }
 
-func (d *dryRun) try(ctx context.Context, o manifest.Object, version apiVersion) attempt {
-	index := slices.IndexFunc(version.resources, func(r metav1.APIResource) bool {
-		return r.Kind == o.Kind && !strings.Contains(r.Name, "/")
-	})
-	if index < 0 {
-		return attempt{object: o, err: cmp.Or(version.err, errNotServed)}
+func (d *dryRun) try(ctx context.Context, o manifest.Object, kind servedKind) attempt {
+	if kind.err != nil {
+		return attempt{object: o, err: kind.err}
 	}
-	resource := version.resources[index]
-	send := func(request *rest.Request) rest.Result {
-		return request.AbsPath(version.path).
-			NamespaceIfScoped(cmp.Or(o.Metadata.Namespace, d.namespace), resource.Namespaced).
-			Resource(resource.Name).
-			Param("dryRun", metav1.DryRunAll).
-			Param("fieldValidation", metav1.FieldValidationStrict).
-			Param("fieldManager", "kubectl-ready").
-			Body(o.JSON).Do(ctx)
+	target := gates.Objects{Resource: kind.GroupVersionResource}
+	if kind.Namespaced {
+		target.Namespace = cmp.Or(o.Metadata.Namespace, d.namespace)
 	}
-
-	err := send(d.client.Post().SetHeader("Content-Type", "application/json")).Error()
+	_, err := d.cluster.DryRun(ctx, target, o.JSON, metav1.FieldValidationStrict)
 	if !apierrors.IsAlreadyExists(err) || o.Metadata.Name == "" {
 		return attempt{object: o, err: err}
 	}
 
 	// What the caller applies next will be an update, which other webhooks and rules may judge.
-	applied := send(d.client.Patch(types.ApplyPatchType).Name(o.Metadata.Name).Param("force", "true"))
-	if err := applied.Error(); err != nil {
-		return attempt{object: o, exists: true, err: err}
+	target.Name = o.Metadata.Name
+	body, err := d.cluster.DryRun(ctx, target, o.JSON, metav1.FieldValidationStrict)
+	var applied metav1.PartialObjectMetadata
+	if err == nil {
+		err = json.Unmarshal(body, &applied)
 	}
-	var stored metav1.PartialObjectMetadata
-	body, _ := applied.Raw()
-	if err = json.Unmarshal(body, &stored); err == nil && stored.DeletionTimestamp != nil {
+	if applied.DeletionTimestamp != nil {
 		err = errTerminating
 	}
 	return attempt{object: o, exists: true, err: err}

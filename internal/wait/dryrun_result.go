@@ -10,28 +10,29 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"ready.io/readygate/internal/manifest"
+	"ready.io/readygate/internal/refusal"
 	"ready.io/readygate/pkg/gates"
 )
 
 // judge names the first object that was not accepted, or the first that never can be.
 func judge(attempts []attempt) gates.Result {
-	var refusals []gates.Result
+	var blockers []gates.Result
 	for _, a := range attempts {
 		if a.err != nil {
-			refusals = append(refusals, refusal(a, attempts))
+			blockers = append(blockers, blocker(a, attempts))
 		}
 	}
-	if len(refusals) == 0 {
+	if len(blockers) == 0 {
 		return gates.Result{State: gates.Ready}
 	}
-	result := refusals[max(0, slices.IndexFunc(refusals, func(r gates.Result) bool { return r.State == gates.Failed }))]
-	if len(refusals) > 1 {
-		result.Message += fmt.Sprintf(" (%d of %d objects are not accepted)", len(refusals), len(attempts))
+	result := blockers[max(0, slices.IndexFunc(blockers, func(r gates.Result) bool { return r.State == gates.Failed }))]
+	if len(blockers) > 1 {
+		result.Message += fmt.Sprintf(" (%d of %d objects are not accepted)", len(blockers), len(attempts))
 	}
 	return result
 }
 
-func refusal(a attempt, all []attempt) gates.Result {
+func blocker(a attempt, all []attempt) gates.Result {
 	waiting := func(reason, message, hint string) gates.Result {
 		return gates.Result{State: gates.Waiting, Reason: reason, Message: message, Hint: hint}
 	}
@@ -58,7 +59,7 @@ func refusal(a attempt, all []attempt) gates.Result {
 		return waiting("RequestFailed", a.stable(), "")
 	case missingNamespace(a.err) != "":
 		return waiting("NamespaceNotFound", a.stable(), "Create the namespace, or choose another.")
-	case strings.Contains(text, "failed calling webhook"):
+	case refusal.Of(a.err).CallFailed:
 		return waiting("WebhookCallFailed", a.stable(), "The API server cannot use this webhook yet; see its pods.")
 	case apierrors.IsForbidden(a.err) && strings.Contains(text, `" cannot `):
 		return waiting("Forbidden", a.stable(), "A dry run needs the same permission as the real request.")

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/pkg/requires"
 )
@@ -54,8 +55,10 @@ func (f fixture) judge(handler http.HandlerFunc) *hookServer {
 
 // inForce returns a wait that began after the API server took up the webhook, and is held by text.
 func (f fixture) inForce(manifest, text string) running {
+	live, err := cluster.New(Unthrottled(f.cfg), nil)
+	require.NoError(f.t, err)
 	require.Eventually(f.t, func() bool {
-		check, err := newDryRun(f.cfg, "-", f.namespace, strings.NewReader(f.expand(manifest)))
+		check, err := newDryRun(live, "-", f.namespace, strings.NewReader(f.expand(manifest)))
 		return err == nil && strings.Contains(check.Check(f.t.Context(), nil).Message, f.expand("tried.$NS.example.com"))
 	}, patience, tick)
 	r := f.start("dryrun:-", manifest)

@@ -6,14 +6,14 @@ import (
 	"errors"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/rest"
 
+	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/internal/engine"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
 )
 
-func bind(ctx context.Context, cfg *rest.Config, list []requires.Requirement, o Options) (engine.Queries, error) {
+func bind(ctx context.Context, live *cluster.Cluster, list []requires.Requirement, o Options) (engine.Queries, error) {
 	caller := gates.Waiter{Namespace: cmp.Or(o.Namespace, metav1.NamespaceDefault), Node: o.Node}
 	manifests, err := readManifests(ctx, list, o)
 	if err != nil {
@@ -26,7 +26,7 @@ func bind(ctx context.Context, cfg *rest.Config, list []requires.Requirement, o 
 		case r.InPod():
 			return localQuery{r, o}, nil
 		case r.Kind == requires.DryRun:
-			return newDryRun(cfg, r.Name, caller.Namespace, o.Stdin)
+			return newDryRun(live, r.Name, caller.Namespace, o.Stdin)
 		case r.SameImage || r.Once:
 			return nil, errors.New("image=same and once=true are about the waiting pod's workload, and there is no pod here; leave them out")
 		case r.SameNode && o.Node == "":

@@ -66,7 +66,7 @@ func Until(ctx context.Context, cfg *rest.Config, list []requires.Requirement, o
 	bound := make(chan error, 1)
 	go func() {
 		var err error
-		w.queries, err = bind(ctx, cfg, list, o)
+		w.queries, err = bind(ctx, cluster, list, o)
 		bound <- err
 	}()
 	select {

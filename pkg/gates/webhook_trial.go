@@ -11,6 +11,9 @@ import (
 	"golang.org/x/sync/errgroup"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"ready.io/readygate/internal/refusal"
 )
 
 const (
@@ -23,8 +26,8 @@ const (
 
 // dryRunner is a Cluster whose caller may try to create objects.
 type dryRunner interface {
-	// DryRunCreate sends an object's JSON through admission, and stores nothing.
-	DryRunCreate(ctx context.Context, o Objects, object []byte) error
+	// DryRun creates an object, or applies it if o has a name, without storing it. It returns the resulting JSON.
+	DryRun(ctx context.Context, o Objects, object []byte, fieldValidation string) ([]byte, error)
 }
 
 // trial is what dry runs showed of the API server's own way to a webhook's server.
@@ -89,22 +92,21 @@ func (c *check) tryHook(ctx context.Context, runner dryRunner, h hook, named, ot
 		return trial{}, nil // the request succeeds whatever becomes of the call
 	}
 	for s := range c.stubs(ctx, h) {
-		err := runner.DryRunCreate(ctx, s.objects, s.body)
+		_, err := runner.DryRun(ctx, s.objects, s.body, metav1.FieldValidationIgnore)
 		if status := apierrors.APIStatus(nil); err != nil && !errors.As(err, &status) {
 			return trial{}, whileTrying(permission{verb: "create", resource: s.objects.Resource.GroupResource(), namespace: s.objects.Namespace}, err)
 		}
+		refused := refusal.Of(err)
 		// Validation comes after the mutating hooks and before the validating ones, and storage after both.
-		passed := err == nil || apierrors.IsAlreadyExists(err) || h.in.resource == mutatingWebhooks && apierrors.IsInvalid(err) && !hookDenied.MatchString(err.Error())
+		passed := err == nil || apierrors.IsAlreadyExists(err) || h.in.resource == mutatingWebhooks && apierrors.IsInvalid(err) && refused.Hook == ""
 		if passed && s.matches {
 			if loaded := c.isLoaded(h.in); loaded.State != Ready {
 				return trial{blocker: loaded}, nil
 			}
 			return trial{reached: true}, nil
 		}
-		if err != nil {
-			if t := readRefusal(err.Error(), named, others); t.reached || t.blocker.State != "" {
-				return t, nil
-			}
+		if t := readRefusal(refused, named, others); t.reached || t.blocker.State != "" {
+			return t, nil
 		}
 	}
 	return trial{}, nil
@@ -117,27 +119,18 @@ func (c *check) isLoaded(config *configuration) Result {
 	return waiting(reasonRoutePending, "%s has only just changed", config.ref()).withHint("The API server needs a moment to load it; this passes by itself.")
 }
 
-// The API server says only in words which hook refused a request, and how.
-var (
-	hookDenied     = regexp.MustCompile(`admission webhook "([^"]+)" denied the request`)
-	hookCallFailed = regexp.MustCompile(`(?s)failed calling webhook "([^"]+)": (?:failed to call webhook: )?(.*)`)
-	// A handler may choke on a stub: it answers 500 or 400, answers nonsense, or panics and resets the stream.
-	handlerChoked = regexp.MustCompile(`^an error on the server|^the server rejected our request|^received invalid webhook response|stream error`)
-)
+// A handler may choke on a stub: it answers 500 or 400, answers nonsense, or panics and resets the stream.
+var handlerChoked = regexp.MustCompile(`^an error on the server|^the server rejected our request|^received invalid webhook response|stream error`)
 
 // readRefusal learns nothing from a refusal by anything but the server's own hooks.
-func readRefusal(message string, named, others []hook) trial {
-	if found := hookDenied.FindStringSubmatch(message); found != nil {
-		return trial{reached: hasHook(named, found[1]) || hasHook(others, found[1])}
-	}
-	found := hookCallFailed.FindStringSubmatch(message)
-	if found == nil || !hasHook(named, found[1]) && !hasHook(others, found[1]) {
+func readRefusal(refused refusal.Refusal, named, others []hook) trial {
+	name, cause := refused.Hook, refused.Cause
+	if !hasHook(named, name) && !hasHook(others, name) {
 		return trial{}
 	}
-	name, cause := found[1], found[2]
 	wrongPath := strings.HasPrefix(cause, "the server could not find the requested resource")
 	switch {
-	case handlerChoked.MatchString(cause), wrongPath && !hasHook(named, name):
+	case refused.Denied, handlerChoked.MatchString(cause), wrongPath && !hasHook(named, name):
 		return trial{reached: true}
 	case strings.HasSuffix(cause, ": EOF"):
 		return trial{} // a panic over HTTP/1, or a proxy with nothing behind it

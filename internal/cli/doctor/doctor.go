@@ -22,6 +22,7 @@ const (
 type Doctor struct {
 	Config    *rest.Config
 	Client    kubernetes.Interface
+	Cluster   *cluster.Cluster
 	Pods      cluster.Pods
 	Namespace string
 }

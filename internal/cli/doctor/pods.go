@@ -23,7 +23,7 @@ const UngatedHint = "A pod created before readygate was installed, or in an excl
 func (d Doctor) checkInjection(ctx context.Context, covered *metav1.LabelSelector) Check {
 	const name = "injection"
 	namespace := d.coveredNamespace(ctx, covered)
-	switch err := d.Pods.TryInjection(ctx, namespace, "registry.example.com/readygate-doctor:1"); {
+	switch err := d.Cluster.TryInjection(ctx, namespace, "registry.example.com/readygate-doctor:1"); {
 	case apierrors.IsForbidden(err) || apierrors.IsNotFound(err):
 		return Check{name, Problem, err.Error(), "Name a namespace in which you can create a pod, with -n."}
 	case errors.Is(err, cluster.ErrNoGate):

@@ -11,6 +11,7 @@ import (
 
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/podstate"
+	"ready.io/readygate/internal/refusal"
 	"ready.io/readygate/internal/sanitize"
 	"ready.io/readygate/pkg/gates"
 )
@@ -57,8 +58,9 @@ func (c *controller) recordIfRefused(e *podEntry, err error) {
 	}
 }
 
+// isRefusal counts internal errors and time-outs too, since a broken or hanging webhook causes them.
 func isRefusal(err error) bool {
-	return apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsInternalError(err) || apierrors.IsTimeout(err)
+	return refusal.Of(err).Denied || apierrors.IsInternalError(err) || apierrors.IsTimeout(err)
 }
 
 // recordTransition reports a change of a pod's condition.
