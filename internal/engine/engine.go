@@ -13,13 +13,14 @@ import (
 
 	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/internal/engine/fairqueue"
+	"ready.io/readygate/internal/engine/watch"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
 )
 
 // Query is one question about the cluster. Queries with equal keys must have equal answers.
 // A query that looks anywhere but at the Cluster it is given sets Result.Transient, and is then polled.
-// A [gates.Query] may stand for further ones, each of which is followed and shared by itself.
+// A [gates.Query] may stand for further ones, each of which is evaluated and shared separately.
 type Query interface {
 	Key() string
 	Check(context.Context, gates.Cluster) gates.Result
@@ -27,32 +28,33 @@ type Query interface {
 
 // Options configure New.
 type Options struct {
-	// Index follows the bindings and CRDs of the whole cluster, so that a change in one wakes only the queries
-	// that it concerns. That pays for many waiters, and takes the right to watch them all.
+	// Index watches the bindings and CRDs of the whole cluster, so that a change in one wakes only the queries
+	// that it affects. It is worth its cost with many waiters, and needs permission to watch them all.
 	Index bool
-	// MaxQueries, if set, bounds memory: a set is not expanded if that would take its tenant past so many, or all past half as many again.
+	// MaxQueries, if set, bounds memory: a set is not expanded if its tenant would then have more queries than this,
+	// or all tenants together one and a half times as many.
 	MaxQueries int
 	// DeletedJobs, if set, lets once=true count a Job that is gone.
-	DeletedJobs *DeletedJobs
+	DeletedJobs *watch.DeletedJobs
 	// Checked, if set, is told of each evaluation of a cluster-side requirement.
 	Checked func(requires.Kind)
 }
 
 // Engine evaluates the queries of its subscribers.
 type Engine struct {
-	cluster  *cluster.Cluster
-	options  Options
-	lifetime func() (context.Context, context.CancelFunc)
-	queue    *fairqueue.Queue[*entry]
-	routes   *routes
-	watches  *watches
-	bindings *bindingIndex // nil without Options.Index, as is crds
-	crds     *crdIndex
+	cluster    *cluster.Cluster
+	options    Options
+	newContext func() (context.Context, context.CancelFunc)
+	queue      *fairqueue.Queue[*entry]
+	interests  *watch.Registry
+	watches    *watch.Pool
+	bindings   *watch.BindingIndex // nil without Options.Index, as is crds
+	crds       *watch.CRDIndex
 
-	mu      sync.Mutex
-	entries map[queryKey]*entry
-	load    map[string]int // entries, by tenant
-	joined  int            // how many times an entry is subscribed to
+	mu         sync.Mutex
+	entries    map[queryKey]*entry
+	load       map[string]int // entries, by tenant
+	references int            // from subscriptions to entries
 }
 
 // queryKey is a digest, since a Key can be as large as the rest of an entry.
@@ -70,48 +72,54 @@ func New(ctx context.Context, cfg *rest.Config, live *cluster.Cluster, o Options
 	}
 	e := &Engine{
 		cluster: live, options: o, entries: map[queryKey]*entry{}, load: map[string]int{},
-		lifetime: func() (context.Context, context.CancelFunc) { return context.WithCancel(ctx) },
-		queue:    fairqueue.New(ctx, newLanes(), func(n *entry, _ int) { n.takeTurn() }),
+		newContext: func() (context.Context, context.CancelFunc) { return context.WithCancel(ctx) },
+		queue:      fairqueue.New(ctx, newLanes(), func(n *entry, _ int) { n.takeTurn() }),
 	}
-	e.routes = &routes{byTopic: map[topic][]*interest{}, wake: e.wake}
-	e.watches = &watches{client: client, lifetime: e.lifetime, routes: e.routes, byScope: map[scope]*watcher{}}
-	go e.watches.closeUnused(ctx)
+	e.interests = watch.NewRegistry(e.wake)
+	e.watches = watch.NewPool(ctx, client, e.interests)
 	if o.DeletedJobs != nil {
-		o.DeletedJobs.tell(e.routes)
+		o.DeletedJobs.WakeThrough(e.interests)
 	}
 	if o.Index {
-		e.crds = newCRDIndex(ctx, client, live, e.routes)
-		e.bindings, err = newBindingIndex(ctx, cfg, client, e.routes)
+		e.crds = watch.NewCRDIndex(ctx, client, live, e.interests)
+		e.bindings, err = watch.NewBindingIndex(ctx, cfg, client, e.interests)
 	}
 	return e, err
 }
 
-// wake gives a turn to those whom one change concerns.
-func (e *Engine) wake(audience []*interest) {
-	lane := prompt
-	if isCrowd(audience) {
-		lane = crowd
+// wake queues the entries that one change affects.
+func (e *Engine) wake(affected []*watch.Interest) {
+	lane := immediate
+	if watch.AffectMany(affected) {
+		lane = bulk
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	for _, in := range audience {
-		in.entry.wake(!in.hint, lane)
+	for _, in := range affected {
+		in.Query.(*entry).wake(!in.Hint, lane)
 	}
 }
 
-// hasRoom, join and leave need e.mu. An entry takes the memory of some thirty subscriptions to one.
-func (e *Engine) hasRoom(tenant string, parts []part) bool {
-	const perEntry = 32
-	limit, added := e.options.MaxQueries, 0
+// The methods below need Engine.mu.
+
+func (e *Engine) hasCapacity(tenant string, parts []part) bool {
+	const referencesPerEntry = 32 // about so many take the memory of one entry
+	limit := e.options.MaxQueries
+	if limit == 0 || len(parts) <= 1 {
+		return true
+	}
+	added := 0
 	for _, p := range parts {
 		if e.entries[p.key] == nil {
 			added++
 		}
 	}
-	return limit == 0 || len(parts) <= 1 || e.load[tenant]+added <= limit && len(e.entries)+added+(e.joined+len(parts))/perEntry <= limit*3/2
+	total := len(e.entries) + added + (e.references+len(parts))/referencesPerEntry
+	return e.load[tenant]+added <= limit && total <= limit*3/2
 }
 
-func (e *Engine) join(s *Subscription, tenant string, key queryKey, q Query) *entry {
+// acquire adds a subscriber to a query's entry, which it creates if need be.
+func (e *Engine) acquire(s *Subscription, tenant string, key queryKey, q Query) *entry {
 	n := e.entries[key]
 	isNew := n == nil
 	if isNew {
@@ -119,18 +127,19 @@ func (e *Engine) join(s *Subscription, tenant string, key queryKey, q Query) *en
 		e.entries[key] = n
 	}
 	n.subscribers[s]++
-	e.joined++
-	n.lastNews = s.arrived
+	e.references++
+	n.lastActivity = s.arrived
 	if s.stableFor > 0 {
-		n.attentive++
+		n.withStableFor++
 	}
-	if n.tenants[tenant]++; n.tenants[tenant] == 1 {
+	n.tenants[tenant]++
+	if n.tenants[tenant] == 1 {
 		e.load[tenant]++
 	}
-	// A newcomer should inherit neither a place in a longer line, nor the slow poll of those before it.
-	if n.wokenIn != noLane && e.load[tenant] < e.load[n.queuedFor] {
-		n.withdraw()
-		n.enqueue(0, n.wokenIn, 1)
+	// A new subscriber should inherit neither a place in a busier tenant's queue, nor a slow poll.
+	if n.wakeLane != noLane && e.load[tenant] < e.load[n.queuedFor] {
+		n.dequeue()
+		n.enqueue(0, n.wakeLane, 1)
 	}
 	if n.observed.result.State != gates.Ready || s.stableFor > 0 {
 		n.wake(isNew, s.lane)
@@ -138,12 +147,14 @@ func (e *Engine) join(s *Subscription, tenant string, key queryKey, q Query) *en
 	return n
 }
 
-func (e *Engine) leave(s *Subscription, tenant string, n *entry) {
-	if e.joined--; decrement(n.subscribers, s) {
-		delete(n.asking, s)
+// release undoes acquire.
+func (e *Engine) release(s *Subscription, tenant string, n *entry) {
+	e.references--
+	if decrement(n.subscribers, s) {
+		delete(n.confirming, s)
 	}
 	if s.stableFor > 0 {
-		n.attentive--
+		n.withStableFor--
 	}
 	if decrement(n.tenants, tenant) {
 		decrement(e.load, tenant)
@@ -156,7 +167,8 @@ func (e *Engine) leave(s *Subscription, tenant string, n *entry) {
 
 // decrement reports whether that was the last one.
 func decrement[K comparable](counts map[K]int, key K) bool {
-	if counts[key]--; counts[key] > 0 {
+	counts[key]--
+	if counts[key] > 0 {
 		return false
 	}
 	delete(counts, key)

@@ -3,6 +3,9 @@ package engine
 import (
 	"context"
 	"fmt"
+	"io"
+	"net/http"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -222,6 +225,43 @@ func TestWhatMayNotBeWatchedIsPolled(t *testing.T) {
 	f.until(func(s Status) bool { return s.Results[requirement].Message == `configmaps "late" not found` })
 	server.ConfigMap(t, ns, "late", nil)
 	f.until(holds)
+}
+
+func TestAWatchThatKeepsFailingIsReplacedByPolls(t *testing.T) {
+	t.Parallel()
+	const status = `{"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": 500}`
+	for name, c := range map[string]struct {
+		code int
+		body string
+	}{
+		"refused":      {http.StatusInternalServerError, status},
+		"error event":  {http.StatusOK, `{"type": "ERROR", "object": ` + status + "}"},
+		"ends at once": {http.StatusOK, ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			// Every start of a watch has the query evaluated, so all but the first two attempts hang.
+			failures := make(chan struct{})
+			e := newEngine(t, through(func(request *http.Request, response *http.Response) {
+				if request.URL.Query().Has("watch") {
+					_ = response.Body.Close()
+					response.StatusCode, response.Body = c.code, io.NopCloser(strings.NewReader(c.body))
+					response.Header.Set("Content-Type", "application/json")
+					select {
+					case failures <- struct{}{}:
+					case <-request.Context().Done():
+					}
+				}
+			}), nil)
+			ns := server.Namespace(t)
+			f := follow(t, e, ns, exists(ns, "late"))
+			<-failures
+			<-failures
+			f.until(blocked)
+			server.ConfigMap(t, ns, "late", nil)
+			f.until(holds)
+		})
+	}
 }
 
 func TestAPanicBlocksOnlyItsOwnQuery(t *testing.T) {

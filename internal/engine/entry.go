@@ -17,68 +17,69 @@ type entry struct {
 	query  Query
 
 	// Guarded by Engine.mu.
-	subscribers map[*Subscription]int
-	asking      map[*Subscription]struct{}
-	tenants     map[string]int
-	attentive   int
-	observed    observation
-	last        *recorder     // of that observation
-	wakes       *rate.Limiter // keeps an object that never rests from causing a storm of reads
+	subscribers   map[*Subscription]int
+	confirming    map[*Subscription]struct{} // notified after the next evaluation, even if the answer is the same
+	tenants       map[string]int
+	withStableFor int // subscribers
+	observed      observation
+	last          *recorder     // of that observation
+	wakes         *rate.Limiter // limits the reads that a constantly changing object causes
 
 	stale     bool   // the next turn must be an evaluation, and not just a poll
-	wokenIn   int    // the lane of the turn that a change or a subscriber has asked for
-	queuedFor string // the tenant in whose line it stands
-	polled    bool
-	polls     int
-	alarm     *time.Timer
+	wakeLane  int    // the lane of the turn that a change or a subscriber has asked for
+	queuedFor string // the tenant in whose queue it is
+	polled    bool   // watches alone cannot keep it current
+	polls     int    // since it was last woken
+	timer     *time.Timer
 	interrupt context.CancelFunc
 
-	lastStart, lastNews, lastChange, resyncAt time.Time
+	lastStart, lastActivity, lastChange, resyncAt time.Time
 }
 
 func newEntry(e *Engine, key queryKey, q Query) *entry {
 	return &entry{
-		engine: e, key: key, query: q, wakes: rate.NewLimiter(wakesPerSecond, wakeBurst), wokenIn: noLane, polled: true,
-		subscribers: map[*Subscription]int{}, asking: map[*Subscription]struct{}{}, tenants: map[string]int{},
+		engine: e, key: key, query: q, wakes: rate.NewLimiter(wakesPerSecond, wakeBurst), wakeLane: noLane, polled: true,
+		subscribers: map[*Subscription]int{}, confirming: map[*Subscription]struct{}{}, tenants: map[string]int{},
 	}
 }
 
 // takeTurn polls the calls of the last evaluation or, if that is not enough, evaluates the query.
 func (n *entry) takeTurn() {
 	e := n.engine
-	ctx, cancel := e.lifetime()
+	ctx, cancel := e.newContext()
 	defer cancel()
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if len(n.tenants) == 0 {
 		return
 	}
-	n.withdraw()
-	if n.wokenIn == noLane {
+	n.dequeue()
+	if n.wakeLane == noLane {
 		n.polls++
 	}
-	whole := n.stale || n.pollsWhole() || time.Now().After(n.resyncAt)
-	n.stale, n.wokenIn, n.polled, n.interrupt = false, noLane, true, cancel
+	full := n.stale || n.needsFullPoll() || time.Now().After(n.resyncAt)
+	n.stale, n.wakeLane = false, noLane
+	n.polled, n.interrupt = true, cancel
 
-	broke := false
-	if !whole {
+	changed := false
+	if !full {
 		calls := n.callsToPoll()
 		e.mu.Unlock()
-		broke = anyChanged(ctx, calls)
+		changed = anyChanged(ctx, calls)
 		e.mu.Lock()
 	}
-	if whole || broke {
-		n.evaluate(ctx, broke)
+	if full || changed {
+		n.evaluate(ctx, changed)
 	}
-	if ctx.Err() == nil && n.wokenIn == noLane {
+	if ctx.Err() == nil && n.wakeLane == noLane {
 		n.schedulePoll()
 	}
 }
 
 // The methods below need Engine.mu.
 
-// evaluate lets go of the lock while it reads.
-func (n *entry) evaluate(ctx context.Context, broke bool) {
+// evaluate releases the lock while it reads.
+func (n *entry) evaluate(ctx context.Context, changed bool) {
 	started := time.Now()
 	n.lastStart = started
 	rec := newRecorder(n, n.last)
@@ -93,10 +94,10 @@ func (n *entry) evaluate(ctx context.Context, broke bool) {
 	n.last.forget()
 	n.last, n.resyncAt = rec, time.Now().Add(wait.Jitter(resync, 0.2))
 	if result.State != gates.Ready {
-		rec.wakeWhenFactsHaveLasted()
+		rec.wakeWhenDue()
 	}
-	// What is left of a set that has lost its blocker has yet to be seen to hold together.
-	next := n.observed.followedBy(result, started, time.Now(), broke || !sameKeys(n.observed.parts, parts))
+	// When a set loses its blocker, the remaining parts have not yet been seen ready together.
+	next := n.observed.followedBy(result, started, time.Now(), changed || !sameKeys(n.observed.parts, parts))
 	next.parts = parts
 	n.publish(next)
 }
@@ -104,44 +105,45 @@ func (n *entry) evaluate(ctx context.Context, broke bool) {
 func (n *entry) publish(next observation) {
 	if sameAnswer(n.observed, next) {
 		next.parts = n.observed.parts
-		for s := range n.asking {
+		for s := range n.confirming {
 			s.notify()
 		}
 	} else {
-		n.lastNews = time.Now()
+		n.lastActivity = time.Now()
 		for s := range n.subscribers {
 			s.notify()
 		}
 	}
 	n.observed = next
-	clear(n.asking)
+	clear(n.confirming)
 }
 
-// wake asks for a turn after a change: in something that was read if stale, or else in what a call may depend on.
+// wake asks for a turn after a change. stale means that an object which was read has changed; otherwise a poll is enough.
 func (n *entry) wake(stale bool, lane int) {
 	if len(n.tenants) == 0 || !stale && !n.polled {
 		return
 	}
 	n.stale, n.polls = n.stale || stale, 0
-	if lane == prompt {
+	if lane == immediate {
 		n.lastChange = time.Now()
 	}
-	if lane < n.wokenIn {
-		n.wokenIn = lane
+	if lane < n.wakeLane {
+		n.wakeLane = lane
 		n.enqueue(n.wakes.Reserve().Delay(), lane, 1)
 	}
 }
 
-// ask has s notified after an evaluation begun at floor or later.
-func (n *entry) ask(s *Subscription, floor time.Time) {
-	n.asking[s] = struct{}{}
-	if running := n.lastStart.After(n.observed.started); !running || n.lastStart.Before(floor) {
-		n.stale, n.wokenIn = true, prompt
-		n.enqueue(0, prompt, 1)
+// ask has s notified after an evaluation begun at notBefore or later.
+func (n *entry) ask(s *Subscription, notBefore time.Time) {
+	n.confirming[s] = struct{}{}
+	running := n.lastStart.After(n.observed.started)
+	if !running || n.lastStart.Before(notBefore) {
+		n.stale, n.wakeLane = true, immediate
+		n.enqueue(0, immediate, 1)
 	}
 }
 
-func (n *entry) pollsWhole() bool { return n.observed.result.Transient || !n.last.watched() }
+func (n *entry) needsFullPoll() bool { return n.observed.result.Transient || !n.last.watched() }
 
 func (n *entry) callsToPoll() []unwatchedCall {
 	return worthRepeating(n.last.calls, n.observed.result.State == gates.Ready, n.polls)
@@ -149,10 +151,11 @@ func (n *entry) callsToPoll() []unwatchedCall {
 
 func (n *entry) schedulePoll() {
 	p := pace{
-		ready: n.observed.result.State == gates.Ready, attentive: n.attentive > 0, requests: n.last.requests,
-		polls: n.polls, sinceChange: time.Since(n.lastChange), sinceNews: time.Since(n.lastNews),
+		ready: n.observed.result.State == gates.Ready, stableFor: n.withStableFor > 0, requests: n.last.requests,
+		polls: n.polls, sinceChange: time.Since(n.lastChange), sinceActivity: time.Since(n.lastActivity),
 	}
-	if n.polled = n.pollsWhole(); !n.polled {
+	n.polled = n.needsFullPoll()
+	if !n.polled {
 		calls := n.callsToPoll()
 		n.polled, p.requests = len(calls) > 0, requestsOf(calls)
 	}
@@ -164,43 +167,43 @@ func (n *entry) schedulePoll() {
 }
 
 func (n *entry) enqueue(delay time.Duration, lane, requests int) {
-	if n.alarm != nil {
-		n.alarm.Stop()
+	if n.timer != nil {
+		n.timer.Stop()
 	}
 	if delay <= 0 {
 		n.queuedFor = leastBusy(n.tenants, n.engine.load)
 		n.engine.queue.AddCostly(n.queuedFor, lane, n, requests)
 		return
 	}
-	var alarm *time.Timer
-	alarm = time.AfterFunc(delay, func() {
+	var timer *time.Timer
+	timer = time.AfterFunc(delay, func() {
 		n.engine.mu.Lock()
 		defer n.engine.mu.Unlock()
-		if n.alarm == alarm {
+		if n.timer == timer {
 			n.enqueue(0, lane, requests)
 		}
 	})
-	n.alarm = alarm
+	n.timer = timer
 }
 
-func (n *entry) withdraw() {
-	if n.alarm != nil {
-		n.alarm.Stop()
-		n.alarm = nil
+func (n *entry) dequeue() {
+	if n.timer != nil {
+		n.timer.Stop()
+		n.timer = nil
 	}
 	n.engine.queue.Remove(n)
 	n.queuedFor = ""
 }
 
 func (n *entry) close() {
-	n.withdraw()
+	n.dequeue()
 	n.last.forget()
 	if n.interrupt != nil {
 		n.interrupt()
 	}
 }
 
-// leastBusy picks whose turn a shared query uses, so that sharing with a greedy tenant costs nothing.
+// leastBusy picks whose turn a shared query uses, so that sharing with a busy tenant costs nothing.
 func leastBusy(tenants, load map[string]int) (best string) {
 	least := 0
 	for t := range tenants {

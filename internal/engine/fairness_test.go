@@ -29,28 +29,28 @@ func TestOneTenantsHangingHandshakesDelayNoOther(t *testing.T) {
 		return nil, net.ErrClosed
 	})
 	for i := range cap(hanging) {
-		follow(t, e, "greedy", handshakeWith(fmt.Sprint(i), "hangs"))
+		follow(t, e, "busy", handshakeWith(fmt.Sprint(i), "hangs"))
 	}
-	for range newLanes()[prompt].Workers / 2 {
+	for range newLanes()[immediate].Workers / 2 {
 		<-hanging
 	}
 	shared := handshakeWith("shared", "answers")
-	follow(t, e, "greedy", shared)
-	follow(t, e, "modest", shared).until(blocked)
-	follow(t, e, "modest", handshakeWith("modest", "answers")).until(blocked)
+	follow(t, e, "busy", shared)
+	follow(t, e, "small", shared).until(blocked)
+	follow(t, e, "small", handshakeWith("small", "answers")).until(blocked)
 	assert.Empty(t, hanging, "dials beyond the tenant's share")
 }
 
 func TestASharedQueryTakesTheTurnOfItsLeastBusyTenant(t *testing.T) {
-	assert.Equal(t, "modest", leastBusy(map[string]int{"greedy": 1, "modest": 30}, map[string]int{"greedy": 5000, "modest": 2, "idle": 1}))
+	assert.Equal(t, "small", leastBusy(map[string]int{"busy": 1, "small": 30}, map[string]int{"busy": 5000, "small": 2, "idle": 1}))
 }
 
 func TestAPollFallsBackToSlowerLanes(t *testing.T) {
 	const long = time.Hour
 	for lane, p := range map[int]pace{
-		dials:        {sinceChange: long, sinceNews: long},
-		prompt:       {requests: 1, polls: freePolls - 1},
-		followUps:    {requests: 1, polls: freePolls, sinceNews: long},
+		dials:        {sinceChange: long, sinceActivity: long},
+		immediate:    {requests: 1, polls: freePolls - 1},
+		followUps:    {requests: 1, polls: freePolls, sinceActivity: long},
 		recentPolls:  {requests: 1, sinceChange: long},
 		routinePolls: {requests: 1, ready: true},
 	} {

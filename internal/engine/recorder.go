@@ -16,12 +16,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"ready.io/readygate/internal/cluster"
+	"ready.io/readygate/internal/engine/watch"
 	"ready.io/readygate/internal/refusal"
 	"ready.io/readygate/pkg/gates"
 )
-
-// discoveryRequests is what aggregated discovery costs: /api and /apis.
-const discoveryRequests = 2
 
 // recorder is the Cluster of one evaluation. It has each read watched before making it, so that no change falls
 // between the two, and keeps every other call for polls to repeat.
@@ -30,18 +28,18 @@ type recorder struct {
 	entry  *entry
 
 	mu        sync.Mutex
-	interests []*interest
-	read      []scope
+	interests []*watch.Interest
+	read      []watch.Scope
 	calls     []unwatchedCall
 	requests  int
-	facts     facts
-	alarm     *time.Timer
+	firstSeen firstSeen
+	timer     *time.Timer
 }
 
 func newRecorder(n *entry, previous *recorder) *recorder {
 	r := &recorder{engine: n.engine, entry: n}
 	if previous != nil {
-		r.facts.before = previous.facts.now
+		r.firstSeen.previous = previous.firstSeen.current
 	}
 	return r
 }
@@ -72,24 +70,24 @@ func (r *recorder) check(ctx context.Context) (result gates.Result, parts []part
 }
 
 func (r *recorder) Get(ctx context.Context, o gates.Objects, into any) error {
-	r.willRead(ctx, topic{scope{o.Resource, o.Namespace}, o.Name})
+	r.willRead(ctx, o.Resource, o.Namespace, o.Name)
 	return r.engine.cluster.Get(ctx, o, into)
 }
 
 func (r *recorder) List(ctx context.Context, o gates.Objects, each func([]byte) error) error {
-	in := r.willRead(ctx, topic{scope: scope{o.Resource, o.Namespace}})
+	in := r.willRead(ctx, o.Resource, o.Namespace, "")
 	selector, err := labels.Parse(o.Selector)
 	if err != nil || selector.Empty() {
 		return r.engine.cluster.List(ctx, o, each)
 	}
-	listed := &listing{map[string]bool{}, selector}
-	defer r.engine.routes.update(func() { in.listed = listed })
+	names := map[string]bool{}
+	defer r.engine.interests.Listed(in, selector, names)
 	return r.engine.cluster.List(ctx, o, func(item []byte) error {
 		var object struct{ Metadata struct{ Name string } }
 		if err := json.Unmarshal(item, &object); err != nil {
 			return err
 		}
-		listed.names[object.Metadata.Name] = true
+		names[object.Metadata.Name] = true
 		return each(item)
 	})
 }
@@ -100,8 +98,35 @@ func (r *recorder) Names(ctx context.Context, o gates.Objects) []string {
 }
 
 func (r *recorder) CRDs(ctx context.Context) ([]gates.CRDName, error) {
-	r.willRead(ctx, topic{scope: scope{resource: cluster.CRDResource}})
+	r.willRead(ctx, cluster.CRDResource, "", "")
 	return r.engine.cluster.CRDs(ctx)
+}
+
+// CRDsNamed is CRDs for a caller who wants only those that go by a name. It may return others too.
+func (r *recorder) CRDsNamed(ctx context.Context, name string) ([]gates.CRDName, error) {
+	if !r.engine.crds.Usable(ctx) {
+		return r.CRDs(ctx)
+	}
+	r.register(&watch.Interest{Topics: []watch.Topic{watch.CRDTopic(name)}}, 1)
+	return r.engine.crds.Names(ctx)
+}
+
+// mayDependOnCRD brings the next poll of discovery forward when a CRD changes. Without an index that costs a watch,
+// which only a missing name is worth.
+func (r *recorder) mayDependOnCRD(ctx context.Context, name string, missing bool) {
+	if r.engine.crds.Usable(ctx) {
+		r.register(&watch.Interest{Topics: []watch.Topic{watch.CRDTopic(name)}, Hint: true}, 0)
+	} else if missing {
+		r.mayDependOn(ctx, watch.Scope{Resource: cluster.CRDResource})
+	}
+}
+
+// DeletedJobs returns the JSON of a namespace's finished Jobs that were seen to be deleted, oldest first.
+func (r *recorder) DeletedJobs(namespace string) [][]byte {
+	if r.engine.options.DeletedJobs == nil {
+		return nil
+	}
+	return r.engine.options.DeletedJobs.In(namespace)
 }
 
 func (r *recorder) Resolve(ctx context.Context, name string) (gates.Resource, error) {
@@ -113,7 +138,7 @@ func (r *recorder) ResolveAll(ctx context.Context, name string) ([]gates.Resourc
 }
 
 func resolve[T any](ctx context.Context, r *recorder, name string, lookUp func(context.Context, string) (T, error)) (T, error) {
-	found, err := record(ctx, r, discoveryRequests,
+	found, err := recordCall(ctx, r, discovery,
 		func(ctx context.Context) (T, error) { return lookUp(ctx, name) },
 		func(found T) outcome { return outcome{passed, fmt.Sprint(found)} })
 	r.mayDependOnCRD(ctx, name, err != nil)
@@ -121,7 +146,7 @@ func resolve[T any](ctx context.Context, r *recorder, name string, lookUp func(c
 }
 
 func (r *recorder) Discover(ctx context.Context, gv schema.GroupVersion) ([]string, error) {
-	return record(ctx, r, 1,
+	return recordCall(ctx, r, request,
 		func(ctx context.Context) ([]string, error) { return r.engine.cluster.Discover(ctx, gv) },
 		func(names []string) outcome {
 			return outcome{unclear, strings.Join(slices.Sorted(slices.Values(names)), ",")}
@@ -129,7 +154,7 @@ func (r *recorder) Discover(ctx context.Context, gv schema.GroupVersion) ([]stri
 }
 
 func (r *recorder) Handshake(ctx context.Context, to gates.Endpoint, serverName string, ca []byte) error {
-	_, err := record(ctx, r, 0,
+	_, err := recordCall(ctx, r, dial,
 		func(ctx context.Context) (struct{}, error) {
 			return struct{}{}, r.engine.cluster.Handshake(ctx, to, serverName, ca)
 		},
@@ -143,7 +168,7 @@ func (r *recorder) DryRun(ctx context.Context, o gates.Objects, object []byte, f
 		object []byte
 		err    error
 	}
-	first, _ := record(ctx, r, 1,
+	first, _ := recordCall(ctx, r, request,
 		func(ctx context.Context) (answer, error) {
 			admitted, err := r.engine.cluster.DryRun(ctx, o, object, fieldValidation)
 			return answer{admitted, err}, nil
@@ -157,7 +182,7 @@ func (r *recorder) DryRun(ctx context.Context, o gates.Objects, object []byte, f
 	return first.object, first.err
 }
 
-func record[T any](ctx context.Context, r *recorder, requests int, call func(context.Context) (T, error), judge func(T) outcome) (T, error) {
+func recordCall[T any](ctx context.Context, r *recorder, kind callKind, call func(context.Context) (T, error), judge func(T) outcome) (T, error) {
 	outcomeOf := func(answer T, err error) outcome {
 		if err != nil {
 			return failure(err)
@@ -170,46 +195,50 @@ func record[T any](ctx context.Context, r *recorder, requests int, call func(con
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.requests += requests
-	r.calls = append(r.calls, unwatchedCall{requests, func(ctx context.Context) outcome { return outcomeOf(call(ctx)) }, outcomeOf(answer, err)})
+	r.requests += kind.requests()
+	r.calls = append(r.calls, unwatchedCall{kind, func(ctx context.Context) outcome { return outcomeOf(call(ctx)) }, outcomeOf(answer, err)})
 	return answer, err
 }
 
-func (r *recorder) willRead(ctx context.Context, t topic) *interest {
-	r.engine.watches.open(ctx, t.scope)
-	in := &interest{topics: []topic{t}}
-	r.follow(in, 1)
+func (r *recorder) willRead(ctx context.Context, resource schema.GroupVersionResource, namespace, name string) *watch.Interest {
+	s := watch.Scope{Resource: resource, Namespace: namespace}
+	r.engine.watches.Open(ctx, s)
+	in := &watch.Interest{Topics: []watch.Topic{{Scope: s, Name: name}}}
+	r.register(in, 1)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.read = append(r.read, t.scope)
+	r.read = append(r.read, s)
 	return in
 }
 
 // mayDependOn brings the next poll forward when anything in the scopes changes.
-func (r *recorder) mayDependOn(ctx context.Context, scopes ...scope) {
+func (r *recorder) mayDependOn(ctx context.Context, scopes ...watch.Scope) {
 	for _, s := range scopes {
-		r.engine.watches.open(ctx, s)
-		r.follow(&interest{topics: []topic{{scope: s}}, hint: true}, 0)
+		r.engine.watches.Open(ctx, s)
+		r.register(&watch.Interest{Topics: []watch.Topic{{Scope: s}}, Hint: true}, 0)
 	}
 }
 
-func (r *recorder) follow(in *interest, requests int) {
-	in.entry = r.entry
-	r.engine.routes.add(in)
+func (r *recorder) register(in *watch.Interest, requests int) {
+	in.Query = r.entry
+	r.engine.interests.Add(in)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.interests, r.requests = append(r.interests, in), r.requests+requests
+	r.interests = append(r.interests, in)
+	r.requests += requests
 }
 
 // watched says whether a watch will report a change in everything that was read.
-func (r *recorder) watched() bool { return r.engine.watches.cover(r.read) }
+func (r *recorder) watched() bool { return r.engine.watches.Covers(r.read) }
 
 func (r *recorder) forget() {
 	if r == nil {
 		return
 	}
-	r.engine.routes.remove(r.interests)
-	if r.alarm != nil {
-		r.alarm.Stop()
+	for _, in := range r.interests {
+		r.engine.interests.Remove(in)
+	}
+	if r.timer != nil {
+		r.timer.Stop()
 	}
 }

@@ -20,6 +20,7 @@ import (
 	"k8s.io/client-go/transport"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"ready.io/readygate/internal/engine/watch"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
 	"ready.io/readygate/test/apiserver"
@@ -36,17 +37,19 @@ func because(reason string) func(Status) bool {
 	return func(s Status) bool { return s.Results[requirement].Reason == reason }
 }
 
-func (e *Engine) watched() []scope {
-	e.watches.mu.Lock()
-	defer e.watches.mu.Unlock()
-	return slices.Collect(maps.Keys(e.watches.byScope))
-}
-
 func TestManyNamespacesShareOneWatch(t *testing.T) {
 	t.Parallel()
-	e := newEngine(t, server.Config, nil)
+	var mu sync.Mutex
+	watches := map[*http.Request]string{}
+	e := newEngine(t, through(func(request *http.Request, _ *http.Response) {
+		mu.Lock()
+		defer mu.Unlock()
+		if request.URL.Query().Has("watch") {
+			watches[request] = request.URL.Path
+		}
+	}), nil)
 	waiters := map[string]follower{}
-	for range 3 * narrowWatches {
+	for range 3 * watch.MaxNamespaced {
 		ns := server.Namespace(t)
 		waiters[ns] = follow(t, e, ns, exists(ns, "late"))
 		waiters[ns].until(blocked)
@@ -55,34 +58,39 @@ func TestManyNamespacesShareOneWatch(t *testing.T) {
 		server.ConfigMap(t, ns, "late", nil)
 		f.until(holds)
 	}
-	assert.EventuallyWithT(t, func(c *assert.CollectT) { assert.Equal(c, []scope{{resource: configMaps}}, e.watched()) }, patience, time.Millisecond)
+	assert.EventuallyWithT(t, func(c *assert.CollectT) {
+		mu.Lock()
+		defer mu.Unlock()
+		maps.DeleteFunc(watches, func(request *http.Request, _ string) bool { return request.Context().Err() != nil })
+		assert.Equal(c, []string{"/api/v1/configmaps"}, slices.Collect(maps.Values(watches)))
+	}, patience, time.Millisecond)
 }
 
 func TestACallerWhoMayNotWatchTheClusterKeepsToItsNamespaces(t *testing.T) {
 	t.Parallel()
 	e := newEngine(t, server.As("watcher", "watchers"), nil)
-	var scopes []scope
-	for range narrowWatches + 2 {
+	var scopes []watch.Scope
+	for range watch.MaxNamespaced + 2 {
 		ns := server.Namespace(t)
 		server.Grant(t, "watchers", ns, apiserver.Rule("get,list,watch", "configmaps"))
 		follow(t, e, ns, exists(ns, "late")).until(blocked)
-		scopes = append(scopes, scope{configMaps, ns})
+		scopes = append(scopes, watch.Scope{Resource: configMaps, Namespace: ns})
 	}
-	assert.Eventually(t, func() bool { return e.watches.cover(scopes) }, patience, time.Millisecond)
+	assert.Eventually(t, func() bool { return e.watches.Covers(scopes) }, patience, time.Millisecond)
 }
 
 // indexed returns an engine, and a function that counts the queries that changes have woken since it was last called.
 func indexed(t *testing.T) (*Engine, func() int) {
 	e := newEngineWith(t, server.Config, nil, Options{Index: true})
 	var mu sync.Mutex
-	woken := map[*entry]bool{}
-	e.routes.wake = func(audience []*interest) {
+	woken := map[any]bool{}
+	e.interests.Wake = func(affected []*watch.Interest) {
 		mu.Lock()
-		for _, in := range audience {
-			woken[in.entry] = true
+		for _, in := range affected {
+			woken[in.Query] = true
 		}
 		mu.Unlock()
-		e.wake(audience)
+		e.wake(affected)
 	}
 	return e, func() int {
 		mu.Lock()
@@ -109,7 +117,7 @@ func TestABindingWakesOnlyThoseItCanAffect(t *testing.T) {
 	e, woken := indexed(t)
 	var namespaces []string
 	var waiters []follower
-	for i := range crowdSize + 4 {
+	for i := range watch.ManyQueries + 4 {
 		namespaces = append(namespaces, server.Namespace(t))
 		waiters = append(waiters, follow(t, e, namespaces[i], ofPod(t, namespaces[i], "rbac:default can=create:podtemplates")))
 		waiters[i].until(because("PermissionDenied"))
@@ -194,7 +202,7 @@ func TestAnIndexThatLagsPassesNothing(t *testing.T) {
 			wholeLists.Add(1)
 		}
 	}), nil, Options{Index: true})
-	for i := range fewBindings {
+	for i := range watch.FewBindings {
 		server.Create(t, fmt.Sprint("tenant-", i), clusterBinding("$NS", "cluster-admin", ownAccount))
 	}
 	ns := server.Namespace(t)
@@ -301,10 +309,10 @@ func TestOneTenantsSetsLeaveRoomForAnothers(t *testing.T) {
 	set := func(tenant, namespace string) follower {
 		return follow(t, e, tenant, ofPod(t, namespace, "namespace:"+namespace))
 	}
-	set("greedy", "a").until(because("NoWorkloads"))
-	set("greedy", "b").until(because("NoWorkloads"))
-	late := set("greedy", "c")
+	set("busy", "a").until(because("NoWorkloads"))
+	set("busy", "b").until(because("NoWorkloads"))
+	late := set("busy", "c")
 	late.until(because("TooManyRequirements"))
 	late.Close()
-	set("modest", "d").until(because("NoWorkloads"))
+	set("small", "d").until(because("NoWorkloads"))
 }

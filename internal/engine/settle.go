@@ -23,12 +23,12 @@ type part struct {
 
 func partOf(q Query) part { return part{keyOf(q), q} }
 
-// followedBy is the observation after one more evaluation. broke says that a poll saw a change in between.
-func (o observation) followedBy(result gates.Result, started, ended time.Time, broke bool) observation {
+// followedBy is the observation after one more evaluation. changed says that something changed in between.
+func (o observation) followedBy(result gates.Result, started, ended time.Time, changed bool) observation {
 	next := observation{result: result, started: started}
 	if result.State == gates.Ready {
 		next.readySince = ended
-		if o.result.State == gates.Ready && o.result.Evidence == result.Evidence && !broke {
+		if o.result.State == gates.Ready && o.result.Evidence == result.Evidence && !changed {
 			next.readySince = o.readySince
 		}
 	}
@@ -55,22 +55,22 @@ func sameParts(nodes []*node, parts []part) bool {
 	return slices.EqualFunc(nodes, parts, func(n *node, p part) bool { return n.entry.key == p.key })
 }
 
-// settle takes observations that are all ready. It returns those that need an evaluation begun at floor or later,
-// before they are known to have held together. The floor may lie ahead.
-func settle(seen []observation, arrived time.Time, stableFor time.Duration) (stale []int, floor time.Time) {
+// settle takes observations that are all ready. It returns those that need an evaluation begun at notBefore or later,
+// before they are known to have held together. That time may lie ahead.
+func settle(seen []observation, arrived time.Time, stableFor time.Duration) (stale []int, notBefore time.Time) {
 	// All held together at the moment of one read, if each other was seen ready before that read began and
 	// again after it ended. That read is the one that turned ready last.
-	last, others, floor := -1, arrived, arrived
+	last, others, notBefore := -1, arrived, arrived
 	for i, o := range seen {
-		if o.readySince.After(floor) {
-			last, others, floor = i, floor, o.readySince
+		if o.readySince.After(notBefore) {
+			last, others, notBefore = i, notBefore, o.readySince
 		} else if o.readySince.After(others) {
 			others = o.readySince
 		}
 	}
-	floor = floor.Add(stableFor)
+	notBefore = notBefore.Add(stableFor)
 	for i, o := range seen {
-		own := floor
+		own := notBefore
 		if i == last && stableFor == 0 {
 			own = others
 		}
@@ -78,5 +78,5 @@ func settle(seen []observation, arrived time.Time, stableFor time.Duration) (sta
 			stale = append(stale, i)
 		}
 	}
-	return stale, floor
+	return stale, notBefore
 }

@@ -22,25 +22,25 @@ func TestSettle(t *testing.T) {
 		seen      []observation
 		stableFor time.Duration
 		stale     []int
-		floor     int
+		notBefore int
 	}{
 		"nothing to wait for":                          {},
 		"ready after arrival":                          {seen: []observation{readyAt(101, 102)}},
-		"ready only before arrival":                    {seen: []observation{readyAt(90, 91)}, stale: []int{0}, floor: arrived},
-		"evaluation straddles arrival":                 {seen: []observation{readyAt(99, 101)}, stale: []int{0}, floor: 101},
-		"first may have broken since":                  {seen: []observation{readyAt(101, 102), readyAt(110, 111)}, stale: []int{0}, floor: 111},
+		"ready only before arrival":                    {seen: []observation{readyAt(90, 91)}, stale: []int{0}, notBefore: arrived},
+		"evaluation straddles arrival":                 {seen: []observation{readyAt(99, 101)}, stale: []int{0}, notBefore: 101},
+		"first may have broken since":                  {seen: []observation{readyAt(101, 102), readyAt(110, 111)}, stale: []int{0}, notBefore: 111},
 		"first seen again after second":                {seen: []observation{readyAt(112, 102), readyAt(110, 111)}},
-		"a slow check read before the other was ready": {seen: []observation{readyAt(101, 111), readyAt(112, 106)}, stale: []int{0}, floor: 111},
+		"a slow check read before the other was ready": {seen: []observation{readyAt(101, 111), readyAt(112, 106)}, stale: []int{0}, notBefore: 111},
 		"the slow check is confirmed too":              {seen: []observation{readyAt(113, 111), readyAt(112, 106)}},
-		"stable-for counts from arrival":               {seen: []observation{readyAt(104, 10)}, stableFor: 5 * time.Second, stale: []int{0}, floor: 105},
-		"stable-for counts from the last break":        {seen: []observation{readyAt(120, 101), readyAt(112, 111)}, stableFor: 5 * time.Second, stale: []int{1}, floor: 116},
+		"stable-for counts from arrival":               {seen: []observation{readyAt(104, 10)}, stableFor: 5 * time.Second, stale: []int{0}, notBefore: 105},
+		"stable-for counts from the last break":        {seen: []observation{readyAt(120, 101), readyAt(112, 111)}, stableFor: 5 * time.Second, stale: []int{1}, notBefore: 116},
 		"stable for long enough":                       {seen: []observation{readyAt(116, 101), readyAt(117, 111)}, stableFor: 5 * time.Second},
 	} {
 		t.Run(name, func(t *testing.T) {
-			stale, floor := settle(c.seen, at(arrived), c.stableFor)
+			stale, notBefore := settle(c.seen, at(arrived), c.stableFor)
 			assert.Equal(t, c.stale, stale)
 			if c.stale != nil {
-				assert.Equal(t, at(c.floor), floor)
+				assert.Equal(t, at(c.notBefore), notBefore)
 			}
 		})
 	}
@@ -60,11 +60,11 @@ func TestWhatBreaksARunOfReadyAnswers(t *testing.T) {
 
 func TestAPollPaysForOneRefusalAndEachHasItsTurn(t *testing.T) {
 	calls := []unwatchedCall{
-		{requests: 2, outcome: outcome{passed, "resolved"}},
-		{requests: 1, outcome: outcome{unclear, "discovery"}},
-		{requests: 1, outcome: outcome{refused, "get"}},
-		{requests: 1, outcome: outcome{refused, "list"}},
-		{outcome: outcome{refused, "dial"}},
+		{kind: discovery, outcome: outcome{passed, "resolved"}},
+		{kind: request, outcome: outcome{unclear, "discovery"}},
+		{kind: request, outcome: outcome{refused, "get"}},
+		{kind: request, outcome: outcome{refused, "list"}},
+		{kind: dial, outcome: outcome{refused, "dial"}},
 	}
 	for turn, refusal := range []string{"get", "list", "get"} {
 		var picked []string

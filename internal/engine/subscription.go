@@ -10,7 +10,7 @@ import (
 
 const overLimitRetry = 5 * time.Second
 
-// OverLimit is the answer for a requirement that there is no memory to follow.
+// OverLimit is the answer for a requirement that there is no memory to evaluate.
 func OverLimit(capacity int) gates.Result {
 	return gates.Result{
 		State: gates.Waiting, Reason: "TooManyRequirements",
@@ -25,7 +25,7 @@ type Demand struct {
 	Tenant    string
 	Queries   Queries
 	StableFor time.Duration
-	// Resumed is for a waiter that was here before the engine. Its first answers come at a measured pace.
+	// Resumed is for a waiter that was here before the engine. Its first answers are rate-limited.
 	Resumed bool
 	// Notify is called when it is time to Sync again. It must neither block nor call the engine.
 	Notify func()
@@ -55,7 +55,7 @@ type Subscription struct {
 	// Guarded by Engine.mu.
 	lane   int // of a query's first evaluation
 	trees  []tree
-	alarm  *time.Timer
+	timer  *time.Timer
 	closed bool
 	// renewAt, once it has come, is when all evaluations must have begun.
 	renewAt time.Time
@@ -74,14 +74,14 @@ type node struct {
 
 // Subscribe starts evaluating the demand, and notifies once straight away: others may have asked the same already.
 func (e *Engine) Subscribe(d Demand) *Subscription {
-	s := &Subscription{engine: e, stableFor: d.StableFor, notify: d.Notify, arrived: time.Now(), lane: prompt}
+	s := &Subscription{engine: e, stableFor: d.StableFor, notify: d.Notify, arrived: time.Now(), lane: immediate}
 	if d.Resumed {
-		s.lane = crowd
+		s.lane = bulk
 	}
 	for requirement, q := range d.Queries {
 		t, key := tree{requirement: requirement, tenant: cmp.Or(d.Tenant, requirement)}, keyOf(q)
 		e.mu.Lock()
-		t.node = &node{entry: e.join(s, t.tenant, key, q)}
+		t.node = &node{entry: e.acquire(s, t.tenant, key, q)}
 		s.trees = append(s.trees, t)
 		e.mu.Unlock()
 	}
@@ -96,14 +96,14 @@ func (s *Subscription) Sync() Status {
 	if s.closed {
 		return Status{}
 	}
-	s.stopAlarm()
+	s.stopTimer()
 	status := Status{Results: make(map[string]gates.Result, len(s.trees)), ReadySince: map[string]time.Time{}, Complete: true}
 	var entries []*entry
 	allReady := true
 	for _, t := range s.trees {
 		first := len(entries)
-		result := s.follow(t.node, t.tenant, &entries)
-		if result.State == gates.Failed && s.askAgain(entries[first:], s.arrived) {
+		result := s.syncNode(t.node, t.tenant, &entries)
+		if result.State == gates.Failed && s.confirmSince(entries[first:], s.arrived) {
 			result = gates.Result{} // a failure ends a pod, so it needs evidence as fresh as a release does
 		}
 		status.Results[t.requirement] = result
@@ -115,26 +115,26 @@ func (s *Subscription) Sync() Status {
 		status.Complete, allReady = status.Complete && result.State != "", allReady && result.State == gates.Ready
 	}
 	if status.Complete {
-		s.lane = prompt
+		s.lane = immediate
 	}
 	if allReady {
 		status.Holds = s.confirm(entries)
 		status.Stabilising = !status.Holds && s.stableFor > 0
 		if status.Holds && !s.renewAt.After(time.Now()) {
-			status.Holds = !s.askAgain(entries, s.renewAt)
+			status.Holds = !s.confirmSince(entries, s.renewAt)
 		}
 	}
 	return status
 }
 
-// follow brings a node's parts into line with its latest evaluation, lists all their entries, and joins their results.
-func (s *Subscription) follow(n *node, tenant string, entries *[]*entry) gates.Result {
+// syncNode brings a node's parts into line with its latest evaluation, lists all their entries, and joins their results.
+func (s *Subscription) syncNode(n *node, tenant string, entries *[]*entry) gates.Result {
 	*entries = append(*entries, n.entry)
 	seen := n.entry.observed
 	if !sameParts(n.parts, seen.parts) {
-		if !s.engine.hasRoom(tenant, seen.parts) {
-			s.stopAlarm()
-			s.alarm = time.AfterFunc(overLimitRetry, s.notify)
+		if !s.engine.hasCapacity(tenant, seen.parts) {
+			s.stopTimer()
+			s.timer = time.AfterFunc(overLimitRetry, s.notify)
 			return OverLimit(s.engine.options.MaxQueries)
 		}
 		before := map[queryKey][]*node{}
@@ -146,11 +146,11 @@ func (s *Subscription) follow(n *node, tenant string, entries *[]*entry) gates.R
 			if kept := before[p.key]; len(kept) > 0 {
 				n.parts[i], before[p.key] = kept[0], kept[1:]
 			} else {
-				n.parts[i] = &node{entry: s.engine.join(s, tenant, p.key, p.query)}
+				n.parts[i] = &node{entry: s.engine.acquire(s, tenant, p.key, p.query)}
 			}
 		}
 		for _, dropped := range before {
-			s.leave(tenant, dropped...)
+			s.release(tenant, dropped...)
 		}
 	}
 	if len(n.parts) == 0 {
@@ -158,7 +158,7 @@ func (s *Subscription) follow(n *node, tenant string, entries *[]*entry) gates.R
 	}
 	results := make([]gates.Result, len(n.parts))
 	for i, p := range n.parts {
-		results[i] = s.follow(p, tenant, entries)
+		results[i] = s.syncNode(p, tenant, entries)
 	}
 	return n.entry.query.(gates.Query).Join(seen.result, results)
 }
@@ -170,29 +170,29 @@ func (s *Subscription) RenewAt(t time.Time) {
 	s.renewAt = t
 }
 
-// askAgain reports whether any of the entries was last evaluated before floor.
-func (s *Subscription) askAgain(entries []*entry, floor time.Time) (asked bool) {
+// confirmSince reports whether any of the entries was last evaluated before notBefore.
+func (s *Subscription) confirmSince(entries []*entry, notBefore time.Time) (asked bool) {
 	for _, n := range entries {
-		if n.observed.result.State != "" && n.observed.started.Before(floor) {
-			n.ask(s, floor)
+		if n.observed.result.State != "" && n.observed.started.Before(notBefore) {
+			n.ask(s, notBefore)
 			asked = true
 		}
 	}
 	return asked
 }
 
-// confirm reports whether entries that are all ready held together, and otherwise sees to it that this will be known.
+// confirm reports whether entries that are all ready held together, and otherwise asks for the evaluations that will tell.
 func (s *Subscription) confirm(entries []*entry) bool {
 	seen := make([]observation, len(entries))
 	for i, n := range entries {
 		seen[i] = n.observed
 	}
-	stale, floor := settle(seen, s.arrived, s.stableFor)
-	if wait := time.Until(floor); wait > 0 {
-		s.alarm = time.AfterFunc(wait, s.notify)
+	stale, notBefore := settle(seen, s.arrived, s.stableFor)
+	if wait := time.Until(notBefore); wait > 0 {
+		s.timer = time.AfterFunc(wait, s.notify)
 	} else {
 		for _, i := range stale {
-			entries[i].ask(s, floor)
+			entries[i].ask(s, notBefore)
 		}
 	}
 	return len(stale) == 0
@@ -202,23 +202,23 @@ func (s *Subscription) confirm(entries []*entry) bool {
 func (s *Subscription) Close() {
 	s.engine.mu.Lock()
 	defer s.engine.mu.Unlock()
-	s.stopAlarm()
+	s.stopTimer()
 	for _, t := range s.trees {
-		s.leave(t.tenant, t.node)
+		s.release(t.tenant, t.node)
 	}
 	s.trees, s.closed = nil, true
 }
 
-func (s *Subscription) leave(tenant string, nodes ...*node) {
+func (s *Subscription) release(tenant string, nodes ...*node) {
 	for _, n := range nodes {
-		s.engine.leave(s, tenant, n.entry)
-		s.leave(tenant, n.parts...)
+		s.engine.release(s, tenant, n.entry)
+		s.release(tenant, n.parts...)
 	}
 }
 
-func (s *Subscription) stopAlarm() {
-	if s.alarm != nil {
-		s.alarm.Stop()
-		s.alarm = nil
+func (s *Subscription) stopTimer() {
+	if s.timer != nil {
+		s.timer.Stop()
+		s.timer = nil
 	}
 }

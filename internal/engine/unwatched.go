@@ -10,10 +10,20 @@ import (
 
 // unwatchedCall is a call whose answer no watch reports. A poll repeats such calls, which is cheaper than the whole check.
 type unwatchedCall struct {
-	requests int
-	repeat   func(context.Context) outcome
-	outcome  outcome
+	kind    callKind
+	repeat  func(context.Context) outcome
+	outcome outcome
 }
+
+type callKind int
+
+const (
+	dial      callKind = iota // a handshake, which asks nothing of the API server
+	request                   // one request
+	discovery                 // aggregated discovery, which reads /api and /apis
+)
+
+func (k callKind) requests() int { return [...]int{dial: 0, request: 1, discovery: 2}[k] }
 
 type outcome struct {
 	effect effect
@@ -39,20 +49,20 @@ func failure(err error) outcome {
 	}, err.Error())}
 }
 
-// worthRepeating picks the calls to poll. A ready answer rests on all of them. Any other mostly waits for each refusal
-// to end, so one of those that cost a request is enough. They take turns, since a check may have a way round one.
+// worthRepeating picks the calls to poll. A ready answer depends on all of them. A blocked one usually needs every
+// refused call to pass, so one refused request per poll is enough. They take turns, since a check may not need them all.
 func worthRepeating(calls []unwatchedCall, ready bool, turn int) (picked []unwatchedCall) {
 	if ready {
 		return calls
 	}
 	var costly []unwatchedCall
-	for _, p := range calls {
+	for _, call := range calls {
 		switch {
-		case p.outcome.effect == passed:
-		case p.outcome.effect == unclear, p.requests == 0:
-			picked = append(picked, p)
+		case call.outcome.effect == passed:
+		case call.outcome.effect == unclear, call.kind == dial:
+			picked = append(picked, call)
 		default:
-			costly = append(costly, p)
+			costly = append(costly, call)
 		}
 	}
 	if len(costly) > 0 {
@@ -63,23 +73,23 @@ func worthRepeating(calls []unwatchedCall, ready bool, turn int) (picked []unwat
 
 // requestsOf counts discovery once, since calls that are repeated together share it.
 func requestsOf(calls []unwatchedCall) (requests int) {
-	discovery := 0
-	for _, p := range calls {
-		if p.requests == discoveryRequests {
-			discovery = discoveryRequests
+	shared := 0
+	for _, call := range calls {
+		if call.kind == discovery {
+			shared = discovery.requests()
 		} else {
-			requests += p.requests
+			requests += call.kind.requests()
 		}
 	}
-	return requests + discovery
+	return requests + shared
 }
 
 func anyChanged(ctx context.Context, calls []unwatchedCall) bool {
 	var changed atomic.Bool
 	var all sync.WaitGroup
-	for _, p := range calls {
+	for _, call := range calls {
 		all.Go(func() {
-			if p.repeat(ctx) != p.outcome {
+			if call.repeat(ctx) != call.outcome {
 				changed.Store(true)
 			}
 		})

@@ -13,7 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"ready.io/readygate/internal/cluster"
-	"ready.io/readygate/internal/engine"
+	"ready.io/readygate/internal/engine/watch"
 	"ready.io/readygate/internal/injector/admission"
 	"ready.io/readygate/internal/injector/controller"
 	"ready.io/readygate/internal/injector/servingcert"
@@ -45,7 +45,7 @@ func run(ctx context.Context, cfg *rest.Config, o options, log logr.Logger) erro
 	admission.Register(hooks, o.admission(cluster, registry))
 	controllerOptions := o.controller(log, registry)
 	controllerOptions.Capacity = controller.CapacityFor(tuneCollector())
-	if controllerOptions.DeletedJobs, err = engine.NewDeletedJobs(cfg); err != nil {
+	if controllerOptions.DeletedJobs, err = watch.NewDeletedJobs(cfg); err != nil {
 		return err
 	}
 

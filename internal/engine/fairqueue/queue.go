@@ -13,8 +13,8 @@ import (
 
 // Lane is a class of work, with workers of its own.
 type Lane struct {
-	// Workers bounds the items in progress. A tenant gets a worker only while it has fewer than are idle, so one
-	// whose work hangs holds half of them, a second such tenant a quarter, and so on.
+	// Workers bounds the items in progress. One tenant can use at most half of the idle workers, so a tenant
+	// whose work hangs does not delay the others.
 	Workers int
 	// Rate, if set, paces the lane. Lanes that share a limiter take turns at it.
 	Rate *rate.Limiter
@@ -28,12 +28,12 @@ type Queue[T comparable] struct {
 
 	mu       sync.Mutex
 	lanes    []*lane[T]
-	lastPaid int               // the lane that got the last token
-	busy     map[T][]ticket[T] // the items in progress, each with what was asked for meanwhile
-	alarm    *time.Timer
+	lastPaid int                // the lane that got the last token
+	busy     map[T][]request[T] // the items in progress, each with what was asked for meanwhile
+	timer    *time.Timer
 }
 
-type ticket[T comparable] struct {
+type request[T comparable] struct {
 	item       T
 	tenant     string
 	lane, cost int
@@ -41,24 +41,24 @@ type ticket[T comparable] struct {
 
 type lane[T comparable] struct {
 	Lane
-	turns  list.List // of *line
-	lines  map[string]*line
-	queued map[T]*list.Element // of *ticket, in a line
-	held   map[string]int      // workers, by tenant
+	turns      list.List // of *tenantQueue
+	tenants    map[string]*tenantQueue
+	queued     map[T]*list.Element // of *request, in a tenantQueue
+	inProgress map[string]int      // workers, by tenant
 }
 
-// line is one tenant's tickets in one lane.
-type line struct {
-	tenant  string
-	tickets list.List
-	turn    *list.Element
+// tenantQueue holds one tenant's requests in one lane.
+type tenantQueue struct {
+	tenant   string
+	requests list.List
+	turn     *list.Element
 }
 
 // New returns a queue that calls work for each item, until ctx ends. A lane's number is its index.
 func New[T comparable](ctx context.Context, lanes []Lane, work func(item T, lane int)) *Queue[T] {
-	q := &Queue[T]{done: ctx.Done(), work: work, busy: map[T][]ticket[T]{}}
+	q := &Queue[T]{done: ctx.Done(), work: work, busy: map[T][]request[T]{}}
 	for _, l := range lanes {
-		q.lanes = append(q.lanes, &lane[T]{Lane: l, lines: map[string]*line{}, queued: map[T]*list.Element{}, held: map[string]int{}})
+		q.lanes = append(q.lanes, &lane[T]{Lane: l, tenants: map[string]*tenantQueue{}, queued: map[T]*list.Element{}, inProgress: map[string]int{}})
 	}
 	return q
 }
@@ -70,7 +70,7 @@ func (q *Queue[T]) Add(tenant string, lane int, item T) { q.AddCostly(tenant, la
 func (q *Queue[T]) AddCostly(tenant string, lane int, item T, cost int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.push(ticket[T]{item, tenant, lane, cost})
+	q.push(request[T]{item, tenant, lane, cost})
 	q.dispatch()
 }
 
@@ -93,23 +93,24 @@ func (q *Queue[T]) Wait() {
 	q.workers.Wait()
 }
 
-func (q *Queue[T]) push(t ticket[T]) {
+func (q *Queue[T]) push(t request[T]) {
 	l := q.lanes[t.lane]
 	if l.queued[t.item] != nil {
 		return
 	}
 	if later, busy := q.busy[t.item]; busy {
-		if !slices.ContainsFunc(later, func(other ticket[T]) bool { return other.lane == t.lane }) {
+		if !slices.ContainsFunc(later, func(other request[T]) bool { return other.lane == t.lane }) {
 			q.busy[t.item] = append(later, t)
 		}
 		return
 	}
-	ln := l.lines[t.tenant]
-	if ln == nil {
-		ln = &line{tenant: t.tenant}
-		ln.turn, l.lines[t.tenant] = l.turns.PushBack(ln), ln
+	tq := l.tenants[t.tenant]
+	if tq == nil {
+		tq = &tenantQueue{tenant: t.tenant}
+		tq.turn = l.turns.PushBack(tq)
+		l.tenants[t.tenant] = tq
 	}
-	l.queued[t.item] = ln.tickets.PushBack(&t)
+	l.queued[t.item] = tq.requests.PushBack(&t)
 }
 
 func (q *Queue[T]) wake() {
@@ -118,7 +119,7 @@ func (q *Queue[T]) wake() {
 	q.dispatch()
 }
 
-// dispatch starts all that may start now, and sets the alarm for the next token.
+// dispatch starts all that may start now, and sets the timer for the next token.
 func (q *Queue[T]) dispatch() {
 	select {
 	case <-q.done:
@@ -130,32 +131,33 @@ func (q *Queue[T]) dispatch() {
 		moved, pause = false, 0
 		for i, first := 0, q.lastPaid+1; i < len(q.lanes); i++ {
 			l := q.lanes[(first+i)%len(q.lanes)]
-			ln := l.next()
-			if ln == nil {
+			tq := l.next()
+			if tq == nil {
 				continue
 			}
 			if l.Rate == nil || l.Rate.Allow() {
-				q.takeTurn(l, ln)
+				q.takeTurn(l, tq)
 				moved = true
 			} else if wait := l.untilToken(); pause == 0 || wait < pause {
 				pause = wait
 			}
 		}
 	}
-	if q.alarm != nil {
-		q.alarm.Stop()
+	if q.timer != nil {
+		q.timer.Stop()
 	}
 	if pause > 0 {
-		q.alarm = time.AfterFunc(pause, q.wake)
+		q.timer = time.AfterFunc(pause, q.wake)
 	}
 }
 
-func (q *Queue[T]) takeTurn(l *lane[T], ln *line) {
-	l.turns.MoveToBack(ln.turn)
-	t := ln.tickets.Front().Value.(*ticket[T])
+func (q *Queue[T]) takeTurn(l *lane[T], tq *tenantQueue) {
+	l.turns.MoveToBack(tq.turn)
+	t := tq.requests.Front().Value.(*request[T])
 	if l.Rate != nil {
 		q.lastPaid = t.lane
-		if t.cost--; t.cost > 0 {
+		t.cost--
+		if t.cost > 0 {
 			return
 		}
 	}
@@ -166,19 +168,20 @@ func (q *Queue[T]) takeTurn(l *lane[T], ln *line) {
 	}
 	q.busy[t.item] = nil
 	l.Workers--
-	l.held[t.tenant]++
+	l.inProgress[t.tenant]++
 	q.workers.Go(func() {
 		q.work(t.item, t.lane)
 		q.finish(l, t)
 	})
 }
 
-func (q *Queue[T]) finish(l *lane[T], t *ticket[T]) {
+func (q *Queue[T]) finish(l *lane[T], t *request[T]) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	l.Workers++
-	if l.held[t.tenant]--; l.held[t.tenant] == 0 {
-		delete(l.held, t.tenant)
+	l.inProgress[t.tenant]--
+	if l.inProgress[t.tenant] == 0 {
+		delete(l.inProgress, t.tenant)
 	}
 	later := q.busy[t.item]
 	delete(q.busy, t.item)
@@ -189,10 +192,10 @@ func (q *Queue[T]) finish(l *lane[T], t *ticket[T]) {
 }
 
 // next is the first tenant in turn that may have another worker. Workers counts the idle ones.
-func (l *lane[T]) next() *line {
+func (l *lane[T]) next() *tenantQueue {
 	for turn := l.turns.Front(); turn != nil && l.Workers > 0; turn = turn.Next() {
-		if ln := turn.Value.(*line); l.held[ln.tenant] < l.Workers {
-			return ln
+		if tq := turn.Value.(*tenantQueue); l.inProgress[tq.tenant] < l.Workers {
+			return tq
 		}
 	}
 	return nil
@@ -204,10 +207,11 @@ func (l *lane[T]) remove(item T) {
 		return
 	}
 	delete(l.queued, item)
-	ln := l.lines[element.Value.(*ticket[T]).tenant]
-	if ln.tickets.Remove(element); ln.tickets.Len() == 0 {
-		l.turns.Remove(ln.turn)
-		delete(l.lines, ln.tenant)
+	tq := l.tenants[element.Value.(*request[T]).tenant]
+	tq.requests.Remove(element)
+	if tq.requests.Len() == 0 {
+		l.turns.Remove(tq.turn)
+		delete(l.tenants, tq.tenant)
 	}
 }
 

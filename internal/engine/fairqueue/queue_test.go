@@ -63,8 +63,8 @@ func TestTenantsWhoseWorkHangsLeaveWorkersForOthers(t *testing.T) {
 			}
 		}
 		assert.Len(t, q.started(), 16+8+4)
-		q.add(0, "modest")
-		assert.Contains(t, q.started(), "modest")
+		q.add(0, "small")
+		assert.Contains(t, q.started(), "small")
 		close(q.proceed)
 		assert.Len(t, q.started(), 181)
 	})
@@ -86,8 +86,8 @@ func TestACostlyItemIsChargedInFullAndHoldsUpNoOther(t *testing.T) {
 		budget := rate.NewLimiter(10, 1)
 		q := newTrial(t, Lane{Workers: 4, Rate: budget}, Lane{Workers: 4, Rate: budget})
 		close(q.proceed)
-		q.AddCostly("greedy", 0, "costly", 100)
-		q.AddCostly("modest", 0, "cheap", 2)
+		q.AddCostly("busy", 0, "costly", 100)
+		q.AddCostly("small", 0, "cheap", 2)
 		q.add(1, "other lane")
 		time.Sleep(time.Second)
 		assert.ElementsMatch(t, []string{"cheap", "other lane"}, q.started())

@@ -20,6 +20,7 @@ import (
 	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/internal/engine"
 	"ready.io/readygate/internal/engine/fairqueue"
+	"ready.io/readygate/internal/engine/watch"
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/pkg/gates"
@@ -36,7 +37,7 @@ type Options struct {
 	ExcludedNamespaces []string
 	// Capacity is how many requirements are followed at a time, counting those of every pod. Zero is any number.
 	Capacity    int
-	DeletedJobs *engine.DeletedJobs
+	DeletedJobs *watch.DeletedJobs
 	Log         logr.Logger
 	Metrics     *Metrics
 }

@@ -1,4 +1,4 @@
-package engine
+package watch
 
 import (
 	"context"
@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/watch"
+	apiwatch "k8s.io/apimachinery/pkg/watch"
 	batchclient "k8s.io/client-go/kubernetes/typed/batch/v1"
 	"k8s.io/client-go/rest"
 )
@@ -23,14 +23,14 @@ const (
 
 var jobs = batchv1.SchemeGroupVersion.WithResource("jobs")
 
-// DeletedJobs keeps the last state of Jobs that finished and were deleted, which only a watch's event tells. A Job can end
+// DeletedJobs keeps the last state of Jobs that finished and were deleted, which only a watch can see. A Job can end
 // before its waiter exists, or as the leader dies, so every replica has one for as long as it runs.
 type DeletedJobs struct {
 	client batchclient.JobInterface
 
-	mu      sync.Mutex
-	kept    []deletedJob // oldest first
-	deleted func(*batchv1.Job)
+	mu       sync.Mutex
+	kept     []deletedJob // oldest first
+	registry *Registry    // of the current leader's engine, or nil
 }
 
 type deletedJob struct {
@@ -49,21 +49,17 @@ func NewDeletedJobs(cfg *rest.Config) (*DeletedJobs, error) {
 	return &DeletedJobs{client: client.Jobs(metav1.NamespaceAll)}, nil
 }
 
-// Run watches until ctx ends. It calls watching each time that it has begun.
+// Run watches until ctx ends. It calls watching each time that the watch starts.
 func (d *DeletedJobs) Run(ctx context.Context, watching func()) {
 	stream[*batchv1.JobList, *batchv1.Job]{
 		client: d.client,
-		changed: func(how watch.EventType, job *batchv1.Job) {
-			if how == watch.Deleted {
+		onEvent: func(how apiwatch.EventType, job *batchv1.Job) {
+			if how == apiwatch.Deleted {
 				d.keep(job)
 			}
 		},
-		works: func(broken error) {
-			if broken == nil {
-				watching()
-			}
-		},
-	}.follow(ctx)
+		onStart: watching,
+	}.run(ctx)
 }
 
 func (d *DeletedJobs) keep(job *batchv1.Job) {
@@ -83,10 +79,10 @@ func (d *DeletedJobs) keep(job *batchv1.Job) {
 		d.kept = slices.Delete(d.kept, 0, 1)
 	}
 	d.kept = append(d.kept, deletedJob{job.Namespace, text})
-	deleted := d.deleted
+	registry := d.registry
 	d.mu.Unlock()
-	if deleted != nil {
-		deleted(job)
+	if registry != nil {
+		registry.changed(jobs, job)
 	}
 }
 
@@ -119,19 +115,15 @@ func (d *DeletedJobs) in(namespace string) (found [][]byte) {
 	return found
 }
 
-// tell has the engine of the present term woken, whose own watch may have reported a deletion before it is kept here.
-func (d *DeletedJobs) tell(r *routes) {
+// WakeThrough wakes the registry's queries once a Job is kept, since their own watch may report its deletion earlier.
+func (d *DeletedJobs) WakeThrough(registry *Registry) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.deleted = func(job *batchv1.Job) { r.changed(topic{scope{jobs, job.Namespace}, job.Name}, job.Labels) }
+	d.registry = registry
 }
 
-// DeletedJobs returns the JSON of a namespace's finished Jobs that were seen to go, oldest first.
-func (r *recorder) DeletedJobs(namespace string) [][]byte {
-	d := r.engine.options.DeletedJobs
-	if d == nil {
-		return nil
-	}
+// In returns the JSON of a namespace's Jobs, oldest first.
+func (d *DeletedJobs) In(namespace string) [][]byte {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.in(namespace)
