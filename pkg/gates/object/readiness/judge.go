@@ -9,18 +9,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"ready.io/readygate/pkg/requires"
 )
-
-// Test is what a requirement asks of the object: at most one of Condition, CEL and Exists.
-type Test struct {
-	Condition, ConditionStatus string
-	CEL                        string
-	Exists                     bool
-	IgnoreGeneration           bool
-}
-
-// IsSet reports whether there is a test.
-func (t Test) IsSet() bool { return t.Condition != "" || t.CEL != "" || t.Exists }
 
 // Input is all that an answer depends on.
 type Input struct {
@@ -32,7 +23,7 @@ type Input struct {
 	// CRDUnread says that there may be a CRD, which the caller could not read. Then only a plain sign in the
 	// object is a pass, and the caller should report its failure to read in place of an Unknown answer.
 	CRDUnread bool
-	Test      Test
+	Test      requires.Test
 	Now       time.Time
 }
 
