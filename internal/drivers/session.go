@@ -117,11 +117,7 @@ func (s *session) broken(ctx context.Context, err error) *verdict.Item {
 	if fault := s.fault.Load(); fault != nil {
 		return fault
 	}
-	_, badCertificate := netcheck.DiagnoseCertificate(err)
-	if _, notTLS := errors.AsType[tls.RecordHeaderError](err); badCertificate || notTLS {
-		return netcheck.HandshakeBlocker(s.name, err)
-	}
-	if alert, ok := errors.AsType[*net.OpError](err); ok && alert.Op == "remote error" {
+	if _, isTLS := netcheck.DiagnoseTLS(err); isTLS {
 		return netcheck.HandshakeBlocker(s.name, err)
 	}
 	if readError := s.readError.Load(); readError != nil {

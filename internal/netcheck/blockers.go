@@ -3,7 +3,6 @@ package netcheck
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"io"
 	"net"
@@ -69,18 +68,11 @@ func dialBlocker(address string, err error) *verdict.Item {
 
 // HandshakeBlocker explains a failed TLS handshake.
 func HandshakeBlocker(address string, err error) *verdict.Item {
-	var notTLS tls.RecordHeaderError
-	var alert *net.OpError
-	switch fault, isCertificate := DiagnoseCertificate(err); {
-	case isCertificate:
-		return Blocked(fault.networkReason, address+" "+fault.Symptom, "Check the certificate and the clocks. Name a private CA with ca=, or skip verification with insecure=true.")
-	case errors.As(err, &notTLS):
-		return Blocked("NotTLS", address+" does not speak TLS", "Use the scheme without TLS, or check the port.")
-	case errors.As(err, &alert) && alert.Op == "remote error":
-		return Blocked("HandshakeFailed", address+" ended the TLS handshake: "+alert.Err.Error(),
-			"The server may have no certificate yet. If it wants a client certificate, add cert= and key=.")
-	case isTimeout(err) || isClosed(err):
+	if isTimeout(err) || isClosed(err) {
 		return responseBlocker(address, err)
+	}
+	if fault, ok := DiagnoseTLS(err); ok {
+		return Blocked(fault.networkReason, address+" "+fault.Symptom, fault.networkHint)
 	}
 	return Blocked("HandshakeFailed", "the TLS handshake with "+address+" failed", "The server must offer TLS 1.2 or later.")
 }
@@ -92,7 +84,7 @@ func responseBlocker(address string, err error) *verdict.Item {
 
 // ConnectionBlocker explains why an open connection gave no answer. It returns nil if the connection is not to blame.
 func ConnectionBlocker(address string, err error) *verdict.Item {
-	var alert *net.OpError
+	_, isTLS := DiagnoseTLS(err)
 	switch {
 	case isTimeout(err):
 		return Blocked("ResponseTimedOut", address+" accepts connections but does not answer in time",
@@ -100,7 +92,7 @@ func ConnectionBlocker(address string, err error) *verdict.Item {
 	case isClosed(err):
 		return Blocked("ConnectionClosed", address+" closes the connection without a whole answer",
 			"The server may still be starting, or expect TLS.")
-	case errors.As(err, &alert) && alert.Op == "remote error":
+	case isTLS:
 		// In TLS 1.3 a refusal of the client arrives only with the first read.
 		return HandshakeBlocker(address, err)
 	}

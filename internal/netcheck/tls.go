@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"net"
 	"strings"
 	"time"
 
@@ -12,13 +13,41 @@ import (
 
 const reasonNameMismatch = "CertificateNameMismatch"
 
-// CertificateFault is why a server's certificate was not accepted.
-type CertificateFault struct {
-	// Reason is a webhook's. Network checks were released with other words for two of them.
+// TLSFault is why a TLS handshake failed.
+type TLSFault struct {
+	// Reason is a webhook check's. Network checks document other words for some faults.
 	Reason, networkReason string
 	// Symptom follows the name of the server.
-	Symptom string
+	Symptom       string
+	IsCertificate bool
+	networkHint   string
 }
+
+// DiagnoseTLS reads a handshake's error. It returns false if TLS is not to blame, as when the connection was refused or timed out.
+func DiagnoseTLS(err error) (TLSFault, bool) {
+	if fault, ok := DiagnoseCertificate(err); ok {
+		return TLSFault{
+			Reason: fault.Reason, networkReason: fault.networkReason, Symptom: fault.Symptom, IsCertificate: true,
+			networkHint: "Check the certificate and the clocks. Name a private CA with ca=, or skip verification with insecure=true.",
+		}, true
+	}
+	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
+		return TLSFault{
+			Reason: "HandshakeFailed", networkReason: "NotTLS", Symptom: "does not speak TLS",
+			networkHint: "Use the scheme without TLS, or check the port.",
+		}, true
+	}
+	if alert, ok := errors.AsType[*net.OpError](err); ok && alert.Op == "remote error" {
+		return TLSFault{
+			Reason: "HandshakeFailed", networkReason: "HandshakeFailed", Symptom: "ended the TLS handshake: " + alert.Err.Error(),
+			networkHint: "The server may have no certificate yet. If it wants a client certificate, add cert= and key=.",
+		}, true
+	}
+	return TLSFault{}, false
+}
+
+// CertificateFault is why a server's certificate was not accepted.
+type CertificateFault struct{ Reason, networkReason, Symptom string }
 
 // DiagnoseCertificate reads a handshake's error. It returns false if the certificate is not to blame.
 func DiagnoseCertificate(err error) (CertificateFault, bool) {

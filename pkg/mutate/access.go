@@ -8,13 +8,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"ready.io/readygate/internal/containers"
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/netcheck"
 	"ready.io/readygate/internal/sanitize"
 	"ready.io/readygate/pkg/requires"
 )
-
-const defaultContainerAnnotation = "kubectl.kubernetes.io/default-container"
 
 // usesApp reports whether a check takes a variable, a file or the image of the app's.
 func usesApp(r requires.Requirement) bool {
@@ -42,30 +41,25 @@ func refusal(format string, args ...any) error {
 // appOf returns the container that the checks borrow from, or nil if they borrow nothing or the pod has no container yet.
 // They run in one container of ours, so they cannot borrow from two.
 func appOf(pod *corev1.PodTemplateSpec, checks []requires.Requirement) (app *corev1.Container, err error) {
-	containers := pod.Spec.Containers
-	if len(containers) == 0 {
+	all := pod.Spec.Containers
+	if len(all) == 0 {
 		return nil, nil
 	}
-	// kubectl's choice, but for a mesh's proxy that has put itself first.
-	byDefault := slices.IndexFunc(containers, named(pod.Annotations[defaultContainerAnnotation]))
-	if byDefault < 0 {
-		byDefault = max(0, slices.IndexFunc(containers, func(c corev1.Container) bool { return !isProxy(c) }))
-	}
 	for _, r := range checks {
-		at := slices.IndexFunc(containers, named(cmp.Or(r.Container, containers[byDefault].Name)))
+		at := slices.IndexFunc(all, named(cmp.Or(r.Container, containers.Default(pod.Annotations, all))))
 		switch {
 		case at < 0:
 			var known []string
-			for _, c := range containers {
+			for _, c := range all {
 				known = append(known, c.Name)
 			}
 			return nil, refusal("%s: the pod has no such container; it has %s", r.Redacted(), strings.Join(known, ", "))
 		case !usesApp(r):
-		case app != nil && app != &containers[at]:
+		case app != nil && app != &all[at]:
 			return nil, refusal("%s uses the container %s, and an earlier check uses %s; a pod's network checks can use only one, and so can its commands",
-				r.Redacted(), containers[at].Name, app.Name)
+				r.Redacted(), all[at].Name, app.Name)
 		default:
-			app = &containers[at]
+			app = &all[at]
 		}
 	}
 	return app, nil

@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"ready.io/readygate/internal/containers"
 	"ready.io/readygate/internal/netcheck"
 	"ready.io/readygate/pkg/requires"
 )
@@ -30,14 +31,14 @@ type mesh struct {
 }
 
 var meshes = []mesh{{
-	name: "Istio", proxy: "istio-proxy", setup: "istio-init", validator: "istio-validation",
+	name: "Istio", proxy: containers.IstioProxy, setup: "istio-init", validator: "istio-validation",
 	excludedPorts: "traffic.sidecar.istio.io/excludeOutboundPorts",
 	optIn:         []string{"sidecar.istio.io/inject=true", "sidecar.istio.io/nativeSidecar=true", "istio.io/rev"},
 	optOut:        []string{"sidecar.istio.io/inject=false", "sidecar.istio.io/nativeSidecar=false", "sidecar.istio.io/interceptionMode=NONE"},
 }, {
 	name: "Istio", optIn: []string{"istio.io/dataplane-mode=ambient"},
 }, {
-	name: "Linkerd", proxy: "linkerd-proxy", setup: "linkerd-init", validator: "linkerd-network-validator",
+	name: "Linkerd", proxy: containers.LinkerdProxy, setup: "linkerd-init", validator: "linkerd-network-validator",
 	excludedPorts: "config.linkerd.io/skip-outbound-ports",
 	optIn:         []string{"linkerd.io/inject=enabled", "linkerd.io/inject=ingress"},
 	optOut: []string{
@@ -46,20 +47,16 @@ var meshes = []mesh{{
 		"config.alpha.linkerd.io/proxy-enable-native-sidecar=false",
 	},
 }, {
-	name: "Kuma", proxy: "kuma-sidecar", setup: "kuma-init", validator: "kuma-validation", redirectsDNS: true,
+	name: "Kuma", proxy: containers.KumaProxy, setup: "kuma-init", validator: "kuma-validation", redirectsDNS: true,
 	excludedPorts: "traffic.kuma.io/exclude-outbound-ports",
 	optIn:         []string{"kuma.io/sidecar-injection=enabled", "kuma.io/sidecar-injection=true"},
 }, {
-	name: "Consul", proxy: "consul-dataplane", setup: "consul-connect-inject-init",
+	name: "Consul", proxy: containers.ConsulProxy, setup: "consul-connect-inject-init",
 	cniAnnotation: "consul.hashicorp.com/redirect-traffic-config",
 	excludedPorts: "consul.hashicorp.com/transparent-proxy-exclude-outbound-ports",
 	optIn:         []string{"consul.hashicorp.com/connect-inject=true"},
 	optOut:        []string{"consul.hashicorp.com/transparent-proxy=false", "consul.hashicorp.com/enable-consul-dataplane-as-sidecar=false"},
 }}
-
-func isProxy(c corev1.Container) bool {
-	return slices.ContainsFunc(meshes, func(m mesh) bool { return named(m.proxy)(c) })
-}
 
 func isMeshSetup(c corev1.Container) bool {
 	return slices.ContainsFunc(meshes, func(m mesh) bool { return named(m.setup)(c) || named(m.validator)(c) })
@@ -98,7 +95,7 @@ func meshWarnings(pod *corev1.PodTemplateSpec, before []corev1.Container, checks
 
 // commandWarnings is apart because commands run after the mesh's set-up, whatever the order of webhooks.
 func commandWarnings(pod *corev1.PodTemplateSpec, commands []requires.Requirement) []string {
-	proxy := slices.IndexFunc(pod.Spec.Containers, isProxy)
+	proxy := slices.IndexFunc(pod.Spec.Containers, containers.IsProxy)
 	if len(commands) == 0 || proxy < 0 || pod.Spec.HostNetwork {
 		return nil
 	}

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"ready.io/readygate/internal/containers"
 	"ready.io/readygate/internal/netcheck"
 	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/pkg/requires"
@@ -75,7 +76,7 @@ func isSidecar(c corev1.Container) bool {
 	return c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways
 }
 
-func isNativeProxy(c corev1.Container) bool { return isSidecar(c) && isProxy(c) }
+func isNativeProxy(c corev1.Container) bool { return isSidecar(c) && containers.IsProxy(c) }
 
 // isRestoreWait knows Velero's init container. Volumes are restored only while
 // it runs, and what the gate waits for may need them.

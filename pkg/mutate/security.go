@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"ready.io/readygate/internal/containers"
 )
 
 const imageUser = int64(65532)
@@ -23,7 +25,7 @@ func securityContext(pod *corev1.PodSpec) *corev1.SecurityContext {
 		context.SeccompProfile = &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault}
 	}
 	// A mesh does not redirect the traffic of its proxy's user.
-	if app := slices.IndexFunc(pod.Containers, func(c corev1.Container) bool { return !isProxy(c) }); app >= 0 {
+	if app := slices.IndexFunc(pod.Containers, func(c corev1.Container) bool { return !containers.IsProxy(c) }); app >= 0 {
 		if s := pod.Containers[app].SecurityContext; s != nil {
 			context.RunAsUser, context.RunAsGroup = unlessRoot(s.RunAsUser), unlessRoot(s.RunAsGroup)
 		}
