@@ -33,6 +33,14 @@ type Cycle struct {
 
 // String tells the loop in one line. Names in it are not sanitised.
 func (c Cycle) String() string {
+	text := cmp.Or(installOrderSentence(c.Steps), c.chain())
+	if c.OnlyIf != "" {
+		text += ", if " + c.OnlyIf
+	}
+	return text
+}
+
+func (c Cycle) chain() string {
 	var text strings.Builder
 	for i, step := range c.Steps {
 		if i == 0 {
@@ -45,9 +53,6 @@ func (c Cycle) String() string {
 			next = "itself"
 		}
 		text.WriteString(" waits for " + next + " (" + step.Why + ")")
-	}
-	if c.OnlyIf != "" {
-		text.WriteString(", if " + c.OnlyIf)
 	}
 	return text.String()
 }

@@ -87,7 +87,7 @@ func (g *graph) imposedWaits(waiter int) (waits []wait) {
 		}
 		key := poolKey{after: *node.Stage}
 		key.after.awaited = awaited
-		w := wait{why: "it is installed after that", pool: g.poolFor(key, g.staged, func(n *Node) bool {
+		w := wait{why: installedAfter, pool: g.poolFor(key, g.staged, func(n *Node) bool {
 			return n.Stage.holdsUp(node.Stage) == awaited
 		})}
 		if w.needed = w.pool.total; awaited == ifAsked {

@@ -58,7 +58,7 @@ func Read(annotations map[string]string) Hook {
 		ArgoPhases: split(annotations[argoHook]),
 	}
 	policies := split(strings.ToLower(annotations[helmDeletePolicy]) + "," + annotations[argoDeletePolicy])
-	h.DeletedOnSuccess = containsAny(policies, "hook-succeeded", "HookSucceeded")
+	h.DeletedOnSuccess = firstOf(policies, "hook-succeeded", "HookSucceeded") != ""
 	h.weight, _ = strconv.Atoi(strings.TrimSpace(annotations[helmWeight])) // Helm takes anything else for 0
 	wave, err := strconv.Atoi(strings.TrimSpace(annotations[argoWave]))
 	h.wave, h.HasWave = wave, err == nil
@@ -81,19 +81,32 @@ func (h Hook) NeverDeployed() bool {
 
 // Phase says when the operation first creates the object.
 func (h Hook) Phase(operation Operation) Phase {
-	switch {
-	case operation == ArgoSync && containsAny(h.ArgoPhases, "Sync") && !containsAny(h.ArgoPhases, "PreSync"):
-		return Main
-	case operation == ArgoSync && len(h.ArgoPhases) > 0: // these replace Helm's events
-		return phaseOf(h.ArgoPhases, []string{"PreSync"}, []string{"PostSync"})
-	case !h.IsHelmHook():
-		return Main
-	case operation == HelmInstall:
-		return phaseOf(h.HelmEvents, []string{"pre-install"}, []string{"post-install"})
-	case operation == HelmUpgrade:
-		return phaseOf(h.HelmEvents, []string{"pre-upgrade"}, []string{"post-upgrade"})
+	switch event := h.Event(operation); {
+	case event != "":
+		return phases[event]
+	case h.IsHelmHook(), operation == ArgoSync && h.IsHook():
+		return Never
 	}
-	return phaseOf(h.HelmEvents, []string{"pre-install", "pre-upgrade"}, []string{"post-install", "post-upgrade"})
+	return Main
+}
+
+var phases = map[string]Phase{
+	"pre-install": Before, "pre-upgrade": Before, "PreSync": Before,
+	"Sync":         Main,
+	"post-install": After, "post-upgrade": After, "PostSync": After,
+}
+
+// Event returns the event, as the annotation names it, for which the operation first runs the hook, or "" if there is none.
+func (h Hook) Event(operation Operation) string {
+	switch {
+	case operation == HelmInstall:
+		return firstOf(h.HelmEvents, "pre-install", "post-install")
+	case operation == HelmUpgrade:
+		return firstOf(h.HelmEvents, "pre-upgrade", "post-upgrade")
+	case len(h.ArgoPhases) > 0: // these replace Helm's events
+		return firstOf(h.ArgoPhases, "PreSync", "Sync", "PostSync")
+	}
+	return firstOf(h.HelmEvents, "pre-install", "pre-upgrade", "post-install", "post-upgrade")
 }
 
 // Order is the object's place within its phase, lowest first: Helm's weight, or Argo CD's wave.
@@ -107,18 +120,14 @@ func (h Hook) Order(operation Operation) int {
 	return 0
 }
 
-func phaseOf(events, before, after []string) Phase {
-	switch {
-	case containsAny(events, before...):
-		return Before
-	case containsAny(events, after...):
-		return After
+// firstOf returns the first of wanted that is in the list.
+func firstOf(list []string, wanted ...string) string {
+	for _, item := range wanted {
+		if slices.Contains(list, item) {
+			return item
+		}
 	}
-	return Never
-}
-
-func containsAny(list []string, wanted ...string) bool {
-	return slices.ContainsFunc(list, func(item string) bool { return slices.Contains(wanted, item) })
+	return ""
 }
 
 func split(list string) []string {

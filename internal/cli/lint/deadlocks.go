@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"ready.io/readygate/internal/deadlock"
+	"ready.io/readygate/internal/hooks"
 	"ready.io/readygate/internal/policy"
 	"ready.io/readygate/pkg/gates"
 )
@@ -22,8 +23,11 @@ type objectKey struct{ kind, name string }
 type placement struct {
 	objectKey
 	namespace string
-	stage     *deadlock.Stage
+	stages    stages
 }
+
+// stages is an object's place in a first install by Helm, and in a first sync by Argo CD.
+type stages struct{ helm, argo *deadlock.Stage }
 
 // addObject puts an object in the cluster that the manifests would make.
 func (l *linter) addObject(o *object, version string) {
@@ -43,8 +47,10 @@ func (l *linter) addObject(o *object, version string) {
 	if o.is("Namespace") {
 		l.policiesEnabled[o.name] = labels[policy.Label] == policy.Enabled
 	}
-	o.stage = deadlock.StageOf(o.kind, annotations, labels)
-	l.objects = append(l.objects, placement{objectKey{o.kind, o.name}, o.namespace, o.stage})
+	hook := hooks.Read(annotations)
+	o.stages = stages{deadlock.StageOf(o.kind, hook, labels, hooks.HelmInstall), deadlock.StageOf(o.kind, hook, labels, hooks.ArgoSync)}
+	l.hasPreUpgradeHook = l.hasPreUpgradeHook || hook.Event(hooks.ArgoSync) == "pre-upgrade"
+	l.objects = append(l.objects, placement{objectKey{o.kind, o.name}, o.namespace, o.stages})
 }
 
 // addNeededObjects makes nodes only of the objects that something waits for. No other can be in a cycle, and nodes are large.
@@ -62,15 +68,35 @@ func (l *linter) addNeededObjects(ctx context.Context) {
 	}
 	for _, o := range slices.DeleteFunc(l.objects, func(o placement) bool { return !needed[o.objectKey] }) {
 		for _, namespace := range []string{o.namespace, ""} { // it may be cluster-scoped
-			l.nodes = append(l.nodes, deadlock.Node{Kind: o.kind, Namespace: namespace, Name: o.name, Object: true, Replicas: 1, Stage: o.stage})
-			l.origins = append(l.origins, origin{})
+			l.nodes = append(l.nodes, deadlock.Node{Kind: o.kind, Namespace: namespace, Name: o.name, Object: true, Replicas: 1, Stage: o.stages.helm})
+			l.origins = append(l.origins, origin{argoStage: o.stages.argo})
 		}
 	}
 }
 
+// findCycles adds to the cycles of a Helm install those that arise only under Argo CD, which orders a pre-upgrade hook differently.
+func (l *linter) findCycles(ctx context.Context) []deadlock.Cycle {
+	found := deadlock.Cycles(ctx, &l.cluster, l.nodes)
+	if !l.hasPreUpgradeHook {
+		return found
+	}
+	nodes := slices.Clone(l.nodes)
+	for i := range nodes {
+		nodes[i].Stage = l.origins[i].argoStage
+	}
+	for _, cycle := range deadlock.Cycles(ctx, &l.cluster, nodes) {
+		isKnown := func(known deadlock.Cycle) bool { return slices.Contains(known.Members, cycle.Steps[0].Index) }
+		if !slices.ContainsFunc(found, isKnown) {
+			cycle.OnlyIf = "Argo CD installs the release, since it runs pre-upgrade hooks in the first sync too"
+			found = append(found, cycle)
+		}
+	}
+	return found
+}
+
 func (l *linter) reportCycles(ctx context.Context) {
 	l.addNeededObjects(ctx)
-	for _, cycle := range deadlock.Cycles(ctx, &l.cluster, l.nodes) {
+	for _, cycle := range l.findCycles(ctx) {
 		severity, code, advice := Error, CodeCycle, "; none of them can start, so remove one of these requirements"
 		if len(cycle.Steps) == 1 {
 			code, advice = CodeWaitsForSelf, "; remove that requirement"

@@ -10,6 +10,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 
+	"ready.io/readygate/internal/hooks"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
 )
@@ -35,7 +36,10 @@ func (l *linter) reportJobs(ctx context.Context) {
 				}
 			}
 			image := from.images[r.Container]
-			images, byHelm := l.describeJobs(ctx, r, node.Namespace)
+			images, byHelm, upgradeEvent := l.describeJobs(ctx, r, node.Namespace)
+			if upgradeEvent != "" {
+				report(Note, CodeUpgradeHook, "the Job is only a "+upgradeEvent+" hook, so `helm install` does not create it, and the first release's pods wait for ever")
+			}
 			// A digit is taken for a version, which tells one release's Job from the next.
 			versioned := strings.ContainsAny(r.Name+r.Selector, "0123456789")
 			if versioned && byHelm && len(vanishing) == 0 && !r.Once {
@@ -54,11 +58,16 @@ func (l *linter) reportJobs(ctx context.Context) {
 	}
 }
 
-func (l *linter) describeJobs(ctx context.Context, r requires.Requirement, namespace string) (images []string, byHelm bool) {
+// describeJobs reads the Jobs that r names. upgradeEvent is set if one of them is a hook that Helm runs only in an upgrade.
+func (l *linter) describeJobs(ctx context.Context, r requires.Requirement, namespace string) (images []string, byHelm bool, upgradeEvent string) {
 	o := gates.Objects{Resource: batchv1.SchemeGroupVersion.WithResource("jobs"), Namespace: cmp.Or(r.Namespace, namespace), Selector: r.Selector}
 	_ = l.cluster.List(ctx, o, func(item []byte) error {
 		var job batchv1.Job
-		if _ = json.Unmarshal(item, &job); r.Name == "" || r.Name == job.Name {
+		_ = json.Unmarshal(item, &job)
+		if r.Name == "" || r.Name == job.Name {
+			if hook := hooks.Read(job.Annotations); hook.Phase(hooks.HelmInstall) == hooks.Never && len(hook.ArgoPhases) == 0 {
+				upgradeEvent = hook.Event(hooks.HelmUpgrade)
+			}
 			byHelm = byHelm || job.Labels["app.kubernetes.io/managed-by"] == "Helm"
 			for _, c := range slices.Concat(job.Spec.Template.Spec.InitContainers, job.Spec.Template.Spec.Containers) {
 				images = append(images, c.Image)
@@ -66,5 +75,5 @@ func (l *linter) describeJobs(ctx context.Context, r requires.Requirement, names
 		}
 		return nil
 	})
-	return images, byHelm
+	return images, byHelm, upgradeEvent
 }

@@ -41,6 +41,7 @@ const (
 	CodeCycle        = "DependencyCycle"
 	CodeEarlierJob   = "EarlierJobMayPass"
 	CodeJobImage     = "JobImageDiffers"
+	CodeUpgradeHook  = "JobOnlyOnUpgrade"
 	CodePolicy       = "InvalidPolicy"
 	CodePolicyIdle   = "PolicyNotEnabled"
 )
@@ -119,12 +120,15 @@ type linter struct {
 	origins         []origin
 	policies        []placedPolicy
 	policiesEnabled map[string]bool // by namespace
+
+	hasPreUpgradeHook bool
 }
 
 type origin struct {
 	file, object string
 	positions    map[string]position // by the requirement's redacted form
 	images       map[string]string   // by container
+	argoStage    *deadlock.Stage
 }
 
 func (l *linter) add(at position, severity Severity, code string, o *object, message string) {

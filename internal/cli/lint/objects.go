@@ -11,7 +11,6 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"ready.io/readygate/internal/api/v1alpha1"
-	"ready.io/readygate/internal/deadlock"
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/manifest"
 	"ready.io/readygate/pkg/requires"
@@ -23,7 +22,7 @@ type object struct {
 	// builtIn tells a Service from, say, Knative's Service.
 	builtIn bool
 	fields  manifest.Mapping
-	stage   *deadlock.Stage
+	stages  stages
 	// outside holds our annotations on the object itself and on its Job template.
 	outside []manifest.Entry
 	// templates holds our annotations on each of its pod templates, by the template's path.

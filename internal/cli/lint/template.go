@@ -9,12 +9,11 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"ready.io/readygate/internal/containers"
 	"ready.io/readygate/internal/deadlock"
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/manifest"
-	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/mutate"
 	"ready.io/readygate/pkg/requires"
 )
@@ -36,7 +35,7 @@ func (l *linter) lintTemplate(o *object, path []string, template manifest.Mappin
 		template.Child("spec").Decode(&pod, "nodeName", "hostNetwork", "containers", "initContainers", "volumes")
 	}
 	node := deadlock.FromTemplate(kind, o.namespace, o.name, metadata.Child("labels").Strings(), spec, &pod)
-	node.Stage = o.stage
+	node.Stage = o.stages.helm
 	switch replicas, err := strconv.Atoi(o.fields.Child("spec").Text("replicas")); {
 	case o.is("Pod"):
 		node.Replicas = 1
@@ -47,8 +46,8 @@ func (l *linter) lintTemplate(o *object, path []string, template manifest.Mappin
 	case err == nil && o.builtIn:
 		node.Replicas = min(replicas, deadlock.Many)
 	}
-	images := gates.ImagesOf(&corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Annotations: metadata.Child("annotations").Strings()}, Spec: pod})
-	l.nodes, l.origins = append(l.nodes, node), append(l.origins, origin{l.file, o.String(), positions, images})
+	images := containers.Images(metadata.Child("annotations").Strings(), pod.Containers)
+	l.nodes, l.origins = append(l.nodes, node), append(l.origins, origin{l.file, o.String(), positions, images, o.stages.argo})
 }
 
 // jobLabels follows Kubernetes, which gives a Job without labels those of its pods.
