@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/lru"
 
 	"ready.io/readygate/pkg/gates"
 )
@@ -32,7 +33,7 @@ const (
 type Dialer func(ctx context.Context, to gates.Endpoint) (net.Conn, error)
 
 // Cluster reads from the API server on every call. Of what it reads it keeps
-// only the names of CRDs, and discovery for as long as the server confirms it.
+// only the names of CRDs, the last lines of logs, and discovery for as long as the server confirms it.
 type Cluster struct {
 	client *rest.RESTClient
 	dial   Dialer
@@ -46,6 +47,7 @@ type Cluster struct {
 	lists         sharedByKey[schema.GroupVersionResource, [][]byte]
 	crds          shared[[]gates.CRDName]
 	crdNames      crdMemo
+	logLines      *lru.Cache // by gates.ContainerLog
 }
 
 var _ gates.Cluster = (*Cluster)(nil)
@@ -63,7 +65,7 @@ func New(cfg *rest.Config, dial Dialer) (*Cluster, error) {
 	if cfg.UserAgent == "" {
 		cfg.UserAgent = rest.DefaultKubernetesUserAgent()
 	}
-	c := &Cluster{dial: dial}
+	c := &Cluster{dial: dial, logLines: lru.New(logLinesKept)}
 	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return headerTransport{next, &c.latest} })
 	var err error
 	if c.client, err = rest.UnversionedRESTClientFor(cfg); err != nil {

@@ -97,6 +97,11 @@ func (r *recorder) Names(ctx context.Context, o gates.Objects) []string {
 	return r.engine.cluster.Names(ctx, o)
 }
 
+// LastLogLine is not watched: the log of a run that has ended does not change.
+func (r *recorder) LastLogLine(ctx context.Context, log gates.ContainerLog) string {
+	return r.engine.cluster.LastLogLine(ctx, log)
+}
+
 func (r *recorder) CRDs(ctx context.Context) ([]gates.CRDName, error) {
 	r.willRead(ctx, cluster.CRDResource, "", "")
 	return r.engine.cluster.CRDs(ctx)

@@ -4,23 +4,39 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-
-	"ready.io/readygate/internal/format/names"
-	"ready.io/readygate/internal/format/verdict"
 )
 
-// cause is what is wrong beneath a workload or a Service.
+// cause is what is wrong beneath a blocker. One broken object gives one cause, whichever check finds it.
 type cause struct {
-	text, hint   string
+	about      ref
+	text, hint string
+	// detail is free text from the cluster. The last line of the log, if there is one, takes its place.
+	detail string
+	log    ContainerLog
+
 	slight       bool   // it is usual while a pod starts
 	invalidImage string // one that can never be pulled
+	revision     string // of the StatefulSet that made the pod
+}
+
+// ContainerLog names the log of a run that has ended.
+type ContainerLog struct {
+	Namespace, Pod, Container string
+	ContainerID               string // of that run
+	Previous                  bool   // it is no longer the container's present state
+}
+
+// logReader is a Cluster that can read logs.
+type logReader interface {
+	// LastLogLine is empty if the log cannot be read.
+	LastLogLine(ctx context.Context, log ContainerLog) string
 }
 
 // beneath says where to look for a cause.
@@ -35,15 +51,43 @@ func (c *check) seesInto(namespace string) bool {
 	return !c.forPod || c.policy.AllowCrossNamespace || c.inOwnNamespace && namespace == c.namespace
 }
 
-// withCause adds to a blocker the worst that is wrong with the newest of the pods. A failure to look adds nothing.
+// maySeekCause counts against the causes that one "*" looks up.
+func (c *check) maySeekCause(namespace string) bool {
+	return c.seesInto(namespace) && c.memo.maySeekCause()
+}
+
 func (c *check) withCause(ctx context.Context, result Result, b beneath) Result {
-	if result.State == Ready || b.selector == "" || !c.seesInto(b.namespace) || !c.memo.maySeekCause() {
+	if result.State == Ready {
 		return result
+	}
+	return c.addCause(ctx, result, c.causeBeneath(ctx, b))
+}
+
+func (c *check) withCauseBehind(ctx context.Context, result Result, service *corev1.Service) Result {
+	if len(service.Spec.Selector) == 0 {
+		return result
+	}
+	r := services.ref(service.Namespace, service.Name)
+	found := c.memo.causeBehind(r, func() cause {
+		return c.causeBeneath(ctx, beneath{namespace: service.Namespace, selector: labels.FormatLabels(service.Spec.Selector)})
+	})
+	if found.about.name == "" {
+		found.about = r // with no pod to blame, its selector is at fault
+	}
+	return c.addCause(ctx, result, found)
+}
+
+// causeBeneath is the worst that is wrong with the newest of the pods. A failure to look finds nothing.
+func (c *check) causeBeneath(ctx context.Context, b beneath) cause {
+	if b.selector == "" || !c.maySeekCause(b.namespace) {
+		return cause{}
 	}
 	var worst cause
 	var culprit, starting *corev1.Pod
-	_ = list(ctx, c, pods.ref(b.namespace, "").matching(b.selector), func(p *corev1.Pod) {
-		found := c.causeIn(p)
+	matched := 0
+	err := list(ctx, c, pods.ref(b.namespace, "").matching(b.selector), func(p *corev1.Pod) {
+		matched++
+		found := causeIn(p)
 		switch {
 		case p.Name == c.self:
 		case found.text == "" && p.Status.Phase == corev1.PodPending:
@@ -53,142 +97,137 @@ func (c *check) withCause(ctx context.Context, result Result, b beneath) Result 
 			worst, culprit = found, p
 		}
 	})
-	if culprit == nil && starting != nil {
-		worst.text = c.lastWarning(ctx, starting)
-	} else if culprit == nil && b.owner != nil {
-		worst.text = c.lastWarning(ctx, b.owner)
-	}
-	// A pod of an earlier template lingers until its successor works.
-	result.hopeless = result.hopeless || worst.invalidImage != "" && b.template != nil && slices.ContainsFunc(
-		slices.Concat(b.template.InitContainers, b.template.Containers), func(k corev1.Container) bool { return k.Image == worst.invalidImage })
-	return worst.addTo(result)
-}
-
-func (c *check) withCauseBehind(ctx context.Context, result Result, service *corev1.Service) Result {
-	if len(service.Spec.Selector) == 0 {
-		return result
-	}
-	return c.withCause(ctx, result, beneath{namespace: service.Namespace, selector: labels.FormatLabels(service.Spec.Selector)})
-}
-
-// withOwnCause is for a target that is itself a pod.
-func (c *check) withOwnCause(ctx context.Context, result Result) Result {
-	var p corev1.Pod
-	if !c.seesInto(c.namespace) {
-		return result
-	}
-	if found, _ := c.get(ctx, c.target, &p); !found {
-		return result
-	}
-	found := c.causeIn(&p)
-	if result.hopeless = found.invalidImage != ""; found.text == "" && c.memo.maySeekCause() {
-		found.text = c.lastWarning(ctx, &p)
-	}
-	return found.addTo(result)
-}
-
-func (k cause) addTo(result Result) Result {
-	if k.text != "" {
-		result.Message, result.Hint = result.Message+"; "+k.text, cmp.Or(k.hint, result.Hint)
-	}
-	return result
-}
-
-// detail is free text from the cluster, which only a person is shown: no rule has confirmed a pod's right to read other pods.
-func (c *check) detail(message string) string {
-	if c.forPod || message == "" {
-		return ""
-	}
-	return " (" + quote(message) + ")"
-}
-
-// causeIn is empty for a pod that is well, or only starting.
-func (c *check) causeIn(p *corev1.Pod) cause {
-	is := func(conditionType corev1.PodConditionType) corev1.PodCondition {
-		if i := slices.IndexFunc(p.Status.Conditions, func(k corev1.PodCondition) bool { return k.Type == conditionType }); i >= 0 {
-			return p.Status.Conditions[i]
-		}
-		return corev1.PodCondition{}
-	}
-	if p.DeletionTimestamp != nil || p.Status.Phase == corev1.PodSucceeded || is(corev1.PodReady).Status == corev1.ConditionTrue {
-		return cause{}
-	}
-	var slight cause
-	for _, status := range slices.Concat(p.Status.InitContainerStatuses, p.Status.ContainerStatuses) {
-		found := c.causeInContainer(p, status)
-		if found.text != "" && !found.slight && (status.Name != names.Container || status.LastTerminationState.Terminated == nil) {
-			return found
-		}
-		slight = cmp.Or(slight, found)
-	}
-	switch blockers := verdict.Blockers(verdict.Parse(p.Annotations[names.Verdict]).Items); {
-	case len(blockers) > 0 && is(names.Condition).Status == corev1.ConditionFalse && p.Status.Phase == corev1.PodPending:
-		return cause{
-			text: fmt.Sprintf("pod %s itself waits for %s%s", p.Name, quote(blockers[0].Requirement), c.detail(blockers[0].Message)),
-			hint: "See all that it waits for: " + command("kubectl", []string{"ready", "status"}, inNamespace(p.Namespace), []string{p.Name}),
-		}
-	case len(p.Spec.SchedulingGates) > 0:
-		return cause{text: fmt.Sprintf("pod %s is held by scheduling gate %s", p.Name, p.Spec.SchedulingGates[0].Name), slight: true}
-	case is(corev1.PodScheduled).Reason == corev1.PodReasonUnschedulable:
-		return cause{
-			text: fmt.Sprintf("no node fits pod %s%s", p.Name, c.detail(is(corev1.PodScheduled).Message)),
-			hint: "Check its requests, node selector, tolerations and volume claims.",
-		}
-	case p.Status.Phase == corev1.PodFailed && p.Status.Reason != "":
-		return cause{text: fmt.Sprintf("pod %s has failed: %s%s", p.Name, quote(p.Status.Reason), c.detail(p.Status.Message)), slight: true}
-	}
-	return slight
-}
-
-// The kubelet alternates between a pull's error and a back-off that quotes it.
-var pullBackOff = regexp.MustCompile(`^Back-off pulling image "[^"]*"(: ErrImagePull: )?`)
-
-// causeInContainer keeps to one wording while a container goes round between running, crashed and backed off.
-func (c *check) causeInContainer(p *corev1.Pod, status corev1.ContainerStatus) cause {
-	subject := "container " + status.Name + " of pod " + p.Name
-	var spec corev1.Container
-	for _, k := range slices.Concat(p.Spec.InitContainers, p.Spec.Containers) {
-		if k.Name == status.Name {
-			spec = k
-		}
-	}
-	stuck := cmp.Or(status.State.Waiting, &corev1.ContainerStateWaiting{})
-	end := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated)
 	switch {
-	case status.Ready, status.State.Terminated != nil && end.ExitCode == 0 && status.RestartCount == 0:
-	case stuck.Reason == "InvalidImageName":
-		return cause{text: fmt.Sprintf("%s has an invalid image name, %s", subject, quote(spec.Image)), hint: "Correct the image.", invalidImage: spec.Image}
-	case slices.Contains([]string{"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull"}, stuck.Reason):
-		return cause{
-			text: fmt.Sprintf("%s cannot pull image %s%s", subject, quote(spec.Image), c.detail(pullBackOff.ReplaceAllString(stuck.Message, ""))),
-			hint: "Check the image's name and tag, and the pod's pull secrets.",
-		}
-	case slices.Contains([]string{"CreateContainerConfigError", "CreateContainerError"}, stuck.Reason):
-		return cause{text: fmt.Sprintf("%s cannot be created: %s%s", subject, stuck.Reason, c.detail(stuck.Message))}
-	case end != nil:
-		log := []string{"logs", p.Name, "-c", status.Name}
-		how := ""
-		if reasonWord.MatchString(end.Reason) && end.Reason != "Error" {
-			how = ", " + end.Reason
-		}
-		return cause{
-			text: fmt.Sprintf("%s ended with exit code %d%s%s", subject, end.ExitCode, how, c.detail(end.Message)),
-			hint: "See its log: " + command("kubectl", inNamespace(p.Namespace), log),
-		}
-	case status.State.Running != nil && (spec.ReadinessProbe != nil || spec.StartupProbe != nil):
-		return cause{text: subject + " runs, but has not passed its probes", slight: true,
-			hint: "See its log: " + command("kubectl", inNamespace(p.Namespace), []string{"logs", p.Name, "-c", status.Name})}
+	case culprit != nil || starting != nil:
+		return c.causeOf(ctx, cmp.Or(culprit, starting)).under(b.template)
+	case b.owner != nil:
+		return c.warningAbout(ctx, b.owner)
+	case err == nil && matched == 0:
+		return cause{about: pods.ref(b.namespace, ""), text: "no pod has the labels " + quote(b.selector),
+			hint: "Compare them with the pods' labels: " + command("kubectl", inNamespace(b.namespace), []string{"get", "pods", "--show-labels"})}
 	}
 	return cause{}
 }
 
-// lastWarning is for what only Events tell: a volume that cannot be mounted, or a pod that may not be created.
-func (c *check) lastWarning(ctx context.Context, about metav1.Object) string {
-	event := c.lastEvent(ctx, about, corev1.EventTypeWarning)
-	if event.Reason == "" {
+// under keeps an invalid image as a reason to give up only if the template still has it. A pod of an earlier
+// template lingers until its successor works.
+func (k cause) under(template *corev1.PodSpec) cause {
+	invalid := func(container corev1.Container) bool { return container.Image == k.invalidImage }
+	if template == nil || !slices.ContainsFunc(slices.Concat(template.InitContainers, template.Containers), invalid) {
+		k.invalidImage = ""
+	}
+	return k
+}
+
+// causeOfNamed is for a check that knows which pod is at fault.
+func (c *check) causeOfNamed(ctx context.Context, pod ref) cause {
+	var p corev1.Pod
+	if !c.seesInto(pod.namespace) {
+		return cause{}
+	}
+	if found, _ := c.get(ctx, pod, &p); !found {
+		return cause{}
+	}
+	if c.memo.maySeekCause() {
+		return c.causeOf(ctx, &p)
+	}
+	found := causeIn(&p)
+	found.log = ContainerLog{}
+	return found
+}
+
+// causeOf goes on from a pod's own status to its claims and its Events.
+func (c *check) causeOf(ctx context.Context, p *corev1.Pod) cause {
+	if found := c.causeInClaims(ctx, p); found.text != "" {
+		return found
+	}
+	if found := causeIn(p); found.text != "" {
+		return found
+	}
+	return c.warningAbout(ctx, p)
+}
+
+// selectedNode is on a claim whose volume is being made for a pod that the scheduler has placed, but not yet bound.
+const selectedNode = "volume.kubernetes.io/selected-node"
+
+// causeInClaims finds the claim that keeps a pod from its node. One that only waits for the pod to be placed is not at fault.
+func (c *check) causeInClaims(ctx context.Context, p *corev1.Pod) cause {
+	if p.Spec.NodeName != "" {
+		return cause{}
+	}
+	blamed := strings.Contains(strings.ToLower(podCondition(p, corev1.PodScheduled).Message), "persistentvolumeclaim")
+	for _, volume := range p.Spec.Volumes {
+		if volume.PersistentVolumeClaim == nil {
+			continue
+		}
+		var claim corev1.PersistentVolumeClaim
+		r := claims.ref(p.Namespace, volume.PersistentVolumeClaim.ClaimName)
+		switch found, err := c.get(ctx, r, &claim); {
+		case err != nil:
+		case !found:
+			return cause{about: r, text: fmt.Sprintf("claim %s does not exist", quote(r.name)), hint: "Create the claim, or correct the pod's volume."}
+		case claim.Status.Phase != corev1.ClaimBound && (blamed || claim.Annotations[selectedNode] != ""):
+			event := c.lastEvent(ctx, &claim, corev1.EventTypeWarning)
+			if event.Reason == "" {
+				event = c.lastEvent(ctx, &claim, corev1.EventTypeNormal) // as is the one that says that no provisioner has answered
+			}
+			return cause{about: r, text: fmt.Sprintf("claim %s is not bound", r.name), detail: event.Message,
+				hint: "Check its storage class and provisioner: " + r.kubectl("describe")}
+		}
+	}
+	return cause{}
+}
+
+func (c *check) addCause(ctx context.Context, result Result, k cause) Result {
+	if k.text == "" {
+		return result
+	}
+	result.Cause = Cause{
+		Object:  ObjectRef{Group: k.about.resource.Group, Kind: k.about.resource.Kind, Namespace: k.about.namespace, Name: k.about.name},
+		Message: k.text + c.detailOf(ctx, k),
+		Hint:    k.hint,
+	}
+	result.Message += "; " + result.Cause.Message
+	result.Hint = cmp.Or(k.hint, result.Hint)
+	result.hopeless = result.hopeless || k.invalidImage != ""
+	return result
+}
+
+// detailOf is only for a person: no rule has confirmed a pod's right to read other pods, and the injector reads no logs.
+func (c *check) detailOf(ctx context.Context, k cause) string {
+	if c.forPod {
 		return ""
 	}
-	return fmt.Sprintf("%s %s reports %s%s", event.InvolvedObject.Kind, about.GetName(), quote(event.Reason), c.detail(event.Message))
+	if reader, ok := c.cluster.(logReader); ok && k.log.Pod != "" {
+		if line := reader.LastLogLine(ctx, k.log); line != "" {
+			return " (log: " + quote(line) + ")"
+		}
+	}
+	if k.detail == "" {
+		return ""
+	}
+	return " (" + quote(k.detail) + ")"
+}
+
+// warningAbout is for what only Events tell: a volume that cannot be mounted, or a pod that may not be created.
+func (c *check) warningAbout(ctx context.Context, object metav1.Object) cause {
+	event := c.lastEvent(ctx, object, corev1.EventTypeWarning)
+	if event.Reason == "" {
+		return cause{}
+	}
+	kind := event.InvolvedObject.Kind
+	about := ref{Resource{Kind: kind}, object.GetNamespace(), object.GetName()}
+	for _, known := range []Resource{pods, claims, deployments, statefulSets, daemonSets, jobs} {
+		if known.Kind == kind {
+			about.resource = known
+		}
+	}
+	return cause{about: about, text: fmt.Sprintf("%s %s reports %s", kind, about.name, quote(event.Reason)), detail: event.Message}
+}
+
+func (c *check) lastWarning(ctx context.Context, object metav1.Object) string {
+	warning := c.warningAbout(ctx, object)
+	return warning.text + c.detailOf(ctx, warning)
 }
 
 // lastEvent reads nothing for a pod, since the injector would be woken by its own Events.

@@ -19,7 +19,11 @@ func (c *check) certificate(ctx context.Context) (Result, error) {
 	}
 	var certificate certmanagerv1.Certificate
 	return c.whenPresent(ctx, c.target, &certificate, func() (Result, error) {
-		return c.judgeCertificate(&certificate, time.Now()), nil
+		result := c.judgeCertificate(&certificate, time.Now())
+		if result.State == Ready || result.Reason == reasonStaleStatus {
+			return result, nil
+		}
+		return c.addCause(ctx, result, c.causeOfNoCertificate(ctx, &certificate)), nil
 	})
 }
 

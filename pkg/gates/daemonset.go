@@ -2,6 +2,7 @@ package gates
 
 import (
 	"context"
+	"fmt"
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -37,20 +38,34 @@ func (c *check) daemonSet(ctx context.Context) (Result, error) {
 }
 
 func (c *check) daemonOnNode(ctx context.Context, d *appsv1.DaemonSet) (Result, error) {
-	result := waiting("NoPodOnNode", "%s has no pod on node %s", c.target, c.node).
-		withHint("Check that its node selector and tolerations admit this node.")
 	here := pods.ref(d.Namespace, "").matching(metav1.FormatLabelSelector(d.Spec.Selector))
 	here.Node = c.node
+	var stable, unready *podState
+	var crash *cause
 	err := list(ctx, c, here, func(p *podState) {
 		switch {
 		case p.Spec.NodeName != c.node || !metav1.IsControlledBy(p, d):
-		case p.isReady():
-			result = ready(d.UID, p.UID)
-		case result.State != Ready:
-			result = waiting(reasonPodNotReady, "the pod of %s on node %s is not Ready", c.target, c.node).
-				withHint("See why: %s", command("kubectl", inNamespace(d.Namespace),
-					[]string{"describe", "pods", "-l", here.Selector}))
+		case !p.isReady():
+			unready = p
+		case c.recentCrash(p) != nil:
+			crash = c.recentCrash(p)
+		default:
+			stable = p
 		}
 	})
-	return result, err
+	subject := fmt.Sprintf("the pod of %s on node %s", c.target, c.node)
+	switch {
+	case err != nil:
+		return Result{}, err
+	case stable != nil:
+		return ready(d.UID, stable.UID), nil
+	case crash != nil:
+		return c.recentlyCrashed(ctx, subject, *crash), nil
+	case unready == nil:
+		return waiting("NoPodOnNode", "%s has no pod on node %s", c.target, c.node).
+			withHint("Check that its node selector and tolerations admit this node."), nil
+	}
+	pod := pods.ref(d.Namespace, unready.Name)
+	result := waiting(reasonPodNotReady, "%s is not Ready", subject).withHint("See why: %s", pod.kubectl("describe"))
+	return c.addCause(ctx, result, c.causeOfNamed(ctx, pod).under(&d.Spec.Template.Spec)), nil
 }

@@ -48,12 +48,18 @@ func (c *check) job(ctx context.Context) (Result, error) {
 		names   []string
 		results []Result
 	}
+	explained := map[string]bool{} // of the Jobs that block for one reason, the first has its cause looked up
 	err := list(ctx, c, c.target.matching(c.r.Selector), func(job *batchv1.Job) {
 		group := &live
 		if job.DeletionTimestamp != nil {
 			group = &deleted
 		}
-		group.names, group.results = append(group.names, job.Name), append(group.results, c.judgeJob(job))
+		result := c.judgeJob(job)
+		if !explained[result.Reason] {
+			explained[result.Reason] = true
+			result = c.judgeJobWithCause(ctx, job)
+		}
+		group.names, group.results = append(group.names, job.Name), append(group.results, result)
 	})
 	// A Job that is being deleted matters only until it has a successor.
 	if len(live.names) == 0 {
@@ -71,7 +77,7 @@ func (c *check) job(ctx context.Context) (Result, error) {
 
 func (c *check) judgeJobWithCause(ctx context.Context, job *batchv1.Job) Result {
 	result := c.judgeJob(job)
-	if result.Reason == "JobSuspended" || job.DeletionTimestamp != nil || job.Spec.Selector == nil || c.r.Selector != "" {
+	if result.Reason == "JobSuspended" || job.DeletionTimestamp != nil || job.Spec.Selector == nil {
 		return result
 	}
 	return c.withCause(ctx, result, beneath{job.Namespace, metav1.FormatLabelSelector(job.Spec.Selector), job, &job.Spec.Template.Spec})

@@ -176,7 +176,7 @@ func TestEveryReasonIsDocumented(t *testing.T) {
 			}
 		}
 	}
-	inManual := map[string]bool{"InPodCheck": true, "CertificateNameMismatch": true} // on the page of network checks
+	inManual := map[string]bool{"InPodCheck": true, "CertificateNameMismatch": true, "NotTLS": true} // on the page of network checks
 	for _, match := range regexp.MustCompile("(?m)^\\| `([A-Z]\\w+)` \\|").FindAllStringSubmatch(manual(t), -1) {
 		inManual[match[1]] = true
 	}

@@ -19,6 +19,7 @@ type memo struct {
 	podLists map[string]int // by namespace, as are pods
 	pods     map[string][]*podState
 	causes   int
+	behind   map[ref]cause // by Service
 }
 
 // eachPod visits the pods of a namespace that a selector matches.
@@ -50,6 +51,20 @@ func (c *check) eachPod(ctx context.Context, o Objects, visit func(*podState)) e
 		}
 	}
 	return nil
+}
+
+// causeBehind looks once behind a Service that many matches share, as CRDs share a conversion webhook.
+func (m *memo) causeBehind(service ref, find func() cause) cause {
+	if m == nil {
+		return find()
+	}
+	if m.behind == nil {
+		m.behind = map[ref]cause{}
+	}
+	if _, known := m.behind[service]; !known {
+		m.behind[service] = find()
+	}
+	return m.behind[service]
 }
 
 func (m *memo) maySeekCause() bool {

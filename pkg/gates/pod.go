@@ -20,6 +20,8 @@ type podState struct {
 		ObservedGeneration int64           `json:"observedGeneration"`
 		Phase              corev1.PodPhase `json:"phase"`
 		Conditions         conditions      `json:"conditions"`
+		InitContainers     []containerRuns `json:"initContainerStatuses"`
+		Containers         []containerRuns `json:"containerStatuses"`
 	} `json:"status"`
 }
 
@@ -59,8 +61,12 @@ func (c *check) pod(ctx context.Context) (Result, error) {
 			return staleStatus(c.target, p.Status.ObservedGeneration, p.Generation), nil
 		case !p.isReady():
 			seen := p.Status.Conditions.find(string(corev1.PodReady))
-			return c.withOwnCause(ctx, waiting(reasonPodNotReady, "%s is %s and not Ready%s", c.target, p.Status.Phase, c.why(seen.Reason, seen.Message)).
-				withHint("See why: %s", c.target.kubectl("describe"))), nil
+			result := waiting(reasonPodNotReady, "%s is %s and not Ready%s", c.target, p.Status.Phase, c.why(seen.Reason, seen.Message)).
+				withHint("See why: %s", c.target.kubectl("describe"))
+			return c.addCause(ctx, result, c.causeOfNamed(ctx, c.target)), nil
+		}
+		if crash := c.recentCrash(&p); crash != nil {
+			return c.recentlyCrashed(ctx, c.target.String(), *crash), nil
 		}
 		return ready(p.UID), nil
 	})
@@ -72,15 +78,21 @@ func (c *check) selectedPods(ctx context.Context) (Result, error) {
 		uid     types.UID
 	}
 	var up []readyPod
+	var crashes []cause
 	matched := 0
 	err := list(ctx, c, c.target.matching(c.r.Selector), func(p *podState) {
 		if p.replaced() || p.Name == c.self {
 			return
 		}
 		matched++
-		if p.isReady() {
-			up = append(up, readyPod{p.CreationTimestamp.Unix(), p.UID})
+		if !p.isReady() {
+			return
 		}
+		if crash := c.recentCrash(p); crash != nil {
+			crashes = append(crashes, *crash)
+			return
+		}
+		up = append(up, readyPod{p.CreationTimestamp.Unix(), p.UID})
 	})
 	if err != nil {
 		return Result{}, err
@@ -94,9 +106,11 @@ func (c *check) selectedPods(ctx context.Context) (Result, error) {
 	case matched == 0:
 		return waiting(reasonNoMatch, "the selector matches no live pod in namespace %s", c.namespace).
 			withHint("Check the labels, and in= for another namespace: %s", see), nil
-	case len(up) < needed:
-		result := waiting("TooFewPodsReady", "%d of %d matching pods are Ready, and %d must be", len(up), matched, needed).withHint("See which are not: %s", see)
+	case len(up)+len(crashes) < needed:
+		result := waiting("TooFewPodsReady", "%d of %d matching pods are Ready, and %d must be", len(up)+len(crashes), matched, needed).withHint("See which are not: %s", see)
 		return c.withCause(ctx, result, beneath{namespace: c.namespace, selector: c.r.Selector}), nil
+	case len(up) < needed:
+		return c.recentlyCrashed(ctx, "a matching pod", crashes[0]), nil
 	}
 	// Resting on the oldest lets spare pods come and go without a break.
 	slices.SortFunc(up, func(a, b readyPod) int { return cmp.Or(cmp.Compare(a.created, b.created), cmp.Compare(a.uid, b.uid)) })

@@ -31,6 +31,8 @@ type Result struct {
 	// Reason is a CamelCase word, Message what was seen and Hint what to do.
 	// They are empty when the State is Ready, but for the Message of an answer that was remembered.
 	Reason, Message, Hint string
+	// Cause is what a blocker comes down to, if that was found. The Message includes it.
+	Cause Cause
 	// Evidence identifies the objects that a Ready result rests on. It changes
 	// when one is deleted and recreated.
 	Evidence string
@@ -59,6 +61,16 @@ type Result struct {
 	workloads  int      // among the Children
 }
 
+// Cause is the fault beneath a blocker. Blockers with the same Object have one cause, which need be told only once.
+type Cause struct {
+	Object ObjectRef
+	// Message says what is wrong with the Object, and Hint, if set, what to do.
+	Message, Hint string
+}
+
+// ObjectRef names an object.
+type ObjectRef struct{ Group, Kind, Namespace, Name string }
+
 // Note is a remark that does not block.
 type Note struct {
 	Warning         bool
@@ -71,7 +83,7 @@ func (r Result) withHint(format string, args ...any) Result {
 }
 
 // AllOf holds when every part does. Otherwise it is the gravest blocker, with the messages of the
-// next few after its own. It has no State while a part has none.
+// next few after its own. It has no State while a part has none, and a Cause only if all blockers share it.
 func AllOf(parts ...Result) Result {
 	all := Result{State: Ready}
 	var ids, messages []string
@@ -81,7 +93,10 @@ func AllOf(parts ...Result) Result {
 				continue
 			}
 			if all.State == Ready {
-				all.State, all.Reason, all.Hint = part.State, part.Reason, part.Hint
+				all.State, all.Reason, all.Hint, all.Cause = part.State, part.Reason, part.Hint, part.Cause
+			}
+			if state != Ready && part.Cause.Object != all.Cause.Object {
+				all.Cause = Cause{}
 			}
 			if state != Ready {
 				messages = append(messages, part.Message)

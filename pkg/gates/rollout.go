@@ -12,7 +12,9 @@ type rollout struct {
 	template           *corev1.PodSpec
 	observedGeneration int64
 	// refusal is why no pod can be created, if the workload itself says so.
-	refusal string
+	refusal cause
+	// awaitedRevision is set if the controller replaces no pod, not even one of another revision, until all are Ready.
+	awaitedRevision string
 
 	desired, existing, available int32
 	// toUpdate is how many pods the strategy will bring to the current template.

@@ -36,6 +36,9 @@ func (c *check) service(ctx context.Context) (Result, error) {
 			return c.withCauseBehind(ctx, waiting("TooFewEndpoints", "%s has %d of the %d ready endpoints required", c.target, serving, c.r.Min).
 				withHint("Scale up its pods, or see why they are not Ready: %s", c.target.kubectl("describe")), &service), nil
 		}
+		if result, err := c.endpointsStayUp(ctx, &service, backends, max(c.r.Min, 1)); result.State != Ready {
+			return result, err
+		}
 		return AllOf(ready(service.UID), c.routesExist(ctx, &service, backends, max(c.r.Min, 1))), nil
 	})
 }

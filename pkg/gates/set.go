@@ -112,7 +112,7 @@ func (q Query) joinSet(own Result, parts []Result) Result {
 	}
 	result := together(children, 0)
 	if own.State != Ready {
-		result.State, result.Reason, result.Hint = own.State, own.Reason, own.Hint
+		result.State, result.Reason, result.Hint, result.Cause = own.State, own.Reason, own.Hint, Cause{}
 		result.Message = strings.TrimSuffix(own.Message+"; "+result.Message, "; ")
 	}
 	result.Notes = append(slices.Clone(own.Notes), result.Notes...)

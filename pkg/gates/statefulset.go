@@ -22,6 +22,9 @@ func (c *check) statefulSet(ctx context.Context) (Result, error) {
 			// Pods below the partition are meant to keep the old template.
 			r.toUpdate -= ptr.Deref(strategy.RollingUpdate.Partition, 0)
 		}
+		if s.Spec.PodManagementPolicy == appsv1.OrderedReadyPodManagement && r.toUpdate == desired {
+			r.awaitedRevision = s.Status.UpdateRevision
+		}
 		if strategy.Type == appsv1.OnDeleteStatefulSetStrategyType && r.updated < r.existing {
 			r.stuck = updatesOnDelete()
 		}

@@ -57,6 +57,7 @@ func (c *check) serverWorks(ctx context.Context, config admissionv1.WebhookClien
 	// Far more often than a public certificate, an empty bundle is one that is still to be injected.
 	if publicRoots && result.State != Ready && result.Reason != reasonRoutePending {
 		missing.Message += ", and " + result.Message
+		missing.Cause = result.Cause
 		return missing, err
 	}
 	return result, err
@@ -114,6 +115,9 @@ func (c *check) serviceAnswers(ctx context.Context, config admissionv1.WebhookCl
 	}
 	if countServing(backends) == 0 {
 		return c.withCauseBehind(ctx, noEndpoints(r, backends), &service), nil
+	}
+	if result, err := c.endpointsStayUp(ctx, &service, backends, 1); result.State != Ready {
+		return result, err
 	}
 	if call := longestIgnoredCall(named); c.r.Webhook.RefuseIfMissed && !c.readyFor(ctx, &service, backends, 1, call) {
 		return waiting(reasonRoutePending, "%s has had a ready endpoint for less than the hook's time-out of %s, so a call to its last one may just have been given up", r, call).
