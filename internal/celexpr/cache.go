@@ -2,8 +2,8 @@ package celexpr
 
 import "k8s.io/utils/lru"
 
-// Together these bound the cache's memory to a few megabytes.
-const cacheEntries, maxCachedLength = 64, 4096
+// With the limits on an expression, this bounds the cache's memory to a few megabytes.
+const cacheEntries = 64
 
 var recent = lru.New(cacheEntries)
 
@@ -19,7 +19,7 @@ func Cached(text string) (*Expression, error) {
 		return known.expression, known.err
 	}
 	expression, err := Compile(text)
-	if len(text) <= maxCachedLength {
+	if len(text) <= maxLength {
 		recent.Add(text, compiled{expression, err})
 	}
 	return expression, err

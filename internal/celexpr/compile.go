@@ -18,6 +18,8 @@ import (
 
 const (
 	costLimit = 250_000
+	// As for ready.io/requires. Parsing is slow, and an annotation can be sixteen times as long.
+	maxLength = 16 << 10
 	// The time to check types grows faster than an expression does.
 	maxNodes, maxDepth = 500, 32
 	// No schema bounds an object's lists, so the estimate assumes this length.
@@ -59,6 +61,9 @@ type Expression struct {
 // Compile checks an expression against every limit that does not depend on the object.
 // An error continues a sentence that begins with the expression's name, as in "cel= does not compile".
 func Compile(expression string) (*Expression, error) {
+	if len(expression) > maxLength {
+		return nil, fmt.Errorf("is longer than the limit of %d KiB; shorten it", maxLength>>10)
+	}
 	env, err := environment()
 	if err != nil {
 		return nil, err

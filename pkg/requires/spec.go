@@ -27,7 +27,7 @@ type Spec struct {
 
 var (
 	settingKeys = []string{names.Timeout, names.OnTimeout, names.StableFor, names.Mode}
-	knownKeys   = slices.Concat([]string{names.Requires, names.Verdict}, settingKeys)
+	knownKeys   = slices.Concat([]string{names.Requires, names.Verdict, names.ReadyWhen, names.FailedWhen}, settingKeys)
 )
 
 // FromAnnotations reads every ready.io/ annotation, and returns the zero Spec if

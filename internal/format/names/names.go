@@ -14,6 +14,12 @@ const (
 	Verdict   = Prefix + "verdict"
 )
 
+// Annotations with which any object, or its CRD, says when the object works.
+const (
+	ReadyWhen  = Prefix + "ready-when"
+	FailedWhen = Prefix + "failed-when"
+)
+
 const (
 	// GatedLabel is "true" on every pod that was given a gate.
 	GatedLabel = Prefix + "gated"

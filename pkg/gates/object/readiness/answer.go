@@ -35,6 +35,8 @@ type Answer struct {
 	// Code is the object's own CamelCase reason, which is public too. Detail has other values of the object,
 	// and is only for those who may read it. Print them as "Message (Code: Detail)".
 	Code, Detail string
+	// DetailedHint, if there is one, takes the place of Hint for those who may see Detail.
+	DetailedHint string
 	// Idle completes a sentence that begins with the object's name, as in "is suspended".
 	Idle string
 	// ExpiresAt is when a Ready answer lapses if the object is not written again. Usually it is zero.
@@ -47,6 +49,13 @@ const maxAlso = 7
 
 func notYet(reason, format string, args ...any) Answer {
 	return Answer{State: NotYet, Reason: reason, Message: fmt.Sprintf(format, args...)}
+}
+
+// idle takes the words that follow the object's name, as in "is suspended".
+func (s *subject) idle(why string) Answer {
+	answer := s.blocked("Idle", "%s %s", s, why)
+	answer.State, answer.Idle = Idle, why
+	return answer
 }
 
 func (a Answer) withHint(format string, args ...any) Answer {
@@ -65,10 +74,21 @@ func (a Answer) because(reason, message string) Answer {
 	return a
 }
 
-// allOf is Ready if there are no blockers. Otherwise it is the first, and Failed if any is.
+// about says which part of the object a blocker concerns. The part's name is not public.
+func (a Answer) about(part, name string) Answer {
+	a.Message = "for " + part + ": " + a.Message
+	a.Detail = quote(joinNonEmpty(": ", name, a.Detail))
+	return a
+}
+
+// allOf is Ready if there are no blockers. Otherwise it is the first, and Failed if any is. It is Idle only if all are.
 func allOf(blockers []Answer) Answer {
 	if len(blockers) == 0 {
 		return Answer{State: Ready}
+	}
+	isIdle := func(a Answer) bool { return a.State == Idle }
+	if active := slices.DeleteFunc(slices.Clone(blockers), isIdle); len(active) > 0 {
+		blockers = active
 	}
 	first := blockers[0]
 	for _, other := range blockers[1:] {

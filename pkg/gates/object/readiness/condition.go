@@ -34,8 +34,12 @@ func (s *subject) conditionIn(holder fields, conditionType, wanted string) (bloc
 	if stale := s.stale(nil); stale != nil {
 		return stale
 	}
-	return []Answer{notYet("ConditionMissing", "%s has no condition %s", s, quote(conditionType)).
-		withHint("Its controller has not reported yet, or calls the condition something else: %s", s.kubectl("describe"))}
+	return []Answer{s.conditionMissing(conditionType)}
+}
+
+func (s *subject) conditionMissing(conditionType string) Answer {
+	return notYet("ConditionMissing", "%s has no condition %s", s, quote(conditionType)).
+		withHint("Its controller has not reported yet, or calls the condition something else: %s", s.kubectl("describe"))
 }
 
 func (s *subject) notMet(condition fields, conditionType, wanted string) Answer {
@@ -53,9 +57,29 @@ func isTrue(condition fields) bool { return strings.EqualFold(text(condition["st
 // newest returns the last word on a type of condition, which some controllers
 // keep a history of. It returns several when their order cannot be told.
 func newest(holder fields, conditionType string) []fields {
-	history := slices.DeleteFunc(entriesOf(holder["conditions"]), func(condition fields) bool {
+	return newestOf(slices.DeleteFunc(entriesOf(holder["conditions"]), func(condition fields) bool {
 		return !strings.EqualFold(text(condition["type"]), conditionType)
-	})
+	}))
+}
+
+// currentConditions returns the newest conditions of every type, in the order in which the types first appear.
+func currentConditions(holder fields) (current []fields) {
+	var types []string
+	histories := map[string][]fields{}
+	for _, condition := range entriesOf(holder["conditions"]) {
+		conditionType := strings.ToLower(text(condition["type"]))
+		if histories[conditionType] == nil && conditionType != "" {
+			types = append(types, conditionType)
+		}
+		histories[conditionType] = append(histories[conditionType], condition)
+	}
+	for _, conditionType := range types {
+		current = append(current, newestOf(histories[conditionType])...)
+	}
+	return current
+}
+
+func newestOf(history []fields) []fields {
 	if len(history) < 2 || slices.ContainsFunc(history, func(condition fields) bool { return changedAt(condition).IsZero() }) {
 		return history
 	}

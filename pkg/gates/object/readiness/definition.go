@@ -2,6 +2,8 @@ package readiness
 
 import (
 	"fmt"
+	"regexp"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/json"
 )
@@ -11,7 +13,9 @@ type Definition struct {
 	annotations    map[string]string // only our own
 	declaresStatus bool
 	statusFields   map[string]struct{} // empty if the schema leaves them open
-	columns        []column
+	// The CRD's author chose to print these, so they are known to matter before there is a status.
+	printedConditions []string
+	printedFields     [][]string // paths below status
 }
 
 type column struct {
@@ -59,16 +63,43 @@ func DefinitionOf(crdJSON []byte, version string) (*Definition, error) {
 		if v.Name != version {
 			continue
 		}
-		d.columns = v.Columns
 		d.declaresStatus = v.Subresources.Status != nil
 		if schema := v.Schema.Root.Properties.Status; schema != nil {
 			// Scaffolding leaves many kinds a status with no fields, in which nothing can be stored.
 			d.declaresStatus = schema.Open || schema.Values != nil || len(schema.Properties) > 0 || schema.Type != "object"
 			d.statusFields = schema.Properties
 		}
+		for _, c := range v.Columns {
+			d.addColumn(c)
+		}
 		return d, nil
 	}
 	return nil, fmt.Errorf("CRD %s has no version %s", quote(crd.Metadata.Name), version)
+}
+
+var (
+	printedCondition = regexp.MustCompile(`^\.status\.conditions\[\s*\?\s*\(\s*@\.type\s*==\s*\\?["']([^"'\\]+)\\?["']\s*\)\s*\]\.status$`)
+	printedField     = regexp.MustCompile(`^\.status(\.\w+)+$`)
+)
+
+func (d *Definition) addColumn(c column) {
+	if found := printedCondition.FindStringSubmatch(c.JSONPath); found != nil {
+		d.printedConditions = append(d.printedConditions, found[1])
+		d.declaresStatus = true
+	}
+	title := wordsOf(c.Name)
+	if printedField.MatchString(c.JSONPath) && len(title) == 1 && (isPhaseName(title) || hasAny(title, "ready", "healthy")) {
+		d.printedFields = append(d.printedFields, strings.Split(c.JSONPath, ".")[2:])
+		d.declaresStatus = true
+	}
+}
+
+func (d *Definition) declaresField(name string) bool {
+	if d == nil {
+		return false
+	}
+	_, declared := d.statusFields[name]
+	return declared
 }
 
 type statusSchema struct {

@@ -6,16 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"ready.io/readygate/internal/celexpr"
+	"ready.io/readygate/internal/format/names"
 )
 
 // The annotations with which an object, or its CRD, says when the object works. Each is a CEL expression.
 const (
-	ReadyWhen  = "ready.io/ready-when"
-	FailedWhen = "ready.io/failed-when"
+	ReadyWhen  = names.ReadyWhen
+	FailedWhen = names.FailedWhen
 )
 
 // HasOwnRule reports whether either annotation is there, valid or not.
@@ -62,21 +64,22 @@ func (s *subject) byAnnotations(ctx context.Context, annotations map[string]stri
 		return notYet("InvalidReadyWhen", "%s of %s %s", invalid.Annotation, owner, problem).because("", s.unlessSecret(detail)).
 			withHint("%s takes a CEL expression such as status.phase == 'Running'. Correct it: %s", ReadyWhen, edit)
 	}
-	if stale := s.stale(nil); stale != nil {
+	if stale := s.stale(nil); stale != nil && !isAlwaysTrue(annotations[ReadyWhen]) {
 		return allOf(stale)
 	}
 	var blockers []Answer
 	if expression, ok := annotations[FailedWhen]; ok {
 		failed, problem := s.evaluate(ctx, FailedWhen, expression)
 		if failed {
-			answer := s.blocked("ObjectFailed", "%s is true for %s", FailedWhen, s).because("", s.summary())
-			answer.State = Failed
-			return answer
+			return s.failed("%s is true for %s", FailedWhen, s)
 		}
 		blockers = problem
 	}
 	return s.allOfOrStalled(slices.Concat(s.expressionHolds(ctx, ReadyWhen, annotations[ReadyWhen]), blockers))
 }
+
+// isAlwaysTrue knows the expression which says that it is enough to exist.
+func isAlwaysTrue(expression string) bool { return strings.TrimSpace(expression) == "true" }
 
 func (s *subject) byTest(ctx context.Context) Answer {
 	switch {
@@ -111,7 +114,7 @@ func (s *subject) expressionHolds(ctx context.Context, name, expression string) 
 	if holds || problem != nil {
 		return problem
 	}
-	return []Answer{notYet("CELFalse", "%s is false for %s", name, s).withHint("See the object: %s", s.kubectl("describe"))}
+	return []Answer{notYet("CELFalse", "%s is false for %s", name, s).because("", s.summary()).withHint("See the object: %s", s.kubectl("describe"))}
 }
 
 // evaluate returns a user's expression's value, or else a blocker that says why it has none.

@@ -1,6 +1,10 @@
 package readiness
 
-import "strconv"
+import (
+	"maps"
+	"slices"
+	"strconv"
+)
 
 // fields is a part of an object whose schema is unknown, so that any of it may have any type.
 type fields = map[string]any
@@ -16,6 +20,27 @@ func entriesOf(value any) (entries []fields) {
 		entries = append(entries, fieldsOf(entry))
 	}
 	return entries
+}
+
+// at returns the value at a path, or nil.
+func at(value any, path ...string) any {
+	for _, name := range path {
+		value = fieldsOf(value)[name]
+	}
+	return value
+}
+
+func namesOf(f fields) []string { return slices.Sorted(maps.Keys(f)) }
+
+// isEmpty is true of null, and of text, a list or an object with nothing in it.
+func isEmpty(value any) bool {
+	switch v := value.(type) {
+	case []any:
+		return len(v) == 0
+	case fields:
+		return len(v) == 0
+	}
+	return text(value) == ""
 }
 
 // text returns a JSON scalar as text, and nothing for any other value.

@@ -53,6 +53,26 @@ func Judge(ctx context.Context, in Input) Answer {
 	return s.byDefault(ctx)
 }
 
+func (s *subject) byDefault(ctx context.Context) Answer {
+	if stopped, ok := s.stoppedByAuthor(); ok {
+		return stopped
+	}
+	if s.Resource == leases {
+		return s.byLease()
+	}
+	if r := ruleFor(s.Resource.Group, s.Object.GetKind()); r != nil {
+		return s.byRule(ctx, r)
+	}
+	return s.withoutRule()
+}
+
+func (s *subject) withoutRule() Answer {
+	if s.isBuiltIn() {
+		return s.byKstatus()
+	}
+	return s.bySigns()
+}
+
 var crds = schema.GroupResource{Group: "apiextensions.k8s.io", Resource: "customresourcedefinitions"}
 
 func (s *subject) isBuiltIn() bool {
@@ -78,6 +98,13 @@ func (s *subject) blocked(reason, format string, args ...any) Answer {
 	return notYet(reason, format, args...).withHint("See why: %s", s.kubectl("describe"))
 }
 
+// failed is a blocker that nothing but a change to the object will remove.
+func (s *subject) failed(format string, args ...any) Answer {
+	answer := s.blocked(reasonObjectFailed, format, args...).because("", s.summary())
+	answer.State = Failed
+	return answer
+}
+
 // stale has a blocker if the condition, or failing that the status, says that it describes an older generation.
 func (s *subject) stale(condition fields) []Answer {
 	observed, ok := number(condition["observedGeneration"])
@@ -95,4 +122,6 @@ const (
 	reasonStaleStatus     = "StaleStatus"
 	reasonConditionNotMet = "ConditionNotMet"
 	reasonInProgress      = "InProgress"
+	reasonUnhealthy       = "Unhealthy"
+	reasonObjectFailed    = "ObjectFailed"
 )

@@ -5,6 +5,9 @@ import (
 	"slices"
 )
 
+// The Gateway API allows 32. Each is compared with every entry of the status.
+const maxParents = 256
+
 // parent is a ParentReference of the Gateway API.
 type parent struct{ kind, namespace, name, section, port string }
 
@@ -28,10 +31,11 @@ func (s *subject) forEachParent(judge func(entry fields) []Answer) (blockers []A
 	add := func(p parent, found []Answer) {
 		hasParents = true
 		for _, blocker := range found {
-			blocker.Message = "for a parent: " + blocker.Message
-			blocker.Detail = quote(joinNonEmpty(": ", p.kind+" "+p.namespace+"/"+p.name, blocker.Detail))
-			blockers = append(blockers, blocker)
+			blockers = append(blockers, blocker.about("a parent", p.kind+" "+p.namespace+"/"+p.name))
 		}
+	}
+	if len(entriesOf(s.spec["parentRefs"])) > maxParents {
+		return []Answer{notYet("TooManyParents", "%s names more than %d parents", s, maxParents).withHint("Name fewer, or test it with cel=.")}, true
 	}
 	var wanted, reported []parent
 	for _, reference := range entriesOf(s.spec["parentRefs"]) {

@@ -1,64 +1,91 @@
 package readiness
 
 import (
-	"context"
-	"regexp"
 	"slices"
 	"strings"
-
-	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 )
 
-var printedCondition = regexp.MustCompile(`^\.status\.conditions\[\s*\?\s*\(\s*@\.type\s*==\s*\\?["']([^"'\\]+)\\?["']\s*\)\s*\]\.status$`)
-
-func (s *subject) byDefault(context.Context) Answer {
-	if s.isBuiltIn() {
-		return s.byKstatus()
-	}
-	if s.spec["suspend"] == true {
-		return Answer{State: Idle, Reason: "Idle", Idle: "is suspended", Message: s.String() + " is suspended"}
-	}
-	var wanted []string
-	if s.CRD != nil {
-		for _, c := range s.CRD.columns {
-			found := printedCondition.FindStringSubmatch(c.JSONPath)
-			if found != nil && slices.Contains(strings.Fields("Ready Available Programmed Accepted Healthy Installed Established Synced Reconciled Succeeded"), found[1]) {
-				wanted = append(wanted, found[1])
-			}
-		}
-	}
-	for _, conditionType := range []string{"Ready", "Available"} {
-		if len(wanted) == 0 && len(newest(s.status, conditionType)) > 0 {
-			wanted = []string{conditionType}
-		}
-	}
-	var blockers []Answer
-	for _, conditionType := range wanted {
-		blockers = append(blockers, s.conditionHolds(conditionType, "True")...)
-	}
-	if len(wanted) > 0 || len(s.status) == 0 && s.CRD != nil && !s.CRD.declaresStatus {
-		return s.allOfOrStalled(blockers)
-	}
-	return Answer{State: Unknown, Reason: "NoReadinessRule", Message: "nothing says when " + s.String() + " is ready", Detail: s.summary()}
+// signs is what a status shows, to a reader that knows nothing of the kind.
+type signs struct {
+	// bad signs block, whatever else the status says.
+	bad []Answer
+	// outdated says that the status, or a part that matters, is about an earlier spec or is still to come.
+	outdated []Answer
+	// wholeWorks is a good sign about the object itself, such as Ready=True.
+	wholeWorks bool
+	// partWorks is a good sign about a part of it, such as DatabaseReady=True. It passes only if the status leaves nothing open.
+	partWorks bool
+	// awaited are printed columns that are still empty, and hasUnreadPhase is a phase in words that we do not know.
+	awaited        []Answer
+	hasUnreadPhase bool
 }
 
-func (s *subject) summary() string { return quote(text(s.status["phase"])) }
+func (s *subject) readSigns() *signs {
+	found := &signs{}
+	s.readGeneration(found)
+	s.readConditions(found)
+	s.readFields(found)
+	s.readCounts(found)
+	return found
+}
 
-func (s *subject) byKstatus() Answer {
-	computed, err := status.Compute(s.Object)
-	if err != nil {
-		return s.blocked(reasonInProgress, "the status of %s cannot be read", s).because("", err.Error())
-	}
-	if computed.Status == status.CurrentStatus {
+func (s *subject) bySigns() Answer {
+	found := s.readSigns()
+	hasStatus := !isEmpty(s.Object.Object["status"])
+	switch {
+	case len(found.outdated)+len(found.bad) > 0:
+		return allOf(found.blockers())
+	case found.wholeWorks:
+		return Answer{State: Ready}
+	case !hasStatus && s.CRD != nil && s.CRD.declaresStatus:
+		return s.noStatus()
+	case len(found.awaited) > 0:
+		return allOf(found.awaited)
+	case found.partWorks && !found.hasUnreadPhase, !hasStatus && s.CRD != nil:
 		return Answer{State: Ready}
 	}
-	reason := ""
-	if len(computed.Conditions) > 0 {
-		reason = computed.Conditions[0].Reason
+	return s.unknown()
+}
+
+// blockers leaves out the bad signs of a status that is about an earlier spec: the new one may have mended them.
+func (found *signs) blockers() []Answer {
+	if len(found.outdated) > 0 && found.outdated[0].Reason == reasonStaleStatus {
+		return found.outdated[:1]
 	}
-	answer := s.blocked(reasonInProgress, "%s is not ready", s).because(reason, computed.Message)
-	if computed.Status == status.FailedStatus {
-		answer.State = Failed
+	return slices.Concat(found.bad, found.outdated)
+}
+
+// readGeneration goes by the newest generation that the status mentions, since controllers do not all keep each mention current.
+func (s *subject) readGeneration(found *signs) {
+	latest := s.status
+	for _, condition := range entriesOf(s.status["conditions"]) {
+		observed, says := number(condition["observedGeneration"])
+		known, anySays := number(latest["observedGeneration"])
+		if says && (!anySays || observed > known) {
+			latest = condition
+		}
+	}
+	found.outdated = append(found.outdated, s.stale(latest)...)
+}
+
+// runsToCompletion tells a task, for which Running is not yet success, from a server.
+func (s *subject) runsToCompletion() bool {
+	kind := wordsOf(s.Object.GetKind())
+	if s.hasSchedule() || hasAny(kind, "cron", "scheduled", "scaled") {
+		return false
+	}
+	return slices.Contains(taskWords, lastOf(kind)) || strings.HasSuffix(s.Object.GetKind(), "JobSet")
+}
+
+var taskWords = strings.Fields("job run task workflow backup restore migration build experiment trial test")
+
+// broken is terminal for a task that has ended. Any other controller may try again.
+func (s *subject) broken(answer Answer) Answer {
+	hasEnded := slices.ContainsFunc(endTimes, func(name string) bool { return !isEmpty(s.status[name]) })
+	if hasEnded && s.runsToCompletion() {
+		answer.State, answer.Reason = Failed, reasonObjectFailed
 	}
 	return answer
 }
+
+var endTimes = strings.Fields("completionTime completionTimestamp completedAt finishedAt endTime")

@@ -1,0 +1,165 @@
+package readiness
+
+import (
+	"slices"
+	"strings"
+)
+
+// mainConditions are about the whole object. One that the CRD prints must be there.
+var mainConditions = strings.Fields("ready available programmed accepted healthy installed established synced reconciled succeeded")
+
+func isMainCondition(conditionType string) bool {
+	return slices.Contains(mainConditions, strings.ToLower(conditionType))
+}
+
+func (s *subject) readConditions(found *signs) {
+	s.readConditionsIn(s.status, found)
+	s.readPrintedConditions(found)
+	for _, list := range []string{"listeners", "bindings"} {
+		for _, entry := range entriesOf(s.status[list]) {
+			var own signs
+			s.readConditionsIn(entry, &own)
+			for _, blocker := range own.bad {
+				found.bad = append(found.bad, blocker.about("one of its "+list, text(entry["name"])))
+			}
+		}
+	}
+	if s.status["parents"] == nil && s.status["ancestors"] == nil {
+		return
+	}
+	blockers, hasParents := s.forEachParent(func(entry fields) []Answer {
+		var own signs
+		s.readConditionsIn(entry, &own)
+		if !own.wholeWorks && len(own.blockers()) == 0 {
+			return []Answer{s.conditionMissing("Accepted")}
+		}
+		return own.blockers()
+	})
+	found.bad = append(found.bad, blockers...)
+	found.wholeWorks = found.wholeWorks || hasParents
+}
+
+func (s *subject) readPrintedConditions(found *signs) {
+	if s.CRD == nil {
+		return
+	}
+	present := map[string]bool{}
+	for _, condition := range entriesOf(s.status["conditions"]) {
+		present[strings.ToLower(text(condition["type"]))] = true
+	}
+	for _, conditionType := range s.CRD.printedConditions {
+		switch {
+		case present[strings.ToLower(conditionType)]:
+		case isMainCondition(conditionType):
+			found.outdated = append(found.outdated, s.conditionMissing(conditionType))
+		case meaningOf(wordsOf(conditionType)) == meansWorking:
+			found.awaited = append(found.awaited, s.conditionMissing(conditionType))
+		}
+	}
+}
+
+func (s *subject) readConditionsIn(holder fields, found *signs) {
+	conditions := currentConditions(holder)
+	// Ready comes first, since its message is the controller's own summary.
+	slices.SortStableFunc(conditions, func(a, b fields) int { return conditionRank(a) - conditionRank(b) })
+	saysReady := len(conditions) > 0 && text(conditions[0]["type"]) == "Ready" && isTrue(conditions[0])
+	for _, condition := range conditions {
+		if !saysReady || !isBesideThePoint(condition) {
+			s.readCondition(condition, found)
+		}
+	}
+}
+
+func conditionRank(condition fields) int {
+	switch conditionType := text(condition["type"]); {
+	case conditionType == "Stalled" && isTrue(condition):
+		return 0
+	case conditionType == "Ready":
+		return 1
+	}
+	return 2
+}
+
+// isBesideThePoint knows what may be False for an object that is Ready: what Knative marks as mere
+// information, and Active, with which an autoscaler says whether there is any load.
+func isBesideThePoint(condition fields) bool {
+	conditionType := text(condition["type"])
+	return conditionType == "Active" || condition["severity"] == "Info" && !isMainCondition(conditionType)
+}
+
+func (s *subject) readCondition(condition fields, found *signs) {
+	conditionType := text(condition["type"])
+	words := wordsOf(conditionType)
+	if s.isSideline(words) {
+		return
+	}
+	typeMeans := meaningOf(words)
+	if conditionType == "Running" && s.runsToCompletion() {
+		typeMeans = meansBusy
+	}
+	blocker, isBad := s.conditionBlocker(condition, typeMeans)
+	stale := s.stale(condition)
+	switch {
+	case stale != nil && (isBad || isMainCondition(conditionType)):
+		found.outdated = append(found.outdated, stale...)
+	case isBad:
+		found.bad = append(found.bad, blocker)
+	case stale == nil && typeMeans == meansWorking && isTrue(condition):
+		found.partWorks = true
+		found.wholeWorks = found.wholeWorks || len(words) == 1 && conditionType != "Valid"
+	}
+}
+
+// isSideline knows the names of what may be amiss while the object does its own work, such as a database's last backup.
+func (s *subject) isSideline(name []string) bool {
+	kind := wordsOf(s.Object.GetKind())
+	return slices.ContainsFunc(name, func(word string) bool { return slices.Contains(sidelines, word) && !slices.Contains(kind, word) })
+}
+
+var sidelines = strings.Fields("backup backups warning warnings deprecated upgradeable previous")
+
+// conditionBlocker goes by what the type means and then, since some controllers say it only there, by the reason.
+func (s *subject) conditionBlocker(condition fields, typeMeans meaning) (Answer, bool) {
+	conditionType, reason := text(condition["type"]), text(condition["reason"])
+	reasonWords := wordsOf(reason)
+	reasonMeans := meaningOf(reasonWords)
+	// A few controllers give a condition no status, and list it only while it applies.
+	applies := isTrue(condition) || condition["status"] == nil
+	says := func(code, format string) Answer {
+		return s.blocked(code, format, s, quote(conditionType)).because(reason, text(condition["message"]))
+	}
+	switch {
+	case conditionType == "Stalled" && applies:
+		return s.stalled(condition), true
+	case typeMeans == meansBroken && applies && conditionType == "Failed":
+		return s.broken(says(reasonUnhealthy, "%s has the condition %s")), true
+	case typeMeans == meansBroken, typeMeans == meansPaused:
+		return says(reasonUnhealthy, "%s has the condition %s"), applies
+	// A Deployment's Progressing stays True when it is over, with the reason NewReplicaSetAvailable, and many copy that.
+	case typeMeans == meansBusy && applies:
+		return says(reasonInProgress, "%s is %s"), conditionType != "Progressing" || reasonMeans != meansWorking
+	case isTurnedOff(reasonWords) && !isMainCondition(conditionType):
+		return Answer{}, false
+	case conditionType == "Programmed" && !applies && s.awaitsAddress():
+		return s.idle("has no address from a load balancer yet"), true
+	case typeMeans.isGood() && !applies:
+		return s.notMet(condition, conditionType, "True"), true
+	case reasonMeans == meansBroken:
+		return says(reasonUnhealthy, "%s gives a bad reason for its condition %s"), true
+	// Every operator that is built on Ansible says this until its playbook ends.
+	case typeMeans.isGood() && reasonMeans == meansBusy, condition["message"] == "Running reconciliation" && applies:
+		return says(reasonInProgress, "%s is still at work on its condition %s"), true
+	}
+	return Answer{}, false
+}
+
+// isTurnedOff knows the reasons for a feature that the object does not use.
+func isTurnedOff(reason []string) bool {
+	return hasAny(reason, "disabled", "skipped", "unused") ||
+		hasAny(reason, "not") && hasAny(reason, "enabled", "required", "requested", "needed", "applicable", "used")
+}
+
+// awaitsAddress is true of a Gateway on a cluster with no load balancer, where it can still be reached from inside.
+func (s *subject) awaitsAddress() bool {
+	return slices.ContainsFunc(newest(s.status, "Programmed"), func(condition fields) bool { return condition["reason"] == "AddressNotAssigned" })
+}
