@@ -7,7 +7,7 @@ export K8S CONTEXT REGISTRY PLATFORMS DOWNLOAD_URL RUN VERBOSE CASES SCALE SEED
 # Packages that start a kubelet. They run one at a time, and after the others.
 KUBELET_TESTS := /test/(cluster|e2e)$$
 # Packages whose tests run under the race detector.
-RACE_TESTS := $(addprefix ./internal/,cluster engine/... gate injector injector/controller injector/servingcert wait)
+RACE_TESTS := $(addprefix ./internal/,cluster engine/... gate injector injector/controller/... injector/servingcert wait)
 GO_TEST = go run ./hack/noskip -count=1 -vet=off -timeout=20m -run="$$RUN"
 
 .DEFAULT_GOAL := help

@@ -67,10 +67,10 @@ func FromPod(pod *corev1.Pod) Node {
 	// A pod whose annotations no longer parse waits for a person, not for a pod.
 	var spec requires.Spec
 	p := podstate.Of(pod)
-	if p.Waiting() && !p.Verdict().ByHand() {
+	if p.Waiting() && !p.Verdict.ByHand() {
 		spec, _ = p.Spec()
 	}
-	items := p.Verdict().Items
+	items := p.Verdict.Items
 	spec.Requirements = slices.DeleteFunc(spec.Requirements, func(r requires.Requirement) bool {
 		return slices.Contains(items, verdict.Item{State: verdict.Ready, Requirement: r.Redacted()})
 	})

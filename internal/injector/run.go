@@ -16,6 +16,7 @@ import (
 	"ready.io/readygate/internal/engine/watch"
 	"ready.io/readygate/internal/injector/admission"
 	"ready.io/readygate/internal/injector/controller"
+	"ready.io/readygate/internal/injector/controller/capacity"
 	"ready.io/readygate/internal/injector/servingcert"
 	"ready.io/readygate/internal/version"
 	"ready.io/readygate/pkg/gates"
@@ -44,7 +45,7 @@ func run(ctx context.Context, cfg *rest.Config, o options, log logr.Logger) erro
 	}
 	admission.Register(hooks, o.admission(cluster, registry))
 	controllerOptions := o.controller(log, registry)
-	controllerOptions.Capacity = controller.CapacityFor(tuneCollector())
+	controllerOptions.Capacity = capacity.ForMemory(tuneCollector())
 	if controllerOptions.DeletedJobs, err = watch.NewDeletedJobs(cfg); err != nil {
 		return err
 	}

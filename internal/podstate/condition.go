@@ -52,11 +52,16 @@ func StartedWithout(blockers string) Condition {
 	return Unmet(ReasonTimedOut, "Timed out and started anyway, as ready.io/on-timeout asks. Not met: %s", cmp.Or(blockers, "see the log of the readygate container"))
 }
 
-// ClusterBlockers describes what the controller itself finds wanting, or is empty.
-func ClusterBlockers(items []verdict.Item) string {
-	return describe(slices.DeleteFunc(verdict.Blockers(items), func(item verdict.Item) bool {
-		return item.Reason == verdict.ReasonInPodCheck || item.Reason == verdict.ReasonNotScheduled
-	}))
+// Blocked reports whether a requirement that the controller checks is unmet.
+func Blocked(items []verdict.Item) bool { return slices.ContainsFunc(items, blocks) }
+
+func blocks(item verdict.Item) bool {
+	return item.State != verdict.Ready && item.Reason != verdict.ReasonInPodCheck && item.Reason != verdict.ReasonNotScheduled
+}
+
+// DescribeBlockers names the requirements that make Blocked true.
+func DescribeBlockers(items []verdict.Item) string {
+	return describe(slices.DeleteFunc(slices.Clone(items), func(item verdict.Item) bool { return !blocks(item) }))
 }
 
 // describe puts blockers on one line. Hints come last, so that a command copied from one never runs on into a

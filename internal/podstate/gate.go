@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"ready.io/readygate/internal/format/gateargs"
-	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/format/verdict"
 )
 
@@ -34,12 +33,13 @@ type Gate struct {
 	outOfMemory bool
 }
 
-func gateOf(pod *corev1.Pod) *Gate {
+func gateOf(pod *corev1.Pod, timeoutUsed time.Duration) *Gate {
 	container := Container(&pod.Spec)
 	if container == nil {
 		return nil
 	}
 	first, ranFor := containerState(pod, container)
+	first.waited = timeoutUsed
 	at := slices.IndexFunc(pod.Spec.InitContainers, func(c corev1.Container) bool { return IsExec(&c) })
 	if at < 0 {
 		return first
@@ -52,7 +52,7 @@ func gateOf(pod *corev1.Pod) *Gate {
 	if !first.Passed || first.TimedOut {
 		return first
 	}
-	second.Args, second.waited = first.Args, second.waited+ranFor
+	second.Args, second.waited = first.Args, timeoutUsed+ranFor
 	return second
 }
 
@@ -60,7 +60,7 @@ func gateOf(pod *corev1.Pod) *Gate {
 func containerState(pod *corev1.Pod, container *corev1.Container) (g *Gate, ranFor time.Duration) {
 	// Arguments from a later release may not decode. The gate still obeys the verdict.
 	args, _ := gateargs.Decode(container.Args)
-	g = &Gate{Name: container.Name, Args: args, waited: verdict.Parse(pod.Annotations[names.Verdict]).Waited}
+	g = &Gate{Name: container.Name, Args: args}
 	statuses := pod.Status.InitContainerStatuses
 	if pod.Status.StartTime != nil && len(statuses) > 0 && !slices.ContainsFunc(statuses, hasRun) {
 		g.StuckSince = pod.Status.StartTime.Time

@@ -38,8 +38,8 @@ func (p *Pod) patch(subresources ...string) Patch {
 	return patch
 }
 
-// Record writes a state to the pod, and with fail ends it. It loses to any edit or release by hand made meanwhile.
-func (p *Pod) Record(s State, fail bool, now time.Time) Patch {
+// SetState writes a verdict and a condition. It loses to any edit or release by hand made meanwhile.
+func (p *Pod) SetState(s State, now time.Time) Patch {
 	changedAt := p.ChangedAt
 	switch {
 	case p.Condition.Status == "" && s.Status == corev1.ConditionFalse:
@@ -49,9 +49,13 @@ func (p *Pod) Record(s State, fail bool, now time.Time) Patch {
 	}
 	patch := p.setCondition(s.Condition, changedAt)
 	patch.Metadata.ResourceVersion, patch.Metadata.Annotations = p.ResourceVersion, map[string]string{names.Verdict: s.Verdict.String()}
-	if fail {
-		patch.Status.Phase, patch.Status.Reason, patch.Status.Message = corev1.PodFailed, "Dependencies"+s.Reason, s.Message
-	}
+	return patch
+}
+
+// Fail is SetState that also ends the pod.
+func (p *Pod) Fail(s State, now time.Time) Patch {
+	patch := p.SetState(s, now)
+	patch.Status.Phase, patch.Status.Reason, patch.Status.Message = corev1.PodFailed, "Dependencies"+s.Reason, s.Message
 	return patch
 }
 

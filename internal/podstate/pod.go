@@ -31,6 +31,7 @@ type Pod struct {
 	AppStarted      bool              // whatever the gate's status says after a reboot
 	Images          map[string]string // as gates.App has them, if a requirement may need them
 	Gate            *Gate             // nil without our init container
+	Verdict         verdict.Verdict   // as stored on the pod
 	Condition       Condition
 	ChangedAt       time.Time // when the condition's status last changed
 }
@@ -46,8 +47,9 @@ func Of(pod *corev1.Pod) *Pod {
 		Account: pod.Spec.ServiceAccountName, Node: pod.Spec.NodeName, Phase: pod.Status.Phase, PhaseMessage: pod.Status.Message,
 		RestartsAlways: pod.Spec.RestartPolicy == corev1.RestartPolicyAlways,
 		AppStarted:     slices.ContainsFunc(pod.Status.ContainerStatuses, hasRun),
-		Gate:           gateOf(pod),
+		Verdict:        verdict.Parse(pod.Annotations[names.Verdict]),
 	}
+	p.Gate = gateOf(pod, p.Verdict.Waited)
 	for _, gate := range pod.Spec.SchedulingGates {
 		if gate.Name == names.SchedulingGate {
 			p.SchedulingGated = true
@@ -74,9 +76,6 @@ func Of(pod *corev1.Pod) *Pod {
 // Key is NAMESPACE/NAME.
 func (p *Pod) Key() string { return p.Namespace + "/" + p.Name }
 
-// Verdict is the one that is stored on the pod.
-func (p *Pod) Verdict() verdict.Verdict { return verdict.Parse(p.Annotations[names.Verdict]) }
-
 // Spec reads the annotations afresh: they can be edited, and another release may have admitted them.
 func (p *Pod) Spec() (requires.Spec, error) { return p.gate().Args.Spec(p.Annotations) }
 
@@ -92,8 +91,8 @@ func (p *Pod) Queued() bool { return p.SchedulingGated && len(p.OtherGates) > 0 
 // Undecided says whether the requirements still need evaluating. A ready verdict of ours can be taken back
 // until the pod has got past its gates. One that overrules a blocker cannot.
 func (p *Pod) Undecided() bool {
-	v := p.Verdict()
-	overrules := v.State == verdict.Ready && (v.ByHand() || ClusterBlockers(v.Items) != "")
+	v := p.Verdict
+	overrules := v.State == verdict.Ready && (v.ByHand() || Blocked(v.Items))
 	return p.DeletionTimestamp == nil && !p.Ended() && !overrules && (p.SchedulingGated || p.atGate())
 }
 

@@ -28,7 +28,7 @@ type State struct {
 }
 
 // State follows from the pod alone, so it is right while the controller lags or is down.
-func (p *Pod) State(now time.Time) State { return p.StateWith(p.Verdict(), p.Condition, now) }
+func (p *Pod) State(now time.Time) State { return p.StateWith(p.Verdict, p.Condition, now) }
 
 // StateWith is the state that the pod would have with this verdict, and c as the controller's word on it.
 // What the gate has done overrules both.
@@ -77,7 +77,7 @@ func (p *Pod) StateWith(v verdict.Verdict, c Condition, now time.Time) State {
 		}
 	case !ready && p.Gate == nil:
 		s.Condition = Unmet(ReasonReleased, "Someone else removed the scheduling gate %s before the requirements were confirmed. Not met: %s",
-			names.SchedulingGate, cmp.Or(ClusterBlockers(v.Items), "nothing that is known"))
+			names.SchedulingGate, cmp.Or(DescribeBlockers(v.Items), "nothing that is known"))
 		s.Status = corev1.ConditionTrue
 	case !ready:
 		s.Verdict.State, s.Condition = verdict.Ready, released // so that the gate passes after a reboot
@@ -87,7 +87,7 @@ func (p *Pod) StateWith(v verdict.Verdict, c Condition, now time.Time) State {
 		if gate.TimedOut || !s.Deadline.IsZero() && !now.Before(s.Deadline) {
 			s.Condition, s.Deadline = Unmet(ReasonTimedOut, "After %s, still waiting for %s", gate.Args.Timeout, p.inPodBlockers(s.Verdict.Items)), time.Time{}
 		}
-	case ClusterBlockers(v.Items) != "":
+	case Blocked(v.Items):
 		s.Condition = released // someone has edited the first line
 	default:
 		met()
@@ -116,7 +116,7 @@ func (p *Pod) startedAnyway(v verdict.Verdict, c Condition) bool {
 	}
 	spec, _ := p.Spec()
 	return (spec.StartOnTimeout || p.gate().Args.StartOnTimeout) &&
-		(p.Gate == nil || ClusterBlockers(v.Items) != "" || p.Gate.Passed && p.Gate.TimedOut || !p.Gate.Passed && p.AppStarted)
+		(p.Gate == nil || Blocked(v.Items) || p.Gate.Passed && p.Gate.TimedOut || !p.Gate.Passed && p.AppStarted)
 }
 
 // Waiting says whether readygate is what keeps the pod from starting.
@@ -131,7 +131,7 @@ func (p *Pod) Waiting() bool {
 	case p.Gate == nil || p.Gate.Passed:
 		return false
 	}
-	v := p.Verdict()
+	v := p.Verdict
 	return p.Gate.Fault != "" || v.State != verdict.Ready || (len(p.Gate.Args.Checks) > 0 || p.Gate.Refused()) && !v.ByHand()
 }
 
@@ -149,7 +149,7 @@ func (p *Pod) Outcome() string {
 	switch c := p.Condition; {
 	case c.Status == corev1.ConditionTrue:
 		return strings.ToLower(c.Reason)
-	case c.Reason == ReasonTimedOut && p.Ended(), p.startedAnyway(p.Verdict(), c):
+	case c.Reason == ReasonTimedOut && p.Ended(), p.startedAnyway(p.Verdict, c):
 		return "timed_out"
 	case c.Reason == ReasonFailed && (p.Ended() || p.Mode() == ModeInit && !p.Gate.Args.KeepWaiting):
 		return "failed"
@@ -159,8 +159,8 @@ func (p *Pod) Outcome() string {
 
 // blockers describes what a gate that timed out was waiting for.
 func (p *Pod) blockers(items []verdict.Item) string {
-	if blockers := ClusterBlockers(items); blockers != "" {
-		return blockers
+	if Blocked(items) {
+		return DescribeBlockers(items)
 	}
 	return p.inPodBlockers(items)
 }

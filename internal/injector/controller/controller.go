@@ -22,12 +22,14 @@ import (
 	"ready.io/readygate/internal/engine/fairqueue"
 	"ready.io/readygate/internal/engine/watch"
 	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/internal/injector/controller/capacity"
+	"ready.io/readygate/internal/injector/controller/plan"
 	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/pkg/gates"
 )
 
-// eventsRemembered is for counting repeats on one Event. The default would keep 10 MiB for ever after a burst.
-const eventsRemembered = 256
+// eventCacheSize is how many Events are kept to count their repeats. The default would hold 10 MiB for ever after a burst.
+const eventCacheSize = 256
 
 // Options configure Run.
 type Options struct {
@@ -44,17 +46,17 @@ type Options struct {
 
 type controller struct {
 	Options
-	pods      cluster.Pods
-	cluster   *cluster.Cluster
-	seats     *seats
-	deadlocks deadlocks
-	engine    *engine.Engine
-	events    record.EventRecorder
-	pending   cache.Store // of *podstate.Pod, and of *unseated
-	queue     *fairqueue.Queue[string]
+	pods     cluster.Pods
+	cluster  *cluster.Cluster
+	capacity *capacity.Pool
+	engine   *engine.Engine
+	events   record.EventRecorder
+	pending  cache.Store // of *podstate.Pod and *overLimitPod
+	queue    *fairqueue.Queue[cache.ObjectName]
 
-	mu      sync.Mutex
-	entries map[string]*podEntry // each is used only by the worker that has its key
+	mu       sync.Mutex
+	entries  map[cache.ObjectName]*podEntry // each is used only by the worker that has the pod
+	searches map[string]deadlockSearch      // the last one of each namespace
 }
 
 // Run serves one term of leadership, until ctx ends. All that a later term needs is on the pods.
@@ -66,7 +68,7 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 		return fmt.Errorf("starting the controller: %w", err)
 	}
 
-	broadcaster := record.NewBroadcaster(record.WithContext(ctx), record.WithCorrelatorOptions(record.CorrelatorOptions{LRUCacheSize: eventsRemembered}))
+	broadcaster := record.NewBroadcaster(record.WithContext(ctx), record.WithCorrelatorOptions(record.CorrelatorOptions{LRUCacheSize: eventCacheSize}))
 	broadcaster.StartRecordingToSink(&coreclient.EventSinkImpl{Interface: c.pods.Events("")})
 	c.events = broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "readygate"})
 
@@ -77,11 +79,12 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 	all.Go(func() { c.listUnwatched(ctx, informer.HasSynced) })
 	all.Go(func() { c.copyFindings(ctx) })
 	all.Go(func() { c.searchDeadlocks(ctx) })
-	all.Go(func() { c.attendUnseated(ctx) })
+	all.Go(func() { c.admitOverLimit(ctx) })
+	all.Go(func() { c.releaseLeakedCapacity(ctx) })
 	all.Go(c.queue.Wait)
 	all.Wait()
-	for key := range c.entries {
-		c.forget(key)
+	for _, e := range c.entries {
+		c.forget(e)
 	}
 	return nil
 }
@@ -90,28 +93,27 @@ func newController(ctx context.Context, cfg *rest.Config, o Options) (*controlle
 	// The workers and the engine bound the load. A client-side limit would put releases behind everything else.
 	cfg = rest.CopyConfig(cfg)
 	cfg.QPS, cfg.RateLimiter = -1, nil
-	c := &controller{Options: o, seats: newSeats(o.Capacity), entries: map[string]*podEntry{}}
-	c.queue = fairqueue.New(ctx, newLanes(), func(key string, lane int) { c.reconcile(ctx, key, lane) })
-	c.deadlocks.found = map[string]map[string]string{}
-
-	var err error
-	if c.cluster, err = cluster.New(cfg, nil); err != nil {
+	live, err := cluster.New(cfg, nil)
+	if err != nil {
 		return nil, err
 	}
-	if c.engine, err = engine.New(ctx, cfg, c.cluster, engine.Options{Index: true, MaxQueries: o.Capacity, DeletedJobs: o.DeletedJobs, Checked: o.Metrics.countEvaluation}); err != nil {
+	c := &controller{Options: o, cluster: live, capacity: capacity.NewPool(o.Capacity), entries: map[cache.ObjectName]*podEntry{}, searches: map[string]deadlockSearch{}}
+	c.queue = fairqueue.New(ctx, plan.Lanes(), func(name cache.ObjectName, lane int) { c.reconcile(ctx, name, lane) })
+	c.engine, err = engine.New(ctx, cfg, live, engine.Options{Index: true, MaxQueries: o.Capacity, DeletedJobs: o.DeletedJobs, Checked: o.Metrics.countEvaluation})
+	if err != nil {
 		return nil, err
 	}
 	c.pods, err = cluster.NewPods(cfg)
 	return c, err
 }
 
-// watchPendingPods needs no write to let go of a pod: one whose gate has passed soon stops being Pending.
+func (c *controller) enqueue(name cache.ObjectName, lane int) {
+	c.queue.Add(name.Namespace, lane, name)
+}
+
+// watchPendingPods selects by phase, so a pod that has started leaves the cache without a write of ours.
 func (c *controller) watchPendingPods() (cache.Store, cache.Controller) {
-	enqueue := func(object any) {
-		if name, err := cache.ObjectToName(object); err == nil {
-			c.queue.Add(name.Namespace, urgent, name.String())
-		}
-	}
+	enqueue := func(p metav1.Object) { c.enqueue(cache.MetaObjectToName(p), plan.Urgent) }
 	return cache.NewInformerWithOptions(cache.InformerOptions{
 		ListerWatcher: cache.NewFilteredListWatchFromClient(c.pods.RESTClient(), "pods", metav1.NamespaceAll,
 			func(o *metav1.ListOptions) {
@@ -125,25 +127,25 @@ func (c *controller) watchPendingPods() (cache.Store, cache.Controller) {
 			return object, nil
 		},
 		Handler: cache.ResourceEventHandlerFuncs{
-			AddFunc: enqueue,
+			AddFunc: func(p any) { enqueue(p.(metav1.Object)) },
 			UpdateFunc: func(old, p any) {
 				if uid := old.(metav1.Object).GetUID(); uid != p.(metav1.Object).GetUID() {
-					c.seats.vacate(uid)
+					c.capacity.Release(uid)
 				}
-				enqueue(p)
+				enqueue(p.(metav1.Object))
 			},
 			DeleteFunc: func(p any) {
 				if last, missed := p.(cache.DeletedFinalStateUnknown); missed {
 					p = last.Obj
 				}
-				c.seats.vacate(p.(metav1.Object).GetUID())
-				enqueue(p)
+				c.capacity.Release(p.(metav1.Object).GetUID())
+				enqueue(p.(metav1.Object))
 			},
 		},
 	})
 }
 
-// cached visits the pending pods that are kept in one form.
+// cached visits the pending pods that are cached as a T.
 func cached[T any](pending cache.Store) iter.Seq[T] {
 	return func(yield func(T) bool) {
 		for _, object := range pending.List() {
@@ -151,5 +153,15 @@ func cached[T any](pending cache.Store) iter.Seq[T] {
 				return
 			}
 		}
+	}
+}
+
+// sleep returns false if ctx ends first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
 	}
 }

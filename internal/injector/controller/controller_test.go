@@ -17,6 +17,7 @@ import (
 	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/injector/controller/plan"
 	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/test/pods"
 	"ready.io/readygate/test/webhooks"
@@ -91,10 +92,10 @@ func TestSameNodeIsCheckedAfterTheSchedulingGateIsLifted(t *testing.T) {
 	s := newSubject(t, "configmap:a, daemonset:agent node=same", scheduling)
 	assert.True(t, s.until("held", blockedBy("configmap:a", "daemonset:agent node=same")).SchedulingGated)
 	s.provide("a")
-	assert.Equal(t, verdict.Waiting, s.until("lifted", lifted).Verdict().State)
+	assert.Equal(t, verdict.Waiting, s.until("lifted", lifted).Verdict.State)
 	s.bind()
 	s.until("the DaemonSet is looked for", func(p *podstate.Pod) bool {
-		return blockedBy("daemonset:agent node=same")(p) && p.Verdict().Items[1].Reason != verdict.ReasonNotScheduled
+		return blockedBy("daemonset:agent node=same")(p) && p.Verdict.Items[1].Reason != verdict.ReasonNotScheduled
 	})
 }
 
@@ -122,7 +123,7 @@ func TestAReleaseByHandIsFinal(t *testing.T) {
 	assert.Equal(t, podstate.ReasonReleased, p.Condition.Reason)
 	assert.Equal(t, []corev1.PodSchedulingGate{other}, s.get().Spec.SchedulingGates)
 
-	_, err := must(cluster.NewPods(server.Config)).Patch(t.Context(), held, held.Record(held.State(time.Now()), false, time.Now()))
+	_, err := must(cluster.NewPods(server.Config)).Patch(t.Context(), held, held.SetState(held.State(time.Now()), time.Now()))
 	assert.True(t, apierrors.IsConflict(err), "a late waiting patch: %v", err)
 }
 
@@ -132,9 +133,9 @@ func TestAVerdictNeverLandsOnANamesake(t *testing.T) {
 	earlier := s.until("held", blockedBy("configmap:never"))
 	earlier.UID = "of-a-deleted-pod"
 	release := earlier.StateWith(verdict.Verdict{State: verdict.Ready}, earlier.Condition, time.Now())
-	_, err := must(cluster.NewPods(server.Config)).Patch(t.Context(), earlier, earlier.Record(release, false, time.Now()))
+	_, err := must(cluster.NewPods(server.Config)).Patch(t.Context(), earlier, earlier.SetState(release, time.Now()))
 	require.ErrorContains(t, err, "uid")
-	assert.Equal(t, verdict.Waiting, podstate.Of(s.get()).Verdict().State)
+	assert.Equal(t, verdict.Waiting, podstate.Of(s.get()).Verdict.State)
 }
 
 func TestAnEditedAnnotationBlocksVisiblyUntilMended(t *testing.T) {
@@ -159,19 +160,19 @@ func TestInPodChecksKeepTheConditionFalseUntilTheGatePasses(t *testing.T) {
 	t.Parallel()
 	s := newSubject(t, "https://user:hunter2@db/health", onNode)
 	p := s.untilReason(podstate.ReasonInPodChecks)
-	assert.Equal(t, verdict.Ready, p.Verdict().State)
-	assert.False(t, p.Verdict().ByHand())
+	assert.Equal(t, verdict.Ready, p.Verdict.State)
+	assert.False(t, p.Verdict.ByHand())
 	assert.Contains(t, p.Condition.Message, "kubectl logs -n "+s.namespace+" "+s.name+" -c readygate")
 	assert.NotContains(t, p.Condition.Message+p.Annotations[names.Verdict], "hunter2")
 
 	s.report(corev1.PodRunning, pods.Exited(0, ""))
-	assert.Empty(t, verdict.Blockers(s.untilReason(podstate.ReasonReady).Verdict().Items))
+	assert.Empty(t, verdict.Blockers(s.untilReason(podstate.ReasonReady).Verdict.Items))
 }
 
 func TestAPodThatNeedsItsOwnJobFails(t *testing.T) {
 	t.Parallel()
 	s := newSubject(t, "job:migrate", onNode, runsOnce, ownedBy("Job", "migrate"))
-	assert.Equal(t, verdict.Failed, s.untilReason(podstate.ReasonFailed).Verdict().State)
+	assert.Equal(t, verdict.Failed, s.untilReason(podstate.ReasonFailed).Verdict.State)
 	s.untilEvent("Warning", podstate.ReasonFailed, "job:migrate")
 
 	unscheduled := newSubject(t, "job:migrate", scheduling, runsOnce, ownedBy("Job", "migrate"))
@@ -199,9 +200,9 @@ func TestOneTenantsAnswerIsNotSharedWithAnother(t *testing.T) {
 
 	existing := newSubject(t, "configmap:"+owner.namespace+"/private", onNode)
 	missing := create(t, injected(t, existing.namespace, "configmap:"+owner.namespace+"/never", onNode))
-	refused := existing.untilReason(podstate.ReasonWaiting).Verdict().Items[0]
+	refused := existing.untilReason(podstate.ReasonWaiting).Verdict.Items[0]
 	assert.Contains(t, refused.Message+refused.Hint, "allowCrossNamespace")
-	assert.Equal(t, refused.Reason, missing.untilReason(podstate.ReasonWaiting).Verdict().Items[0].Reason)
+	assert.Equal(t, refused.Reason, missing.untilReason(podstate.ReasonWaiting).Verdict.Items[0].Reason)
 }
 
 func TestAPodThatLosesItsLabelIsStillReleased(t *testing.T) {
@@ -219,7 +220,7 @@ func TestEditingTheVerdictsFirstLineIsNotRecordedAsAPass(t *testing.T) {
 	s := newSubject(t, "configmap:never", onNode)
 	held := s.until("held", blockedBy("configmap:never"))
 	s.annotate(names.Verdict, strings.Replace(held.Annotations[names.Verdict], "waiting", "ready", 1))
-	assert.Len(t, verdict.Blockers(s.untilReason(podstate.ReasonReleased).Verdict().Items), 1)
+	assert.Len(t, verdict.Blockers(s.untilReason(podstate.ReasonReleased).Verdict.Items), 1)
 }
 
 func TestOnlyALabelThatMattersRestartsTheWait(t *testing.T) {
@@ -227,7 +228,7 @@ func TestOnlyALabelThatMattersRestartsTheWait(t *testing.T) {
 		before, after := podstate.Of(pods.New("ns", requirement)), podstate.Of(pods.New("ns", requirement))
 		after.Name, after.Labels = "p", map[string]string{"app": "db"}
 		before.Name = after.Name
-		return (&controller{}).sameQuestion(needsOf(before, 0), before, after)
+		return (&controller{}).sameQueries(plan.RequirementsOf(before, 0), before, after)
 	}
 	assert.True(t, same("configmap:a"))
 	assert.False(t, same("pod:app=db min=all"), "the pod now matches its own selector")
@@ -251,7 +252,7 @@ func TestASetIsFollowedAsItGrowsAndThePodSaysHowLongItWaited(t *testing.T) {
 	_, err := server.Clientset.BatchV1().Jobs(ns).Patch(t.Context(), "migrate", types.MergePatchType, []byte(`{"spec":{"suspend":true}}`), metav1.PatchOptions{})
 	require.NoError(t, err)
 
-	items := s.until("lifted", lifted).Verdict().Items
+	items := s.until("lifted", lifted).Verdict.Items
 	assert.Positive(t, items[0].Waited)
 	assert.Zero(t, items[1].Waited)
 	s.untilEvent("Normal", "Ready", "It waited "+items[0].Waited.String()+" for namespace:"+ns)

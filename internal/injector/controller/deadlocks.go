@@ -3,15 +3,16 @@ package controller
 import (
 	"context"
 	"maps"
-	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/client-go/tools/cache"
 
 	"ready.io/readygate/internal/deadlock"
 	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/injector/controller/plan"
 	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/pkg/requires"
 )
@@ -19,115 +20,88 @@ import (
 const (
 	// Most waits end by themselves, so a pod is left this long before its namespace is searched.
 	deadlockPeriod = 3 * time.Second
-	// A pod that does not wait can make or break a loop, and no watch of ours tells of it.
+	// A pod that is not gated can make or break a cycle, and we do not watch such pods.
 	deadlockResync = time.Minute
 	// A search lists a namespace's pods, so the next one waits this many times as long as it took.
 	deadlockRest = 9
 )
 
-// deadlocks holds the loops that the last search of each namespace found.
-type deadlocks struct {
-	mu    sync.Mutex
-	found map[string]map[string]string // descriptions, by namespace and pod key
+// deadlockSearch is one search of one namespace.
+type deadlockSearch struct {
+	blockers sets.Set[podBlocker] // when they change, the search is repeated
+	began    time.Time
+	cycles   map[string]string // descriptions, by the name of each pod in a cycle
 }
 
-func (d *deadlocks) of(p *podstate.Pod) string {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.found[p.Namespace][p.Key()]
+type podBlocker struct{ pod, requirement, reason string }
+
+func (c *controller) deadlockOf(p *podstate.Pod) string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.searches[p.Namespace].cycles[p.Name]
 }
 
-// replace returns the keys of the pods that were, or now are, in a loop.
-func (d *deadlocks) replace(namespace string, found map[string]string) []string {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	keys := slices.AppendSeq(slices.Collect(maps.Keys(d.found[namespace])), maps.Keys(found))
-	if d.found[namespace] = found; len(found) == 0 {
-		delete(d.found, namespace)
-	}
-	return keys
-}
-
-// unmetIn is what a namespace's pods have been waiting for.
-type unmetIn struct {
-	requirements map[string]bool // in their canonical spelling
-	state        map[string]bool // the pods and their reasons: when it changes, the search is repeated
-}
-
-// searchDeadlocks looks for loops, one namespace at a time, until ctx ends.
+// searchDeadlocks looks for cycles, one namespace at a time, until ctx ends. Only it writes c.searches, so it reads without the lock.
 func (c *controller) searchDeadlocks(ctx context.Context) {
-	type search struct {
-		state map[string]bool
-		at    time.Time
-	}
-	last := map[string]search{}
-	for pause(ctx, deadlockPeriod) {
-		all := c.unmetByNamespace(time.Now())
-		for namespace := range last {
-			if _, waits := all[namespace]; !waits {
-				delete(last, namespace)
-				c.deadlocks.replace(namespace, nil)
-			}
-		}
-		for namespace, unmet := range all {
-			if before := last[namespace]; maps.Equal(before.state, unmet.state) && time.Since(before.at) < deadlockResync {
+	for sleep(ctx, deadlockPeriod) {
+		all := c.blockersByNamespace(time.Now())
+		c.mu.Lock()
+		maps.DeleteFunc(c.searches, func(namespace string, _ deadlockSearch) bool { return all[namespace] == nil })
+		c.mu.Unlock()
+		for namespace, blockers := range all {
+			last := c.searches[namespace]
+			if last.blockers.Equal(blockers) && time.Since(last.began) < deadlockResync {
 				continue
 			}
-			began := time.Now()
-			last[namespace] = search{unmet.state, began}
-			for _, key := range c.deadlocks.replace(namespace, c.searchNamespace(ctx, namespace, unmet)) {
-				c.queue.Add(namespace, informative, key)
+			search := c.searchNamespace(ctx, namespace, blockers)
+			c.mu.Lock()
+			c.searches[namespace] = search
+			c.mu.Unlock()
+			for pod := range sets.KeySet(last.cycles).Union(sets.KeySet(search.cycles)) {
+				c.enqueue(cache.NewObjectName(namespace, pod), plan.Status)
 			}
-			pause(ctx, deadlockRest*time.Since(began))
+			sleep(ctx, deadlockRest*time.Since(search.began))
 		}
 	}
 }
 
-func (c *controller) unmetByNamespace(now time.Time) map[string]unmetIn {
-	all := map[string]unmetIn{}
+func (c *controller) blockersByNamespace(now time.Time) map[string]sets.Set[podBlocker] {
+	all := map[string]sets.Set[podBlocker]{}
 	for p := range cached[*podstate.Pod](c.pending) {
 		if p.Condition.Status != corev1.ConditionFalse || now.Sub(p.CreationTimestamp.Time) < deadlockPeriod {
 			continue
 		}
-		for _, item := range verdict.Blockers(p.Verdict().Items) {
-			if _, seen := all[p.Namespace]; !seen {
-				all[p.Namespace] = unmetIn{map[string]bool{}, map[string]bool{}}
+		for _, item := range verdict.Blockers(p.Verdict.Items) {
+			if all[p.Namespace] == nil {
+				all[p.Namespace] = sets.New[podBlocker]()
 			}
-			all[p.Namespace].requirements[item.Requirement] = true
-			all[p.Namespace].state[p.Name+" "+item.Requirement+" "+item.Reason] = true
+			all[p.Namespace].Insert(podBlocker{p.Name, item.Requirement, item.Reason})
 		}
 	}
 	return all
 }
 
-// searchNamespace keeps to that namespace unless every pod may ask about others: a loop names their pods.
-func (c *controller) searchNamespace(ctx context.Context, namespace string, unmet unmetIn) map[string]string {
-	seed := deadlock.Node{Kind: "Pod", Namespace: namespace, Requires: make([]requires.Requirement, 0, len(unmet.requirements))}
-	for text := range unmet.requirements {
-		parsed, _ := requires.Parse(text)
-		seed.Requires = append(seed.Requires, parsed...)
+// searchNamespace stays in the namespace unless pods may ask about others, because a cycle names the pods in it.
+func (c *controller) searchNamespace(ctx context.Context, namespace string, blockers sets.Set[podBlocker]) deadlockSearch {
+	search := deadlockSearch{blockers: blockers, began: time.Now(), cycles: map[string]string{}}
+	seed, seen := deadlock.Node{Kind: "Pod", Namespace: namespace}, sets.New[string]()
+	for b := range blockers {
+		if !seen.Has(b.requirement) {
+			seen.Insert(b.requirement)
+			parsed, _ := requires.Parse(b.requirement)
+			seed.Requires = append(seed.Requires, parsed...)
+		}
 	}
 	cycles, err := deadlock.Live(ctx, c.cluster, []deadlock.Node{seed}, func(other string) bool { return other == namespace || c.Policy.AllowCrossNamespace })
 	if err != nil && ctx.Err() == nil {
 		c.Log.Error(err, "A deadlock may have been missed", "namespace", namespace)
 	}
-	found := map[string]string{}
 	for _, cycle := range cycles {
 		for _, key := range cycle.Pods {
-			if strings.HasPrefix(key, namespace+"/") {
-				found[key] = cycle.String()
+			if pod, here := strings.CutPrefix(key, namespace+"/"); here {
+				search.cycles[pod] = cycle.String()
 			}
 		}
 	}
-	return found
-}
-
-// pause reports whether ctx outlasted it.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
+	return search
 }

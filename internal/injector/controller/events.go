@@ -10,18 +10,19 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/injector/controller/plan"
 	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/internal/refusal"
 	"ready.io/readygate/internal/sanitize"
 	"ready.io/readygate/pkg/gates"
 )
 
-// maxNotes bounds what is remembered, and said, about one pod.
+// maxNotes bounds the Events about one pod that are not changes of its condition.
 const maxNotes = 16
 
 // notesFor lists what is worth telling a pod's owner besides its blockers.
-func notesFor(n needs, results map[string]gates.Result, stored verdict.Verdict) (notes []gates.Note) {
-	for _, r := range n.spec.Requirements {
+func notesFor(all plan.Requirements, results map[string]gates.Result, stored verdict.Verdict) (notes []gates.Note) {
+	for _, r := range all.Requirements {
 		result := results[r.String()]
 		notes = append(notes, result.Notes...)
 		if !result.MutatesPods {
@@ -40,21 +41,17 @@ func notesFor(n needs, results map[string]gates.Result, stored verdict.Verdict) 
 	return notes
 }
 
-func (c *controller) recordOnce(e *podEntry, note gates.Note) {
-	if e.recorded[note] || len(e.recorded) >= maxNotes {
-		return
+func (c *controller) emitOnce(e *podEntry, note gates.Note) {
+	if len(e.emitted) < maxNotes && !slices.Contains(e.emitted, note) {
+		e.emitted = append(e.emitted, note)
+		c.emit(&e.pod.ObjectMeta, note)
 	}
-	if e.recorded == nil {
-		e.recorded = map[gates.Note]bool{}
-	}
-	e.recorded[note] = true
-	c.recordEvent(&e.pod.ObjectMeta, note)
 }
 
-// recordIfRefused keeps a pod from waiting in silence when an admission policy or webhook refuses our writes to it.
-func (c *controller) recordIfRefused(e *podEntry, err error) {
+// emitIfRefused keeps a pod from waiting in silence when an admission policy or webhook refuses our writes to it.
+func (c *controller) emitIfRefused(e *podEntry, err error) {
 	if e.pod != nil && isRefusal(err) {
-		c.recordOnce(e, gates.Note{Warning: true, Reason: podstate.ReasonRefused, Message: "readygate cannot update this pod, and keeps trying: " + err.Error()})
+		c.emitOnce(e, gates.Note{Warning: true, Reason: podstate.ReasonRefused, Message: "readygate cannot update this pod, and keeps trying: " + err.Error()})
 	}
 }
 
@@ -63,22 +60,22 @@ func isRefusal(err error) bool {
 	return refusal.Of(err).Denied || apierrors.IsInternalError(err) || apierrors.IsTimeout(err)
 }
 
-// recordTransition reports a change of a pod's condition.
-func (c *controller) recordTransition(before, after *podstate.Pod, now time.Time) {
+// reportTransition counts and logs a change of a pod's condition, and emits its Event.
+func (c *controller) reportTransition(before, after *podstate.Pod, now time.Time) {
 	reason := after.Condition.Reason
 	if outcome := after.Outcome(); outcome != "" && before.Outcome() == "" {
 		c.Metrics.waits.WithLabelValues(before.Mode(), outcome).Observe(now.Sub(after.CreationTimestamp.Time).Seconds())
 	}
 	c.Log.V(1).Info("Updated the pod", "pod", after.Key(), "reason", reason, "message", after.Condition.Message)
 	if reason == podstate.ReasonReady && before.Condition.Reason == "" || reason == podstate.ReasonRefused || reason == podstate.ReasonWaitingForNode {
-		return // it never waited, or recordIfRefused or the scheduler has told
+		return // it never waited, or an Event from emitIfRefused or the scheduler says it already
 	}
-	gateRemoved := reason == podstate.ReasonReleased && after.Verdict().State != verdict.Ready
+	gateRemoved := reason == podstate.ReasonReleased && after.Verdict.State != verdict.Ready
 	warning := gateRemoved || slices.Contains([]string{podstate.ReasonFailed, podstate.ReasonTimedOut, podstate.ReasonInvalid, podstate.ReasonGateNotRunning}, reason)
-	c.recordEvent(&after.ObjectMeta, gates.Note{Warning: warning, Reason: reason, Message: after.Condition.Message})
+	c.emit(&after.ObjectMeta, gates.Note{Warning: warning, Reason: reason, Message: after.Condition.Message})
 }
 
-func (c *controller) recordEvent(about *metav1.ObjectMeta, note gates.Note) {
+func (c *controller) emit(about *metav1.ObjectMeta, note gates.Note) {
 	kind := corev1.EventTypeNormal
 	if note.Warning {
 		kind = corev1.EventTypeWarning

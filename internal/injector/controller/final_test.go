@@ -24,14 +24,14 @@ func TestAVerdictIsTakenBackUntilTheGateHasPassed(t *testing.T) {
 		s.provide("a")
 		s.untilReason(released)
 		s.withdraw("a")
-		assert.Equal(t, verdict.Waiting, s.untilReason(podstate.ReasonWaiting).Verdict().State)
+		assert.Equal(t, verdict.Waiting, s.untilReason(podstate.ReasonWaiting).Verdict.State)
 		s.provide("a")
 		s.untilReason(released)
 
 		s.withdraw("a")
 		s.untilReason(podstate.ReasonWaiting)
 		s.report(corev1.PodRunning, pods.Exited(0, "")) // the news came too late for the gate
-		assert.Equal(t, verdict.Ready, s.untilReason(podstate.ReasonReady).Verdict().State, "or the pod would wait after a reboot")
+		assert.Equal(t, verdict.Ready, s.untilReason(podstate.ReasonReady).Verdict.State, "or the pod would wait after a reboot")
 	}
 }
 
@@ -55,7 +55,7 @@ func TestAReleaseLosesToARequirementAddedMeanwhile(t *testing.T) {
 
 	writer := must(cluster.NewPods(server.Config))
 	release := judged.StateWith(verdict.Verdict{State: verdict.Ready}, judged.Condition, time.Now())
-	_, err := writer.Patch(t.Context(), judged, judged.Record(release, false, time.Now()))
+	_, err := writer.Patch(t.Context(), judged, judged.SetState(release, time.Now()))
 	assert.True(t, apierrors.IsConflict(err), "the verdict: %v", err)
 	_, err = writer.Patch(t.Context(), judged, judged.Ungate())
 	assert.True(t, apierrors.IsConflict(err), "the lift: %v", err)
@@ -85,11 +85,11 @@ func TestOneClockRunsBeforeAndAfterScheduling(t *testing.T) {
 	s := newSubject(t, "configmap:a tcp:db:5432", scheduling, ownedBy("ReplicaSet", "web"), annotated(names.Timeout, "2"), annotated(names.StableFor, "1"))
 	s.untilReason(podstate.ReasonTimedOut)
 	s.provide("a")
-	v := s.until("lifted", lifted).Verdict()
+	v := s.until("lifted", lifted).Verdict
 	assert.GreaterOrEqual(t, v.Waited, 2*time.Second)
 	assert.Equal(t, verdict.Waiting, v.State, "stable-for runs on the node, beside the gate's checks")
 	s.bind()
-	assert.Equal(t, v.Waited, s.untilReason(podstate.ReasonInPodChecks).Verdict().Waited)
+	assert.Equal(t, v.Waited, s.untilReason(podstate.ReasonInPodChecks).Verdict.Waited)
 }
 
 func TestTheTimeOutFiresThoughTheGateCannotStart(t *testing.T) {

@@ -171,9 +171,9 @@ func lifted(p *podstate.Pod) bool { return !p.SchedulingGated }
 func blockedBy(requirements ...string) func(*podstate.Pod) bool {
 	return func(p *podstate.Pod) bool {
 		var blockers []string
-		for _, item := range verdict.Blockers(p.Verdict().Items) {
+		for _, item := range verdict.Blockers(p.Verdict.Items) {
 			blockers = append(blockers, item.Requirement)
 		}
-		return p.Verdict().State == verdict.Waiting && assert.ObjectsAreEqual(requirements, blockers)
+		return p.Verdict.State == verdict.Waiting && assert.ObjectsAreEqual(requirements, blockers)
 	}
 }

@@ -3,10 +3,8 @@ package controller
 import (
 	"fmt"
 	"io"
-	"math"
 	"net/http"
 	"net/http/httptest"
-	"slices"
 	"testing"
 	"time"
 
@@ -15,10 +13,10 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/internal/injector/controller/plan"
 	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/test/pki"
 	"ready.io/readygate/test/webhooks"
@@ -35,7 +33,7 @@ func TestANamespaceWhoseWritesHangHoldsUpNoOther(t *testing.T) {
 		}
 	}))
 	defer hook.Close()
-	ns, workers := server.Namespace(t), newLanes()[urgent].Workers
+	ns, workers := server.Namespace(t), plan.Lanes()[plan.Urgent].Workers
 	var stuck []subject
 	for i := range 2 * workers {
 		stuck = append(stuck, create(t, injected(t, ns, "configmap:a", scheduling, func(p *corev1.Pod) { p.Name = fmt.Sprint("stuck-", i) })))
@@ -80,37 +78,8 @@ func TestPodsPastTheLimitSaySoTimeOutAndGetTheirTurn(t *testing.T) {
 	assert.Contains(t, late.untilReason(podstate.ReasonWaiting).Condition.Message, "allows for 2 requirements of pending pods at a time [TooManyRequirements]")
 	impatient := newSubject(t, "configmap:a", scheduling, annotated(names.Timeout, "1s"))
 	assert.Equal(t, corev1.PodFailed, impatient.untilReason(podstate.ReasonTimedOut).Phase)
-	require.Eventually(t, func() bool { return valueOf(t, metrics.unseated) == 1 }, patience, tick)
+	require.Eventually(t, func() bool { return valueOf(t, metrics.overLimit) == 1 }, patience, tick)
 
 	require.NoError(t, server.Client.Delete(t.Context(), first.get()))
 	late.until("lifted", lifted)
-}
-
-func TestTheLastSeatsAreKeptForModestNamespaces(t *testing.T) {
-	s := newSeats(1000)
-	greedy := 0
-	for s.take(types.UID(fmt.Sprint(greedy)), claim{"greedy", 1}) {
-		greedy++
-	}
-	assert.Equal(t, 900, greedy)
-	assert.True(t, s.take("modest", claim{"modest", modestShare}))
-	assert.False(t, s.take("0", claim{"greedy", 50}), "an edit cannot take more than a new pod could")
-	s.vacate("modest")
-	assert.False(t, s.take("newcomer", claim{"greedy", 1}), "it came after one that was turned away")
-	s.reopen()
-	assert.True(t, s.take("0", claim{"greedy", 1}))
-
-	assert.Equal(t, 10240, CapacityFor(256<<20))
-	assert.Zero(t, CapacityFor(math.MaxInt64))
-}
-
-func TestTheSeatsOfAPodThatNoEventTellsOfComeFree(t *testing.T) {
-	s := newSeats(1000)
-	s.take("gone", claim{"a", 1})
-	s.take("slow", claim{"a", 1})
-	s.sweep(slices.Values([]metav1.Object{}))
-	assert.True(t, s.has("gone"), "it may be on its way into the cache")
-	s.sweep(slices.Values([]metav1.Object{&metav1.ObjectMeta{UID: "slow"}}))
-	assert.False(t, s.has("gone"))
-	assert.True(t, s.has("slow"))
 }

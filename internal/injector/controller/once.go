@@ -7,31 +7,31 @@ import (
 
 	"ready.io/readygate/internal/api/v1alpha1"
 	"ready.io/readygate/internal/engine"
+	"ready.io/readygate/internal/injector/controller/plan"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
 )
 
-// memory is what a pod's entry knows of its records.
-type memory struct {
+// recordWrites is what has become of the ReadyRecords that one pod needs.
+type recordWrites struct {
 	written []string
-	// A write that has failed is not repeated before tried.retryAt.
-	tried   history
-	failure error
+	backoff plan.Backoff
+	lastErr error
 }
 
-// remember stores what once=true asks for, before the pod can be released. A Job is remembered as soon as it is
-// complete, since it may be gone by the time the rest holds. What cannot be stored blocks.
+// remember writes the ReadyRecords that once=true asks for, before the pod can be released. A Job's is written as soon
+// as the Job is complete, since it may be gone by the time the rest holds. A record that cannot be written blocks.
 func (c *controller) remember(ctx context.Context, e *podEntry, status *engine.Status) (retryAt time.Time) {
-	proved := status.Holds && (e.needs.spec.StableFor == 0 || !stableForComesLater(e.pod))
-	for _, r := range e.needs.spec.Requirements {
+	stable := status.Holds && (e.wanted.StableFor == 0 || !stableForComesLater(e.pod))
+	for _, r := range e.wanted.Requirements {
 		result := status.Results[r.String()]
-		if result.Remember == nil || result.State != gates.Ready || !proved && r.Kind != requires.Job {
+		if result.Remember == nil || result.State != gates.Ready || !stable && r.Kind != requires.Job {
 			continue
 		}
 		m := result.Remember
 		record := v1alpha1.NewRecord(e.pod.Namespace, m.Owner, v1alpha1.ReadyRecordSpec{Requirement: m.Requirement, Image: m.Image})
-		if err := c.writeRecord(ctx, &e.memory, record); err != nil {
-			status.Holds, status.Stabilising, retryAt = false, false, e.memory.tried.retryAt
+		if err := c.writeRecord(ctx, &e.records, record); err != nil {
+			status.Holds, status.Stabilising, retryAt = false, false, e.records.backoff.RetryAt
 			status.Results[r.String()] = gates.Result{
 				State: gates.Waiting, Reason: "NotRemembered", Message: "it holds, but its ReadyRecord cannot be written: " + err.Error(),
 				Hint: "Later pods would be stranded without it. See whether a quota or a policy refuses it.",
@@ -41,17 +41,18 @@ func (c *controller) remember(ctx context.Context, e *podEntry, status *engine.S
 	return retryAt
 }
 
-func (c *controller) writeRecord(ctx context.Context, m *memory, record *v1alpha1.ReadyRecord) error {
-	if slices.Contains(m.written, record.Name) {
+func (c *controller) writeRecord(ctx context.Context, w *recordWrites, record *v1alpha1.ReadyRecord) error {
+	if slices.Contains(w.written, record.Name) {
 		return nil
 	}
-	if time.Now().Before(m.tried.retryAt) {
-		return m.failure
+	if time.Now().Before(w.backoff.RetryAt) {
+		return w.lastErr
 	}
-	if m.failure = c.cluster.Remember(ctx, record); m.failure != nil {
-		m.tried, _ = m.tried.afterFailure(false, time.Now())
-		return m.failure
+	w.lastErr = c.cluster.Remember(ctx, record)
+	if w.lastErr != nil {
+		w.backoff.Failed(false, time.Now())
+		return w.lastErr
 	}
-	m.written = append(m.written, record.Name)
+	w.written = append(w.written, record.Name)
 	return nil
 }

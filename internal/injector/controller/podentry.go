@@ -2,14 +2,17 @@ package controller
 
 import (
 	"maps"
+	"math"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/client-go/tools/cache"
 
 	"ready.io/readygate/internal/engine"
 	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/internal/injector/controller/plan"
 	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
@@ -17,47 +20,51 @@ import (
 
 // podEntry is the controller's state for one pod.
 type podEntry struct {
-	pod           *podstate.Pod // the newest version seen, from the watch or a write; nil until then
-	needs         needs
-	waiter        gates.Waiter
-	subscription  *engine.Subscription
-	history       history
+	name cache.ObjectName
+	pod  *podstate.Pod // the newest version seen, from the watch or a write; nil until then
+
+	// What is being evaluated for it.
+	wanted       plan.Requirements
+	waiter       gates.Waiter
+	subscription *engine.Subscription
+
+	// What has been written for it.
+	history       plan.History
 	ungateRefusal string
-	requeue       *time.Timer
-	recorded      map[gates.Note]bool
-	memory        memory
-	counted       tally
+	records       recordWrites
+	emitted       []gates.Note
+	gauges        []prometheus.Gauge
+
+	requeue *time.Timer
 }
 
-func (c *controller) entry(key string) *podEntry {
+func (c *controller) entry(name cache.ObjectName) *podEntry {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	e := c.entries[key]
-	if e == nil {
-		e = &podEntry{history: history{lastWrite: time.Now()}}
-		c.entries[key] = e
+	if c.entries[name] == nil {
+		requeue := time.AfterFunc(math.MaxInt64, func() { c.enqueue(name, plan.Urgent) }) // reconcile sets the time
+		c.entries[name] = &podEntry{name: name, history: plan.History{LastWrite: time.Now()}, requeue: requeue}
 	}
-	return e
+	return c.entries[name]
 }
 
-func (c *controller) forget(key string) {
-	e := c.entry(key)
+func (c *controller) forget(e *podEntry) {
 	e.unsubscribe()
-	e.stopRequeue()
-	c.Metrics.recount(&e.counted, tally{})
+	e.requeue.Stop()
+	e.countIn(nil)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	delete(c.entries, key)
+	delete(c.entries, e.name)
 }
 
-// observe takes in a version of the pod, and starts evaluating afresh if what it asks, or from where, has changed.
+// observe takes a version of the pod, and subscribes again if that changes what must be evaluated.
 func (c *controller) observe(e *podEntry, p *podstate.Pod) {
 	old := e.pod
 	if old != nil && isOlder(p, old) {
 		return
 	}
 	e.pod = p
-	if e.subscription != nil && old != p && !c.sameQuestion(e.needs, old, p) {
+	if e.subscription != nil && old != p && !c.sameQueries(e.wanted, old, p) {
 		c.subscribe(e, waiterOf(p))
 	}
 }
@@ -67,7 +74,7 @@ func isOlder(a, b metav1.Object) bool {
 	return err == nil && order < 0
 }
 
-// servesConversion asks again, and says so, if the pod turns out to be a conversion webhook that it waits for.
+// servesConversion reports whether the pod turns out to serve a conversion webhook that it waits for. If so, it subscribes again without that wait.
 func (c *controller) servesConversion(e *podEntry, results map[string]gates.Result) bool {
 	for _, result := range results {
 		if waiter, serves := e.waiter.Serving(result); serves {
@@ -78,8 +85,8 @@ func (c *controller) servesConversion(e *podEntry, results map[string]gates.Resu
 	return false
 }
 
-// sameQuestion lets stable-for run on through a change of labels that no requirement depends on.
-func (c *controller) sameQuestion(n needs, a, b *podstate.Pod) bool {
+// sameQueries reports whether a subscription for a also serves b. A new one would restart stable-for.
+func (c *controller) sameQueries(all plan.Requirements, a, b *podstate.Pod) bool {
 	settings := func(p *podstate.Pod) map[string]string {
 		m := maps.Clone(p.Annotations)
 		delete(m, names.Verdict)
@@ -89,7 +96,7 @@ func (c *controller) sameQuestion(n needs, a, b *podstate.Pod) bool {
 		return false
 	}
 	return maps.Equal(a.Labels, b.Labels) ||
-		maps.EqualFunc(c.queries(waiterOf(a), n), c.queries(waiterOf(b), n), func(x, y engine.Query) bool { return x.Key() == y.Key() })
+		maps.EqualFunc(c.queries(waiterOf(a), all), c.queries(waiterOf(b), all), func(x, y engine.Query) bool { return x.Key() == y.Key() })
 }
 
 func waiterOf(p *podstate.Pod) gates.Waiter {
@@ -99,9 +106,9 @@ func waiterOf(p *podstate.Pod) gates.Waiter {
 	}
 }
 
-func (c *controller) queries(waiter gates.Waiter, n needs) engine.Queries {
-	queries, _ := engine.Bind(n.spec.Requirements, func(r requires.Requirement) (engine.Query, error) {
-		if !n.evaluates(r) {
+func (c *controller) queries(waiter gates.Waiter, all plan.Requirements) engine.Queries {
+	queries, _ := engine.Bind(all.Requirements, func(r requires.Requirement) (engine.Query, error) {
+		if !plan.Evaluates(r, waiter.Node) {
 			return nil, nil
 		}
 		return gates.Bind(r, waiter, c.Policy), nil
@@ -114,8 +121,8 @@ func (c *controller) subscribe(e *podEntry, waiter gates.Waiter) {
 		defer e.subscription.Close() // last, so that shared evaluations and their watches live on
 	}
 	p := e.pod
-	e.needs, e.waiter = needsOf(p, c.DefaultTimeout), waiter
-	demand := engine.Demand{Tenant: p.Namespace, Queries: c.queries(waiter, e.needs), StableFor: e.needs.spec.StableFor, Notify: c.enqueuer(p.Key())}
+	e.wanted, e.waiter = plan.RequirementsOf(p, c.DefaultTimeout), waiter
+	demand := engine.Demand{Tenant: p.Namespace, Queries: c.queries(waiter, e.wanted), StableFor: e.wanted.StableFor, Notify: func() { c.enqueue(e.name, plan.Urgent) }}
 	demand.Resumed = e.subscription == nil && p.Condition.Status != ""
 	if stableForComesLater(p) {
 		demand.StableFor = 0
@@ -123,26 +130,14 @@ func (c *controller) subscribe(e *podEntry, waiter gates.Waiter) {
 	e.subscription = c.engine.Subscribe(demand)
 }
 
-// stableForComesLater has it run once: when the pod can really start, and beside any checks of its own.
+// stableForComesLater is true while meeting the requirements would not start the pod. Stable-for runs once, in the last stage.
 func stableForComesLater(p *podstate.Pod) bool {
 	return p.Queued() || p.SchedulingGated && p.Gate != nil
-}
-
-func (c *controller) enqueuer(key string) func() {
-	namespace, _, _ := cache.SplitMetaNamespaceKey(key)
-	return func() { c.queue.Add(namespace, urgent, key) }
 }
 
 func (e *podEntry) unsubscribe() {
 	if e.subscription != nil {
 		e.subscription.Close()
-		e.subscription, e.needs = nil, needs{}
-	}
-}
-
-func (e *podEntry) stopRequeue() {
-	if e.requeue != nil {
-		e.requeue.Stop()
-		e.requeue = nil
+		e.subscription, e.wanted = nil, plan.Requirements{}
 	}
 }

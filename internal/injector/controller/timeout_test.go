@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	corev1 "k8s.io/api/core/v1"
 
-	"ready.io/readygate/internal/engine"
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/podstate"
@@ -40,7 +39,7 @@ func TestTimeoutsWhileUnscheduled(t *testing.T) {
 			s := newSubject(t, "configmap:a", scheduling, annotated(names.Timeout, "1"), c.shape)
 			p := s.untilReason(podstate.ReasonTimedOut)
 			assert.GreaterOrEqual(t, time.Since(began), time.Second)
-			assert.Equal(t, c.state, p.Verdict().State)
+			assert.Equal(t, c.state, p.Verdict.State)
 			assert.Equal(t, c.phase, p.Phase)
 			s.untilEvent("Warning", podstate.ReasonTimedOut, "configmap:a")
 
@@ -64,7 +63,7 @@ func TestAPodThatAlwaysRestartsIsWarnedAndWaitsOn(t *testing.T) {
 	s := newSubject(t, "configmap:a", onNode, annotated(names.Timeout, "1"))
 	s.report(corev1.PodPending, running())
 	s.untilEvent("Warning", podstate.ReasonTimedOut, "configmap:a")
-	assert.Equal(t, verdict.Waiting, s.untilReason(podstate.ReasonTimedOut).Verdict().State)
+	assert.Equal(t, verdict.Waiting, s.untilReason(podstate.ReasonTimedOut).Verdict.State)
 	s.provide("a")
 	s.untilReason(podstate.ReasonReady)
 }
@@ -89,14 +88,6 @@ func TestTheConditionSaysHowAGateThatTimedOutEnded(t *testing.T) {
 		p := s.untilReason(podstate.ReasonTimedOut)
 		assert.Contains(t, p.Condition.Message, want)
 		assert.Contains(t, p.Condition.Message, "configmap:a")
-		assert.Equal(t, p.Phase == corev1.PodRunning, p.Verdict().State == verdict.Ready, "a start is final")
+		assert.Equal(t, p.Phase == corev1.PodRunning, p.Verdict.State == verdict.Ready, "a start is final")
 	}
-}
-
-func TestATypoInAnEditDoesNotBringInTheDefaultTimeout(t *testing.T) {
-	p := podstate.Of(injected(t, "ns", "configmap:a", scheduling, annotated(names.Timeout, "24h")))
-	p.Annotations[names.Requires] = "servcie:db"
-	d := decide(p, needsOf(p, time.Minute), engine.Status{Complete: true, Holds: true}, p.CreationTimestamp.Add(time.Hour))
-	assert.Equal(t, podstate.ReasonInvalid, d.Reason)
-	assert.False(t, d.fail || d.ungate)
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/internal/injector/controller/plan"
 	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/pkg/gates"
 )
@@ -25,7 +26,7 @@ func (c *controller) listUnwatched(ctx context.Context, synced cache.InformerSyn
 	enqueueIf := func(needsWrite func(*podstate.Pod) bool) func(*corev1.Pod) {
 		return func(pod *corev1.Pod) {
 			if p := podstate.Of(pod); needsWrite(p) {
-				c.queue.Add(p.Namespace, precautionary, p.Key())
+				c.enqueue(cache.MetaObjectToName(p), plan.Background)
 			}
 		}
 	}
@@ -39,9 +40,11 @@ func (c *controller) listUnwatched(ctx context.Context, synced cache.InformerSyn
 		},
 		func() error { return c.pods.EachUnlabelled(ctx, "", c.warnIfUngated) },
 	} {
-		for err := list(); err != nil && ctx.Err() == nil; err = list() {
+		err := list()
+		for err != nil && ctx.Err() == nil {
 			c.Log.Error(err, "Cannot list pods; will try again")
-			pause(ctx, listRetry)
+			sleep(ctx, listRetry)
+			err = list()
 		}
 	}
 }
@@ -51,7 +54,7 @@ func (c *controller) warnIfUngated(p *metav1.PartialObjectMetadata) {
 		return
 	}
 	if metav1.HasAnnotation(p.ObjectMeta, names.Verdict) {
-		c.queue.Add(p.Namespace, precautionary, p.Namespace+"/"+p.Name) // it has only lost its label
+		c.enqueue(cache.MetaObjectToName(p), plan.Background) // it has only lost its label
 		return
 	}
 	why := "it was created before readygate was installed, or annotated afterwards. Recreate it to gate it."
@@ -59,23 +62,22 @@ func (c *controller) warnIfUngated(p *metav1.PartialObjectMetadata) {
 		why = "readygate is set to leave its namespace alone."
 	}
 	c.Log.Info("An annotated pod has no gate", "pod", p.Namespace+"/"+p.Name)
-	c.recordEvent(&p.ObjectMeta, gates.Note{Warning: true, Reason: podstate.ReasonNotGated, Message: "This pod has " + names.Requires + " but no gate: " + why})
+	c.emit(&p.ObjectMeta, gates.Note{Warning: true, Reason: podstate.ReasonNotGated, Message: "This pod has " + names.Requires + " but no gate: " + why})
 }
 
-// finalize gives a pod that the watch no longer covers its last condition. The watch does not say how it left.
-func (c *controller) finalize(ctx context.Context, key string, e *podEntry, lane int) error {
+// finalize gives a pod that the watch no longer covers its last condition. It reads the pod, since the watch does not say why it left.
+func (c *controller) finalize(ctx context.Context, e *podEntry, lane int) error {
 	e.unsubscribe()
 	if p := e.pod; p != nil && (p.DeletionTimestamp != nil || p.Condition.Status == corev1.ConditionTrue && (p.Gate == nil || p.Gate.Passed)) {
-		c.forget(key)
+		c.forget(e)
 		return nil
 	}
-	namespace, name, _ := cache.SplitMetaNamespaceKey(key)
-	if lane < informative {
-		c.queue.Add(namespace, informative, key)
+	if lane < plan.Status {
+		c.enqueue(e.name, plan.Status)
 		return nil
 	}
 
-	current, err := c.pods.Get(ctx, namespace, name)
+	current, err := c.pods.Get(ctx, e.name.Namespace, e.name.Name)
 	if err == nil {
 		e.pod = current
 		if last := lastUpdate(e.pod, time.Now()); last != nil {
@@ -87,18 +89,18 @@ func (c *controller) finalize(ctx context.Context, key string, e *podEntry, lane
 	if err != nil && !apierrors.IsNotFound(err) {
 		return err
 	}
-	c.forget(key)
+	c.forget(e)
 	return nil
 }
 
-// lastUpdate is what a pod that is no longer Pending is owed, if anything.
-func lastUpdate(p *podstate.Pod, now time.Time) *update {
+// lastUpdate is the write that a pod still needs after it has left Pending, or nil.
+func lastUpdate(p *podstate.Pod, now time.Time) *plan.Update {
 	s := p.State(now)
-	diedAtGate := p.Ended() && s.Status == corev1.ConditionFalse
-	if p.Phase == corev1.PodPending || p.Undecided() || p.Condition.Status == corev1.ConditionTrue && !diedAtGate {
+	failedAtGate := p.Ended() && s.Status == corev1.ConditionFalse
+	if p.Phase == corev1.PodPending || p.Undecided() || p.Condition.Status == corev1.ConditionTrue && !failedAtGate {
 		return nil
 	}
-	return nextUpdate(p, desired{State: s}, history{})
+	return plan.NextUpdate(p, plan.Desired{State: s}, plan.History{})
 }
 
 // hiddenFromWatch is true of a pod that is still held but has lost its label, and so would wait for ever.

@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -11,7 +10,7 @@ import (
 	"ready.io/readygate/internal/podstate"
 )
 
-// withGateArgs creates a pod as another release would have injected it.
+// withGateArgs creates a pod as an earlier release would have injected it.
 func withGateArgs(t *testing.T, requirements string, args ...string) subject {
 	p := injected(t, server.Namespace(t), requirements, onNode)
 	p.Annotations[names.Requires], p.Spec.InitContainers[0].Args = requirements, args
@@ -29,16 +28,5 @@ func TestAPodKeepsTheReadingOfAURLThatItWasAdmittedWith(t *testing.T) {
 	s = withGateArgs(t, joined+" configmap:b", "--check="+joined)
 	s.until("held", blockedBy(joined, "configmap:b"))
 	s.provide("b")
-	assert.Equal(t, verdict.Ready, s.untilReason(podstate.ReasonInPodChecks).Verdict().State)
-}
-
-func TestAnUnknownGateArgumentHidesNoCheck(t *testing.T) {
-	t.Parallel()
-	s := withGateArgs(t, "tcp:db:5432 dns:cache configmap:a", "--later", "--check=tcp:db:5432", "--check=dns:cache later=true")
-	assert.Equal(t, podstate.ReasonWaiting, s.until("held", blockedBy("tcp:db:5432", "dns:cache", "configmap:a")).Condition.Reason)
-
-	s.annotate(names.Requires, "tcp:db:5432 dns:cache dns:other")
-	s.until("named", func(p *podstate.Pod) bool { return strings.Contains(p.Condition.Message, "this version cannot read") })
-	s.annotate(names.Requires, "tcp:db:5432 dns:cache")
-	s.untilReason(podstate.ReasonInPodChecks)
+	assert.Equal(t, verdict.Ready, s.untilReason(podstate.ReasonInPodChecks).Verdict.State)
 }
