@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -29,20 +30,19 @@ type Finding struct {
 // Compare takes two JSON objects, of which live must still have its managed fields. dryRun may be nil, and is called
 // only for a difference that the live object does not explain. After an error, trying again may give an answer.
 func Compare(ctx context.Context, manifest, live []byte, dryRun DryRun) (Finding, error) {
-	c := comparison{manifest: settable(decode(manifest)), live: decode(live)}
-	if c.manifest == nil || c.live == nil {
+	manifestObject, liveObject := decode(manifest), decode(live)
+	if manifestObject == nil || liveObject == nil {
 		return Finding{}, errors.New("the manifest or its live object is not a JSON object")
 	}
-	c.readHistory()
-
-	var suspects, doubts []difference
-	for _, d := range diff(nil, c.manifest, c.live) {
-		explained, doubt := c.explain(d)
-		d.doubt = doubt
+	c := newComparison(manifestObject, liveObject)
+	var suspects []string
+	doubts := map[string][]string{} // paths, by why nothing can tell
+	for path := range c.want {
+		explained, doubt := c.explain(path)
 		if doubt != "" {
-			doubts = append(doubts, d)
+			doubts[doubt] = append(doubts[doubt], path)
 		} else if !explained {
-			suspects = append(suspects, d)
+			suspects = append(suspects, path)
 		}
 	}
 	trial, err := c.try(ctx, suspects, dryRun)
@@ -50,50 +50,41 @@ func Compare(ctx context.Context, manifest, live []byte, dryRun DryRun) (Finding
 		return Finding{}, err
 	}
 	missing := c.removed()
-	for _, d := range trial.remaining {
-		if trial.impossible == "" || c.lastApplied != nil || d.isOtherImageVersion() {
-			missing = append(missing, d)
+	for _, path := range trial.remaining {
+		if trial.doubt == "" || c.lastApplied != nil || c.isOtherImageVersion(path) {
+			missing = append(missing, path)
 		} else {
-			d.doubt = "a webhook or a default may be the cause, and " + trial.impossible
-			doubts = append(doubts, d)
+			doubts[trial.doubt] = append(doubts[trial.doubt], path)
 		}
 	}
-
-	switch {
-	case len(missing) > 0:
-		return notApplied(missing, trial.refusal), nil
-	case len(doubts) > 0:
-		first := slices.MinFunc(doubts, func(a, b difference) int { return strings.Compare(a.doubt, b.doubt) })
-		return Finding{NotChecked: describe(doubts) + "; " + sanitize.Line(first.doubt)}, nil
+	if len(missing) > 0 {
+		return Finding{
+			NotApplied: true, Message: "was not updated to its manifest: " + c.describe(missing), Detail: trial.refusal,
+			Hint: "Apply the manifest, and read what that prints. If other files or values were applied, wait for those.",
+		}, nil
 	}
-	return Finding{}, nil
-}
-
-func notApplied(missing []difference, refusal string) Finding {
-	hint := "Apply the manifest, and read what that prints. If other files or values were applied, wait for those."
-	if refusal != "" {
-		hint = "The API server refuses the update. Correct the manifest, or what refuses it, and apply it again."
+	var notChecked []string
+	for _, doubt := range slices.Sorted(maps.Keys(doubts)) {
+		notChecked = append(notChecked, c.describe(doubts[doubt])+", but "+doubt)
 	}
-	return Finding{NotApplied: true, Message: "was not updated to its manifest: " + describe(missing), Detail: refusal, Hint: hint}
+	return Finding{NotChecked: sanitize.Line(strings.Join(notChecked, "; "))}, nil
 }
 
 // describe shows no value but an image. Images come first, since they say most to a reader.
-func describe(differences []difference) string {
+func (c *comparison) describe(paths []string) string {
 	var images, others []string
-	for _, d := range differences {
-		path := sanitize.Clip(sanitize.Line(d.path.String()), 200)
+	for _, path := range slices.Sorted(slices.Values(paths)) {
+		shown := sanitize.Clip(sanitize.Line(path[1:]), 200)
 		switch {
-		case d.want == nil:
-			others = append(others, path+" has what the manifest removes")
-		case d.have == nil:
-			others = append(others, path+" is missing")
-		case d.isImage():
-			images = append(images, sanitize.Line(fmt.Sprintf("%s is %.300q, not %.300q", path, d.have, d.want)))
+		case c.want[path] == nil:
+			others = append(others, shown+" is still set")
+		case c.have[path] == nil:
+			others = append(others, shown+" is missing")
+		case c.isImage(path):
+			images = append(images, sanitize.Line(fmt.Sprintf("%s is %.300q, not %.300q", shown, c.have[path], c.want[path])))
 		default:
-			others = append(others, path+" differs")
+			others = append(others, shown+" differs")
 		}
 	}
-	slices.Sort(images)
-	slices.Sort(others)
 	return sanitize.FirstFew(append(images, others...), ", ")
 }

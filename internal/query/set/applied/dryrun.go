@@ -18,74 +18,68 @@ import (
 
 // trial is what dry runs showed.
 type trial struct {
-	// remaining are the differences that admission and defaults do not account for.
-	remaining []difference
-	// refusal is the API server's words, and impossible says why there was no dry run. At most one is set.
-	refusal, impossible string
+	// remaining are the paths whose difference admission and defaults do not account for.
+	remaining []string
+	// refusal is the API server's words, and doubt says why there was no dry run. At most one is set.
+	refusal, doubt string
 }
 
-// The API server tells these apart only in words.
 var (
+	// Only its words tell that a refusal is of the dry run itself, and says nothing of the manifest.
 	notAllowed  = regexp.MustCompile(` cannot (patch|create) resource |attempting to grant RBAC permissions`)
 	unsupported = regexp.MustCompile(`does not support dry run|duplicate entries for key|field not declared in schema|failed to create typed live object`)
-	wrongType   = regexp.MustCompile(`failed to create typed patch object`)
+	// echoed matches the structures and diffs with which the API server repeats an object.
+	echoed = regexp.MustCompile(`(?s)\n@@ .*|\{.*\}`)
 )
 
-const noDryRun = "no dry run can be made"
+const noDryRun = "a webhook or a default may be the cause, and no dry run can be made"
 
-func (c *comparison) try(ctx context.Context, differences []difference, dryRun DryRun) (trial, error) {
-	t := trial{remaining: differences}
-	if len(differences) == 0 || dryRun == nil {
-		t.impossible = noDryRun
-		return t, nil
+func (c *comparison) try(ctx context.Context, paths []string, dryRun DryRun) (trial, error) {
+	if len(paths) == 0 || dryRun == nil {
+		return trial{remaining: paths, doubt: noDryRun}, nil
 	}
-	err := c.dropAdmitted(ctx, &t, nameOf(c.manifest["metadata"]), dryRun)
+	name := as[string](c.want[".metadata.name"])
+	remaining, err := c.stillDifferent(ctx, paths, name, dryRun)
+	var refused string
 	switch {
 	case err == nil:
 	case notAllowed.MatchString(err.Error()):
-		t.impossible = "you may not patch it, which a dry run needs"
+		return trial{remaining: paths, doubt: noDryRun + " without the right to patch it"}, nil
 	case unsupported.MatchString(err.Error()), apierrors.IsMethodNotSupported(err), apierrors.IsUnsupportedMediaType(err):
-		t.impossible = noDryRun
-	case refusal.Of(err).Denied, wrongType.MatchString(err.Error()):
-		t.refusal = c.quote(err)
+		return trial{remaining: paths, doubt: noDryRun}, nil
+	case refusal.Of(err).Denied, strings.Contains(err.Error(), "failed to create typed patch object"): // a value of the wrong type
+		refused = c.quote(err)
 	default:
-		return t, cmp.Or(ctx.Err(), fmt.Errorf("it differs from its manifest (%s), and a dry run failed: %s", describe(differences), c.quote(err)))
+		return trial{}, cmp.Or(ctx.Err(), fmt.Errorf("it differs from its manifest (%s), and a dry run failed: %s", c.describe(paths), c.quote(err)))
 	}
-	if len(t.remaining) > 0 && t.impossible == "" {
+	if len(remaining) > 0 {
 		// Many webhooks act only on a create. A dry run of that needs a name that is free, and may fail for that name alone.
-		name := strings.TrimRight(fmt.Sprintf("%.40s", nameOf(c.manifest["metadata"])), ".-") + "-dry-run"
-		_ = c.dropAdmitted(ctx, &t, name, dryRun)
+		remaining, _ = c.stillDifferent(ctx, remaining, strings.TrimRight(fmt.Sprintf("%.40s", name), ".-")+"-dry-run", dryRun)
 	}
-	return t, ctx.Err()
+	return trial{remaining: remaining, refusal: refused}, ctx.Err()
 }
 
-// dropAdmitted drops the differences where the API server makes of the manifest just what is live.
-func (c *comparison) dropAdmitted(ctx context.Context, t *trial, name string, dryRun DryRun) error {
-	manifest, metadata := maps.Clone(c.manifest), object{}
-	maps.Copy(metadata, as[object](manifest["metadata"]))
-	manifest["metadata"], metadata["name"] = metadata, name
-	text, err := json.Marshal(manifest)
+// stillDifferent drops the paths where the API server makes of the manifest just what is live. After an error it drops none.
+func (c *comparison) stillDifferent(ctx context.Context, paths []string, name string, dryRun DryRun) ([]string, error) {
+	metadata := object{}
+	maps.Copy(metadata, as[object](c.manifest["metadata"]))
+	metadata["name"] = name
+	c.manifest["metadata"] = metadata
+	manifest, err := json.Marshal(c.manifest)
 	if err != nil {
-		return err
+		return paths, err
 	}
-	text, err = dryRun(ctx, text)
+	result, err := dryRun(ctx, manifest)
 	if err != nil {
-		return err
+		return paths, err
 	}
-	result := decode(text)
-	t.remaining = slices.DeleteFunc(t.remaining, func(d difference) bool {
-		admitted, live := d.path.in(result), d.path.in(c.live)
-		return len(diff(d.path, admitted, live)) == 0 && (admitted != nil || live == nil)
-	})
-	return nil
+	admitted := fieldsOf(decode(result))
+	return slices.DeleteFunc(paths, func(path string) bool { return admitted[path] == c.have[path] }), nil
 }
-
-// echoed matches the structures and diffs with which the API server repeats an object.
-var echoed = regexp.MustCompile(`(?s)\n@@ .*|\{.*\}`)
 
 // quote makes the API server's words fit to show. Those about a Secret may repeat its data in any encoding.
 func (c *comparison) quote(err error) string {
-	if isSecret(c.manifest) {
+	if c.isSecret() {
 		return "the API server's answer is not shown for a Secret; see it with kubectl apply --dry-run=server"
 	}
 	words := strings.Fields(echoed.ReplaceAllString(err.Error(), "..."))

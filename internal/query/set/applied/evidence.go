@@ -12,19 +12,31 @@ import (
 // comparison is a manifest beside its live object.
 type comparison struct {
 	manifest, live object
+	want, have     fields
 	managers       []manager
 	// lastApplied is the manifest that kubectl last applied, or nil if it kept none or another tool may have applied since.
-	lastApplied object
+	lastApplied fields
 }
 
-// settable strips a manifest of what the cluster writes, and spells a Secret as it is stored.
+func newComparison(manifest, live object) *comparison {
+	c := &comparison{manifest: settable(manifest), live: live, managers: managersOf(live)}
+	delete(as[object](live["metadata"]), "managedFields")
+	c.want, c.have = fieldsOf(c.manifest), fieldsOf(live)
+	annotation := decode([]byte(as[string](c.have[".metadata.annotations."+corev1.LastAppliedConfigAnnotation])))
+	if annotation != nil && !slices.ContainsFunc(c.managers, func(m manager) bool { return slices.Contains(otherDeployers, m.name) }) {
+		c.lastApplied = fieldsOf(settable(annotation))
+	}
+	return c
+}
+
+// settable strips a manifest of the metadata that the cluster writes, and spells a Secret as it is stored.
 func settable(manifest object) object {
-	delete(manifest, "status")
-	maps.DeleteFunc(as[object](manifest["metadata"]), func(field string, _ any) bool {
-		return !slices.Contains([]string{"name", "namespace", "labels", "annotations"}, field)
+	metadata := as[object](manifest["metadata"])
+	maps.DeleteFunc(metadata, func(name string, _ any) bool {
+		return !slices.Contains([]string{"name", "namespace", "labels", "annotations"}, name)
 	})
-	delete(metadataOf(manifest, "annotations"), corev1.LastAppliedConfigAnnotation)
-	if isSecret(manifest) && manifest["stringData"] != nil {
+	delete(as[object](metadata["annotations"]), corev1.LastAppliedConfigAnnotation)
+	if manifest["kind"] == "Secret" && manifest["apiVersion"] == "v1" && manifest["stringData"] != nil {
 		data := object{}
 		maps.Copy(data, as[object](manifest["data"]))
 		for key, text := range as[object](manifest["stringData"]) {
@@ -36,43 +48,31 @@ func settable(manifest object) object {
 	return manifest
 }
 
-func isSecret(manifest object) bool {
-	return manifest["kind"] == "Secret" && manifest["apiVersion"] == "v1"
-}
-
-func (c *comparison) readHistory() {
-	c.managers = managersOf(c.live)
-	if !slices.ContainsFunc(c.managers, func(m manager) bool { return slices.Contains(otherDeployers, m.name) }) {
-		annotation := metadataOf(c.live, "annotations")[corev1.LastAppliedConfigAnnotation]
-		c.lastApplied = settable(decode([]byte(as[string](annotation))))
-	}
-}
-
 // explain says whether the live object shows that a field was applied, or else why not even a dry run could tell.
-func (c *comparison) explain(d difference) (explained bool, doubt string) {
+func (c *comparison) explain(path string) (explained bool, doubt string) {
+	want, have := c.want[path], c.have[path]
 	switch {
-	case slices.Contains([]string{"apiVersion", "kind", "metadata.namespace"}, d.path.String()):
+	case want == nil, want == have, want == c.lastApplied[path], c.isSameValue(path):
 		return true, ""
-	case c.lastApplied != nil && len(diff(d.path, d.want, d.path.in(c.lastApplied))) == 0:
+	case path == ".apiVersion", path == ".kind", path == ".metadata.namespace":
 		return true, ""
-	case d.isImage() && strings.HasPrefix(as[string](d.have), as[string](d.want)+"@"):
-		return true, "" // a webhook pinned the tag, which may have moved since
-	case metadataOf(c.live, "labels")["app.kubernetes.io/managed-by"] == "Helm" && c.mayBeGenerated(d):
+	case c.mayBeGenerated(path):
 		return false, "a chart may render it differently each time"
 	case c.lastApplied != nil:
 		return false, ""
-	case d.isOmittedZero(), strings.HasPrefix(d.path.String(), "spec.schedulingGates"): // lifting a gate leaves no trace
+	case have == nil && (want == false || want == int64(0) || want == ""): // the API server leaves these out
 		return true, ""
-	case d.have == nil && c.inAnotherVersion():
+	case strings.HasPrefix(path, ".spec.schedulingGates"): // lifting a gate leaves no trace
+		return true, ""
+	case have == nil && c.inAnotherVersion():
 		return false, "the manifest is in another API version"
 	}
-	writer, found := c.laterWriter(d.path)
+	writer, found := c.laterWriter(path)
+	byHand := strings.HasPrefix(writer.name, "kubectl-") && writer.subresource == ""
 	switch {
-	case !found:
+	case !found, byHand && c.isImage(path): // an edit by hand makes the next server-side apply fail, with a conflict
 		return false, ""
-	case writer.isPerson() && d.isImage():
-		return false, "" // an edit by hand makes the next server-side apply fail, with a conflict
-	case writer.isPerson() || d.isImage():
+	case byHand, c.isImage(path):
 		return false, writer.name + " may have changed it after it was applied"
 	}
 	return true, ""
@@ -80,33 +80,31 @@ func (c *comparison) explain(d difference) (explained bool, doubt string) {
 
 // inAnotherVersion also suspects the one built-in kind with two stable versions, as a list's item does not name its version.
 func (c *comparison) inAnotherVersion() bool {
-	if c.live["apiVersion"] == nil {
-		return c.manifest["apiVersion"] == "autoscaling/v1"
+	if c.have[".apiVersion"] == nil {
+		return c.want[".apiVersion"] == "autoscaling/v1"
 	}
-	return c.live["apiVersion"] != c.manifest["apiVersion"]
+	return c.have[".apiVersion"] != c.want[".apiVersion"]
 }
 
 // removed returns what kubectl last applied, the manifest no longer has, and the live object still does.
 // It leaves out the metadata, to which tools add as they apply.
-func (c *comparison) removed() []difference {
+func (c *comparison) removed() (paths []string) {
 	const identifyingFields = 3 // apiVersion, kind and metadata: such a manifest only names its object
 	if len(c.manifest) <= identifyingFields {
 		return nil
 	}
-	var previous any = c.lastApplied
+	previous := c.lastApplied
 	for _, m := range c.managers {
-		if m.name == "kubectl" && m.serverSide && m.subresource == "" && c.lastApplied == nil {
-			previous = ownedPart(m.fields, c.live)
+		if previous == nil && m.name == "kubectl" && m.serverSide && m.subresource == "" {
+			previous = m.owned(c.live)
 		}
 	}
-	var removed []difference
-	for _, d := range diff(nil, previous, c.manifest) {
-		live := d.path.in(c.live)
-		_, isWritten := as[object](d.path.parent().in(c.manifest))[d.path.last()]
-		isShortened := min(len(as[[]any](d.want)), len(as[[]any](live))) > len(as[[]any](d.have))
-		if (isShortened || !isWritten && live != nil) && d.path[0].field != "metadata" && d.path[0].field != "status" {
-			removed = append(removed, difference{path: d.path, have: live})
+	for path, value := range previous {
+		_, isWritten := c.want[path]
+		_, isLive := c.have[path]
+		if !isWritten && isLive && value != nil && !strings.HasPrefix(path, ".metadata.") {
+			paths = append(paths, path)
 		}
 	}
-	return removed
+	return paths
 }

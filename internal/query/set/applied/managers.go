@@ -1,7 +1,6 @@
 package applied
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 )
@@ -16,17 +15,16 @@ var (
 type manager struct {
 	name, subresource string
 	serverSide        bool
-	// fields is a tree with the keys "f:FIELD", "k:{KEYS OF A LIST ITEM}", "v:VALUE", and "." for the node itself.
-	fields object
+	// tree has the keys "f:FIELD", "k:{KEYS OF A LIST ITEM}", and "." for the node itself.
+	tree object
 }
 
-func managersOf(live object) []manager {
-	var managers []manager
+func managersOf(live object) (managers []manager) {
 	for _, item := range as[[]any](as[object](live["metadata"])["managedFields"]) {
 		entry := as[object](item)
 		managers = append(managers, manager{
 			name: as[string](entry["manager"]), subresource: as[string](entry["subresource"]),
-			serverSide: entry["operation"] == "Apply", fields: as[object](entry["fieldsV1"]),
+			serverSide: entry["operation"] == "Apply", tree: as[object](entry["fieldsV1"]),
 		})
 	}
 	return managers
@@ -36,70 +34,56 @@ func (m manager) isDeployer() bool {
 	return m.subresource == "" && (slices.Contains(kubectlDeployers, m.name) || slices.Contains(otherDeployers, m.name))
 }
 
-func (m manager) isPerson() bool { return m.subresource == "" && strings.HasPrefix(m.name, "kubectl-") }
-
-// size is a rough measure of how much of the object itself a manager wrote.
-func (m manager) size() int {
-	if m.subresource != "" {
-		return 0
-	}
-	return len(fmt.Sprint(m.fields))
-}
-
 // laterWriter finds who owns a field and does not apply manifests, such as an autoscaler or a CA injector.
-// If no manager is known to apply manifests, the one that wrote most is taken to.
-func (c *comparison) laterWriter(p path) (manager, bool) {
-	others := slices.DeleteFunc(slices.Clone(c.managers), manager.isDeployer)
-	if len(others) == len(c.managers) && len(others) > 0 {
-		slices.SortStableFunc(others, func(a, b manager) int { return b.size() - a.size() })
-		others = others[1:]
-	}
-	for _, m := range others {
-		part := ownedPart(m.fields, c.live)
-		for _, s := range p {
-			if part != (owned{}) {
-				part = s.in(part)
-			}
+// If no manager is known to apply manifests, those that write as the first one does may: server-side applies are listed first.
+func (c *comparison) laterWriter(path string) (manager, bool) {
+	deployerIsKnown := slices.ContainsFunc(c.managers, manager.isDeployer)
+	for _, m := range c.managers {
+		if m.isDeployer() || !deployerIsKnown && m.subresource == "" && m.serverSide == c.managers[0].serverSide {
+			continue
 		}
-		if part != nil {
-			return m, true
+		for owned := range m.owned(c.live) {
+			if path == owned || strings.HasPrefix(path, owned+".") || strings.HasPrefix(path, owned+"[") {
+				return m, true
+			}
 		}
 	}
 	return manager{}, false
 }
 
-// owned stands for a value that a manager owns whole.
-type owned struct{}
+// owned has the value true at each path that the manager owns whole.
+func (m manager) owned(live object) fields {
+	f := fields{}
+	f.addOwned("", m.tree, live)
+	delete(f, "") // an empty tree
+	return f
+}
 
-// ownedPart returns the shape of what a tree of managed fields covers in a live value. Items keep their names.
-func ownedPart(tree object, live any) any {
+func (f fields) addOwned(path string, tree object, live any) {
 	if len(tree) == 0 {
-		return owned{}
+		f[path] = true
 	}
-	var items []any
-	fields := object{}
+	items := as[[]any](live)
+	keys := itemKeys(items)
 	for key, below := range tree {
 		switch kind, rest, _ := strings.Cut(key, ":"); kind {
 		case "f":
-			fields[rest] = ownedPart(as[object](below), as[object](live)[rest])
-		case "k", "v":
-			keys := decode([]byte(rest))
-			i := slices.IndexFunc(as[[]any](live), func(item any) bool { return contains(nil, keys, item) })
-			if i >= 0 {
-				items = append(items, ownedItem(as[object](below), as[[]any](live)[i]))
+			f.addOwned(path+"."+rest, as[object](below), as[object](live)[rest])
+		case "k":
+			if i := indexOfItem(items, fieldsOf(decode([]byte(rest)))); i >= 0 {
+				f.addOwned(path+keys[i], as[object](below), items[i])
 			}
 		}
 	}
-	if items != nil {
-		return items
-	}
-	return fields
 }
 
-func ownedItem(tree object, live any) any {
-	part := ownedPart(tree, live)
-	if fields := as[object](part); fields != nil && nameOf(live) != "" {
-		fields["name"] = nameOf(live)
-	}
-	return part
+func indexOfItem(items []any, keys fields) int {
+	return slices.IndexFunc(items, func(item any) bool {
+		for path, value := range keys {
+			if value != nil && value != as[object](item)[path[1:]] {
+				return false
+			}
+		}
+		return true
+	})
 }
