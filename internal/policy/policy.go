@@ -25,7 +25,7 @@ const (
 	Enabled = "enabled"
 )
 
-// sourcePrefix starts a comment, which every release passes over. Another annotation would strand the pod after a rollback.
+// sourcePrefix starts the comment that stands above the requirements which a policy has added to a pod.
 const sourcePrefix = "# from ReadyPolicy "
 
 // EnableHint is what to do about a namespace without the label.
@@ -43,6 +43,12 @@ type Policy struct {
 
 // Compile checks a policy as its annotations would be checked. An error names the field.
 func Compile(p *v1alpha1.ReadyPolicy) (Policy, error) {
+	return compile(p, func(annotations map[string]string) (requires.Spec, error) {
+		return requires.FromAnnotations(annotations, gates.Validate)
+	})
+}
+
+func compile(p *v1alpha1.ReadyPolicy, read func(annotations map[string]string) (requires.Spec, error)) (Policy, error) {
 	if p.Spec.PodSelector == nil {
 		return Policy{}, errors.New("spec.podSelector is missing; write {} for every pod of the namespace")
 	}
@@ -52,7 +58,7 @@ func Compile(p *v1alpha1.ReadyPolicy) (Policy, error) {
 	}
 	var lines []string
 	for i, text := range p.Spec.Requires {
-		spec, err := requires.FromAnnotations(map[string]string{names.Requires: text}, gates.Validate)
+		spec, err := read(map[string]string{names.Requires: text})
 		if cause, ok := errors.AsType[*requires.Error](err); ok {
 			return Policy{}, fmt.Errorf("spec.requires[%d]: %s", i, cause.Message)
 		}
@@ -105,7 +111,9 @@ func Selecting(podLabels map[string]string, list func(each func(item []byte) err
 		if size += len(item); size > maxChosenBytes {
 			return fmt.Errorf("with ReadyPolicy %s, those that choose this pod have more than %d MiB; merge or shorten them", stored.Name, maxChosenBytes>>20)
 		}
-		p, err := Compile(&stored)
+		p, err := compile(&stored, func(annotations map[string]string) (requires.Spec, error) {
+			return requires.FromStored(annotations, nil, gates.Validate)
+		})
 		if err != nil {
 			return fmt.Errorf("ReadyPolicy %s: %w", stored.Name, err)
 		}

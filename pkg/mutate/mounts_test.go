@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
-	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/pkg/mutate"
 	"ready.io/readygate/test/pods"
@@ -74,9 +73,9 @@ func TestAPodThatMountsWhatItRequires(t *testing.T) {
 }
 
 func TestDecideTakesAnyNamespaceForThePodsOwn(t *testing.T) {
-	pod := podWith("", "", "")
+	pod := podWith("secret:shop/db", "", "")
 	mount(t, pod, "{name: v, secret: {secretName: db}}")
-	plan, err := mutate.Decide(map[string]string{names.Requires: "secret:shop/db"}, &pod.Spec)
+	plan, err := mutate.DecideTemplate("", &corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec})
 	require.NoError(t, err)
 	assert.True(t, plan.SchedulingGate)
 }

@@ -80,7 +80,6 @@ func Patch(podJSON []byte, o Options) (ops []jsonpatch.Operation, warnings []str
 	// Only the controller writes a verdict, so one on a new pod came from another pod.
 	_, p.copied = annotations[names.Verdict]
 	p.removeAnnotation(names.Verdict)
-	p.spellOut(plan.Spec.Requirements)
 	p.setLabel(pod.Metadata.Labels, plan.InitContainer || plan.SchedulingGate)
 	p.setSchedulingGate(plan.SchedulingGate)
 	if !plan.InitContainer {

@@ -3,7 +3,6 @@ package mutate
 import (
 	"bytes"
 	"encoding/json"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"ready.io/readygate/internal/format/names"
-	"ready.io/readygate/pkg/requires"
 )
 
 const (
@@ -83,19 +81,6 @@ func (p *patch) removeAnnotation(key string) {
 		p.remove(member("/metadata/annotations", key))
 		delete(p.annotations, key)
 	}
-}
-
-// spellOut puts each requirement on its own line if a comma alone ends a URL. After a rollback, the earlier
-// release would take the rest for part of that URL, and hold the pod for a check that its gate does not make.
-func (p *patch) spellOut(requirements []requires.Requirement) {
-	if whole, err := requires.ParseWholeURLs(p.annotations[names.Requires]); len(requirements) == 0 || err == nil && reflect.DeepEqual(whole, requirements) {
-		return
-	}
-	lines := make([]string, len(requirements))
-	for i, r := range requirements {
-		lines[i] = r.String()
-	}
-	p.set(member("/metadata/annotations", names.Requires), strings.Join(lines, "\n"))
 }
 
 func (p *patch) setLabel(labels map[string]string, gated bool) {

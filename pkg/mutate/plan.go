@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/pkg/gates"
@@ -25,15 +24,6 @@ type Plan struct {
 
 	loan       loan
 	commandApp *corev1.Container
-}
-
-// Decide is DecideTemplate for a pod whose namespace and labels are unknown.
-func Decide(annotations map[string]string, pod *corev1.PodSpec) (Plan, error) {
-	template := &corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Annotations: annotations}}
-	if pod != nil {
-		template.Spec = *pod
-	}
-	return DecideTemplate("", template)
 }
 
 // DecideTemplate validates the annotations of a pod or pod template and chooses

@@ -11,8 +11,9 @@ import (
 )
 
 func TestAURLThatEndsInItsQueryIsWarnedOf(t *testing.T) {
-	annotations := map[string]string{"ready.io/requires": "http://web/?a=b,crd:c", "ready.io/mode": "scheduling"}
-	plan, err := mutate.Decide(annotations, &corev1.PodSpec{NodeName: "node"})
+	template := &corev1.PodTemplateSpec{Spec: corev1.PodSpec{NodeName: "node"}}
+	template.Annotations = map[string]string{"ready.io/requires": "http://web/?a=b,crd:c", "ready.io/mode": "scheduling"}
+	plan, err := mutate.DecideTemplate("", template)
 	require.NoError(t, err)
 	assert.Len(t, plan.Spec.Requirements, 2)
 	require.Len(t, plan.Warnings, 2)

@@ -79,10 +79,3 @@ func TestInitContainersAheadOfTheGateStillWaitForTheCluster(t *testing.T) {
 	networkOnly, _ := admit(t, podWith("http://api/healthz", inits, ""))
 	assert.Empty(t, networkOnly.Spec.SchedulingGates)
 }
-
-func TestASplitURLIsSpelledOutForARollback(t *testing.T) {
-	pod, _ := admit(t, podWith("http://web/healthz,crd:foo", "", ""))
-	assert.Equal(t, "http://web/healthz\ncrd:foo", pod.Annotations[names.Requires])
-	pod, _ = admit(t, podWith("http://web/healthz, CRD:foo", "", ""))
-	assert.Equal(t, "http://web/healthz, CRD:foo", pod.Annotations[names.Requires])
-}

@@ -32,7 +32,7 @@ func (p *parser) notARequirement(s scanner, afterSeparator bool) error {
 	text := s.token()
 	switch k := p.previous; {
 	case k != nil && k.options.named(name) != nil && afterSeparator:
-		return problem("the option " + echo(name+"=") + " follows a comma or semicolon; put only a space before it")
+		return problem("the option " + echo(name+"=") + " follows a comma or semicolon; put only a space before it" + quoteTheLabel)
 	case k != nil && k.options.named(name) != nil:
 		return problem("the option " + echo(name+"=") + " is apart from its requirement; put it on the same line, and inside the same quotes")
 	case k != nil && k.target.selects && isSelectorOperator(text):
@@ -75,11 +75,6 @@ func (p *parser) missingKind(text string, afterSeparator bool) error {
 }
 
 func unknownKind(word, target string) error {
-	var spellings, canonical []string
-	for _, k := range kinds {
-		canonical = append(canonical, string(k.name))
-		spellings = append(spellings, k.aliases...)
-	}
 	message := "unknown kind " + echo(word)
 	if isSetting(word) {
 		return settingAsOption(word)
@@ -94,13 +89,29 @@ func unknownKind(word, target string) error {
 	if tcpTarget.parse(&Requirement{}, word+":"+target) == nil {
 		return problem(message + didYouMean("tcp:"+word+":"+target))
 	}
-	if k := kindNamed(sanitize.Nearest(word, slices.Concat(canonical, spellings))); k != nil {
+	if k := nearestKind(word); k != nil {
 		if !only(target, alphanumeric+"-./=") || strings.HasPrefix(target, "//") {
 			target = ""
 		}
 		return problem(message + didYouMean(string(k.name)+":"+target))
 	}
-	return problem(message + "; the kinds are " + strings.Join(canonical, ", ") + " (object: takes any resource)")
+	return problem(message + "; the kinds are " + strings.Join(kindNames(), ", ") + " (object: takes any resource)")
+}
+
+func kindNames() (all []string) {
+	for _, k := range kinds {
+		all = append(all, string(k.name))
+	}
+	return all
+}
+
+// nearestKind returns the kind that word spells or misspells, or nil.
+func nearestKind(word string) *kind {
+	spellings := kindNames()
+	for _, k := range kinds {
+		spellings = append(spellings, k.aliases...)
+	}
+	return kindNamed(sanitize.Nearest(word, spellings))
 }
 
 func (k *kind) unknownOption(name, value string, r Requirement) error {
@@ -144,6 +155,8 @@ func isSetting(word string) bool {
 func settingAsOption(word string) error {
 	return problem(echo(word) + " applies to the whole wait; set the annotation " + names.Prefix + strings.ToLower(word))
 }
+
+const quoteTheLabel = "; a label or text that only looks like an option needs quotes around the whole value"
 
 const templateAdvice = "; it looks like a template or variable that was not filled in"
 

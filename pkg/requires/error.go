@@ -15,6 +15,8 @@ type Error struct {
 	// Line and Column count from 1 within the value, in characters. They are 0 if there is no position.
 	Line, Column int
 	Message      string
+	// InComment is set on a warning about a comment, which is harmless if YAML has joined no lines.
+	InComment bool
 }
 
 func (e *Error) Error() string {

@@ -60,6 +60,8 @@ type kind struct {
 	commandLineOnly bool
 	// isSet kinds stand for many objects. In a comment or in free text their names are only words.
 	isSet bool
+	// textAfterComma is set only by asStored.
+	textAfterComma []string
 }
 
 var kinds = withOnce([]kind{
@@ -72,7 +74,7 @@ var kinds = withOnce([]kind{
 	{name: StatefulSet, aliases: []string{"statefulsets", "sts"}, target: workloadTarget, options: workloadOptions},
 	{name: DaemonSet, aliases: []string{"daemonsets", "ds"}, target: workloadTarget, options: slices.Concat(workloadOptions, options{nodeOption}), check: checkDaemonSet},
 	{name: Pod, aliases: []string{"pods", "po"}, target: orEvery(selectableTarget), options: options{selectorOption, inOption, minOrAllOption}, check: checkPod},
-	{name: Job, aliases: []string{"jobs"}, target: orEvery(selectableTarget), options: options{selectorOption, inOption, minMatchesOption, onFailureOption, imageOption, alsoLabel(containerOption)}, check: checkJob},
+	{name: Job, aliases: []string{"jobs"}, target: orEvery(selectableTarget), options: options{selectorOption, inOption, minMatchesOption, onFailureOption, imageOption, containerOption}, check: checkJob},
 	{name: ConfigMap, aliases: []string{"configmaps", "cm"}, target: namedTarget, options: options{keyOption}},
 	{name: Secret, aliases: []string{"secrets"}, target: namedTarget, options: options{keyOption}},
 	{name: Certificate, aliases: []string{"certificates", "cert", "certs"}, target: namedTarget},
@@ -122,7 +124,7 @@ func server(name Kind, all options, aliases ...string) kind {
 }
 
 // mayStart reports whether text after the kind's name and colon could be its target. The names of servers
-// are common in comments and in contains=, as in "redis:up", where the first release took them for text.
+// are common in comments and in contains=, as in "redis:up", where they are only text.
 func (k *kind) mayStart(target string) bool {
 	switch {
 	case k.needsDriver:

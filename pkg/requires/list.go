@@ -79,22 +79,3 @@ func (s *scanner) codeUnit() (rune, bool) {
 	n, err := strconv.ParseUint(hex, 16, 16)
 	return rune(n), err == nil && len(hex) == length-1
 }
-
-// swallowed finds a requirement in the middle of a comment. YAML's ">" joins
-// lines, so that one comment would silently turn off all that follows it.
-func swallowed(comment scanner) (position, bool) {
-	previous := "#"
-	for comment = comment.pastBlanks(); !isLineEnd(comment.peek()); comment = comment.pastBlanks() {
-		start := comment
-		word := comment.until(isSpace)
-		name, target, _ := strings.Cut(word, ":")
-		// "# crd:old" is commented out on purpose, and "see https://…" is a reference.
-		if k := kindNamed(name); k != nil && !k.isSet && target != "" && k.mayStart(target) && previous != "#" && !strings.EqualFold(previous, "see") {
-			return start.position(), true
-		}
-		if word != "-" {
-			previous = word
-		}
-	}
-	return position{}, false
-}

@@ -14,9 +14,7 @@ type option struct {
 	name, usage string
 	shape       shape
 	repeatable  bool
-	// textAfterComma lets the option's name be part of a value that has no quotes.
-	textAfterComma bool
-	set            func(r *Requirement, value string) error
+	set         func(r *Requirement, value string) error
 	// format returns a value for each time that the canonical spelling has the option.
 	format func(*Requirement) []string
 }
@@ -64,17 +62,11 @@ var (
 	probeOption      = option{name: "probe", usage: "endpoints|handshake", set: setProbe, format: formatProbe}
 	nodeOption       = toggle("node", func(r *Requirement) *bool { return &r.SameNode }, "same")
 	generationOption = toggle("generation", func(r *Requirement) *bool { return &r.Test.IgnoreGeneration }, "ignore")
-	onceOption       = alsoLabel(toggle("once", func(r *Requirement) *bool { return &r.Once }, "true", "false"))
-	imageOption      = alsoLabel(toggle("image", func(r *Requirement) *bool { return &r.SameImage }, "same"))
+	onceOption       = toggle("once", func(r *Requirement) *bool { return &r.Once }, "true", "false")
+	imageOption      = toggle("image", func(r *Requirement) *bool { return &r.SameImage }, "same")
 	onMissedOption   = toggle("on-missed", func(r *Requirement) *bool { return &r.Webhook.RefuseIfMissed }, "refuse", "warn")
 	insecureOption   = toggle("insecure", func(r *Requirement) *bool { return &r.TLS.Insecure }, "true", "false")
 )
-
-// alsoLabel is for an option whose name, after a comma, was part of a selector or of free text in the first release.
-func alsoLabel(o option) option {
-	o.textAfterComma = true
-	return o
-}
 
 func when(given bool, value string) []string {
 	if !given {

@@ -19,12 +19,6 @@ func Parse(text string) ([]Requirement, error) {
 	return new(parser).requirementsOf(text)
 }
 
-// ParseWholeURLs is Parse, except that a URL ends only at white space. That is how
-// the gate reads its arguments, and how pods that earlier releases admitted were read.
-func ParseWholeURLs(text string) ([]Requirement, error) {
-	return (&parser{wholeURLs: true}).requirementsOf(text)
-}
-
 func (p *parser) requirementsOf(text string) ([]Requirement, error) {
 	found, err := p.parseAnnotation(text)
 	if err != nil {
@@ -41,7 +35,7 @@ func (p *parser) parseAnnotation(text string) ([]Requirement, *Error) {
 	if err != nil {
 		return nil, err
 	}
-	p.maybeFolded = !strings.ContainsFunc(strings.TrimSpace(text), isLineEnd)
+	p.oneLine = !strings.ContainsFunc(strings.TrimSpace(text), isLineEnd)
 	return p.parse(s)
 }
 
@@ -51,10 +45,11 @@ func tooLong(size int) *Error {
 
 type parser struct {
 	commandLine bool
-	wholeURLs   bool
-	// maybeFolded is set for text on one line, which YAML may have made out of several.
-	maybeFolded bool
-	validate    []func(Requirement) error
+	// stored and wholeURLs are explained in stored.go.
+	stored, wholeURLs bool
+	// oneLine is set for text on one line, which YAML may have made out of several.
+	oneLine  bool
+	validate []func(Requirement) error
 
 	found    []Requirement
 	spelled  []string // found, as strings
@@ -115,14 +110,6 @@ func (s *scanner) skipNull() bool {
 	return true
 }
 
-func (p *parser) comment(s *scanner) *Error {
-	if at, found := swallowed(s.next()); found && p.maybeFolded {
-		return errorAt(at, problem(`a comment hides this requirement, as happens when YAML joins lines; start the value with "|" in place of ">", or remove the comment`))
-	}
-	s.until(func(r rune) bool { return isLineEnd(r) || r == endOfArgument })
-	return nil
-}
-
 func (p *parser) quotedItem(s *scanner, bracketed bool) *Error {
 	read := s.piece
 	if bracketed && s.peek() == '"' {
@@ -146,8 +133,15 @@ func (p *parser) requirement(s *scanner, afterSeparator bool) *Error {
 		instead := map[Kind]string{DryRun: "webhook:NAME", Manifest: "helm:, namespace:, or what wait --print lists"}[k.name]
 		return errorAt(start, problem(string(k.name)+": acts as the caller, so it works only with `kubectl ready wait`; in a pod, use "+instead))
 	}
+	if p.stored {
+		k = k.asStored()
+	}
 	*s, p.previous = rest.pastBlanks(), k
-	r, warning, err := p.read(k, s)
+	target := *s
+	r, err := p.read(k, s)
+	if err == nil && k.target.shape == wholeURL && !p.stored {
+		err = p.checkURLEnd(k, target, *s)
+	}
 	if err != nil {
 		return err
 	}
@@ -157,26 +151,25 @@ func (p *parser) requirement(s *scanner, afterSeparator bool) *Error {
 	if !slices.Equal(r.withoutSecrets().HTTP.Headers, r.HTTP.Headers) || r.withoutSecrets().Login.Password != r.Login.Password {
 		p.secretOn = s.position().line
 	}
-	if warning != nil {
-		p.warnings = append(p.warnings, warning)
-	}
 	return nil
 }
 
 // read consumes a target and its options.
-func (p *parser) read(k *kind, s *scanner) (r Requirement, warning, err *Error) {
+func (p *parser) read(k *kind, s *scanner) (r Requirement, err *Error) {
 	r.Kind = k.name
 	if k.target.shape == wholeURL {
-		if separator, next := p.cutURL(*s); next != nil {
+		if separator, found := p.cutURL(*s); found {
 			url := s.upTo(separator)
-			*s, err = separator, k.readTarget(&url, &r)
-			return r, splitWarning(r.Address, separator, next), err
+			*s = separator
+			err = k.readTarget(&url, &r)
+			return r, err
 		}
 	}
-	if err = k.readTarget(s, &r); err == nil {
+	err = k.readTarget(s, &r)
+	if err == nil {
 		err = k.readOptions(s, &r)
 	}
-	return r, nil, err
+	return r, err
 }
 
 func (p *parser) add(k *kind, r Requirement) error {
@@ -203,7 +196,10 @@ func (p *parser) add(k *kind, r Requirement) error {
 
 func (k *kind) readTarget(s *scanner, r *Requirement) *Error {
 	start := s.position()
-	if name, _ := s.wordBefore('='); s.atBreak() || k.mustBeOption(name) {
+	switch name, _ := s.wordBefore('='); {
+	case k.mustBeOption(name) && k.target.selects:
+		return errorAt(start, problem(k.noTarget().Error()+quoteTheLabel))
+	case k.mustBeOption(name), s.atBreak():
 		return errorAt(start, k.noTarget())
 	}
 	text, quoted, err := k.readValue(s, k.target.shape)
@@ -258,10 +254,11 @@ func (k *kind) readOption(s *scanner, o *option, r *Requirement) *Error {
 	start := s.position()
 	var value string
 	if !endsToken(s.peek()) {
-		var err *Error
-		if value, _, err = k.readValue(s, o.shape); err != nil {
+		text, _, err := k.readValue(s, o.shape)
+		if err != nil {
 			return err
 		}
+		value = text
 	}
 	if strings.TrimFunc(value, isSpace) == "" {
 		return errorAt(start, problem(o.name+`= has no value; write `+o.name+"="+o.usage+`, with no space after "="`))

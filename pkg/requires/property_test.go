@@ -46,9 +46,13 @@ func checkInvariants(t *testing.T, text string) (accepted bool) {
 	whole, wholeErr := requires.ParseWholeURLs(text)
 	if err != nil {
 		// Ending a URL sooner must refuse nothing that was valid, short of the limit on requirements.
-		require.True(t, wholeErr != nil || strings.Contains(err.Error(), "too many"), "%q: %v", text, err)
+		_, err = requires.FromStored(map[string]string{"ready.io/requires": text}, nil)
+		require.True(t, err == nil || wholeErr != nil || strings.Contains(err.Error(), "too many"), "%q: %v", text, err)
 		return false
 	}
+	stored, err := requires.FromStored(map[string]string{"ready.io/requires": text}, got)
+	require.NoError(t, err, "%q", text)
+	require.Equal(t, got, stored.Requirements, "the controller must read %q as it was admitted", text)
 	for _, list := range [][]req{got, whole} {
 		if len(list) > 0 {
 			again, err := requires.ParseWholeURLs(spell(list))

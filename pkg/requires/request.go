@@ -22,22 +22,14 @@ var (
 			return when(len(r.Server.Topics) > 0, strings.Join(r.Server.Topics, ","))
 		}}
 
-	httpOptions = append(options{statusOption, containsOption, insecureOption}, mayBeText(
-		methodOption, bodyOption, headerOption, matchesOption, userOption, passwordOption, caOption, certOption, keyFileOption, containerOption)...)
+	httpOptions = options{statusOption, containsOption, insecureOption,
+		methodOption, bodyOption, headerOption, matchesOption, userOption, passwordOption, caOption, certOption, keyFileOption, containerOption}
 	sqlOptions   = serverOptions(userOption, passwordOption, queryOption, roleOption)
 	storeOptions = serverOptions(userOption, passwordOption, roleOption)
 	amqpOptions  = serverOptions(userOption, passwordOption)
 	kafkaOptions = serverOptions(userOption, passwordOption, saslOption, topicOption)
 	grpcOptions  = serverOptions(headerOption)
 )
-
-// mayBeText marks options that the first release lacked, so that contains=a,key=b still means what it did.
-func mayBeText(all ...option) options {
-	for i := range all {
-		all[i].textAfterComma = true
-	}
-	return all
-}
 
 func anyText(string) error { return nil }
 

@@ -3,6 +3,7 @@
 package requires
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -140,7 +141,7 @@ type ManifestOptions struct{ Recursive, Kustomize bool }
 // It includes a URL's password: show Redacted to people.
 func (r Requirement) String() string {
 	text := r.spell()
-	if r.Kind.TakesURL() && wouldSplit(text) {
+	if r.Kind.TakesURL() && urlNeedsQuotes(text) {
 		return strings.Replace(text, formatURL(r), quote(formatURL(r)), 1)
 	}
 	return text
@@ -164,6 +165,12 @@ func (r Requirement) spell() string {
 // Redacted is String with passwords and the values of headers hidden.
 func (r Requirement) Redacted() string {
 	return sanitize.Redact(r.withoutSecrets().spell())
+}
+
+// In reports whether the list has a requirement that means the same as r.
+func (r Requirement) In(list []Requirement) bool {
+	spelled := r.String()
+	return slices.ContainsFunc(list, func(other Requirement) bool { return other.String() == spelled })
 }
 
 // InPod reports whether the waiter checks r itself, over its own network.

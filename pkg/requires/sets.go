@@ -21,12 +21,11 @@ var (
 	releaseTarget   = target{usage: "[NAMESPACE/]RELEASE", namespaced: true, parse: parseNamed, format: formatNamed}
 	pathTarget      = target{usage: "PATH", literal: true, parse: parseFile, format: formatFile}
 
-	// In the first release, selector= and a Job's min= could only be labels.
-	selectorOption = option{name: "selector", usage: "LABEL=VALUE", shape: nameOrLabels, textAfterComma: true, set: setSelector,
+	selectorOption = option{name: "selector", usage: "LABEL=VALUE", shape: nameOrLabels, set: setSelector,
 		format: func(r *Requirement) []string {
 			return when(r.Name == Every && r.Selector != "", formatSelector(r.Selector))
 		}}
-	minMatchesOption = option{name: "min", usage: "NUMBER", textAfterComma: true, set: setMinMatches, format: formatMin}
+	minMatchesOption = option{name: "min", usage: "NUMBER", set: setMinMatches, format: formatMin}
 	versionOption    = option{name: "version", usage: "VERSION", set: setVersion,
 		format: func(r *Requirement) []string { return when(r.Version != "", r.Version) }}
 

@@ -34,6 +34,10 @@ var (
 // they ask for nothing. Each validate function sees each requirement, and its error
 // is given that requirement's position. Any error is an *Error.
 func FromAnnotations(annotations map[string]string, validate ...func(Requirement) error) (Spec, error) {
+	return (&parser{validate: validate}).spec(annotations)
+}
+
+func (p *parser) spec(annotations map[string]string) (Spec, error) {
 	for _, key := range slices.Sorted(maps.Keys(annotations)) {
 		if err := checkKey(key); err != nil {
 			return Spec{}, inAnnotation(key, err)
@@ -42,13 +46,12 @@ func FromAnnotations(annotations map[string]string, validate ...func(Requirement
 	var spec Spec
 	text, hasRequirements := annotations[names.Requires]
 	if hasRequirements {
-		var err *Error
-		p := parser{validate: validate}
-		if spec.Requirements, err = p.parseAnnotation(text); err != nil {
+		found, err := p.parseAnnotation(text)
+		if err != nil {
 			err.Annotation = names.Requires
 			return Spec{}, err
 		}
-		spec.Warnings = p.warnings
+		spec.Requirements, spec.Warnings = found, p.warnings
 		for _, warning := range spec.Warnings {
 			warning.Annotation = names.Requires
 		}

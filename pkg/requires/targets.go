@@ -144,16 +144,20 @@ func formatSelectable(r Requirement) string {
 }
 
 func formatSelector(selector string) string {
-	for term := range strings.SplitSeq(selector, ",") {
-		key, _, found := strings.Cut(term, "=")
-		if !found || !only(term, labelChars) || slices.Contains(ambiguousLabels, strings.ToLower(key)) {
-			return quote(selector)
-		}
+	if needsQuotes(selector, slices.Concat(ambiguousLabels, storedLabels)) {
+		return quote(selector)
 	}
 	return selector
 }
 
-// ambiguousLabels would be read as the options that can follow a selector.
+func needsQuotes(selector string, optionNames []string) bool {
+	return slices.ContainsFunc(strings.Split(selector, ","), func(term string) bool {
+		key, _, found := strings.Cut(term, "=")
+		return !found || !only(term, labelChars) || slices.Contains(optionNames, strings.ToLower(key))
+	})
+}
+
+// ambiguousLabels, like storedLabels, would be read as the options that can follow a selector.
 var ambiguousLabels = []string{"in", "min", "on-failure", "node", "condition", "cel", "exists", "generation"}
 
 func checkResource(resource string) error {

@@ -25,7 +25,7 @@ func TestWhereAURLEnds(t *testing.T) {
 		"http://a/?q=a,crd:b,c":                     "",
 		"http://a/?q=a%2Ccrd:b":                     "",
 		"http://a/?q=a,crd:b status=204":            "",
-		"http://a/,object:pvc":                      "",
+		"http://a/1,2:3;key=4":                      "",
 		"http://user:a,dns:b@web/":                  "",
 		`http:"//a/,crd:b"`:                         "",
 		"http://a/?q=a,crd:b insecure=false":        `http:"//a/?q=a,crd:b"`,
@@ -51,6 +51,9 @@ func TestASplitInAQueryIsWarnedOf(t *testing.T) {
 		"http://a/x,http://b/?q":       "",
 		"http://a/?token=hunter2,po:b": `ready.io/requires: line 1, column 24: the "," in this URL's query or fragment ends the URL, since pod: follows; write %2C to keep it in the URL`,
 		"http://a/#hunter2;crd:b":      "write %3B",
+		"http://a/?q=a,size:2":         "",
+		"http://a/?hunter2,servcie:b":  "so it is part of the URL",
+		"http://a/?hunter2,status=204": "so it is part of the URL",
 	} {
 		spec, err := requires.FromAnnotations(map[string]string{"ready.io/requires": text})
 		require.NoError(t, err)
@@ -64,7 +67,7 @@ func TestASplitInAQueryIsWarnedOf(t *testing.T) {
 		assert.ErrorContains(t, spec.Warnings[0], want)
 		assert.NotContains(t, spec.Warnings[0].Error(), "hunter2")
 		require.Len(t, fromArgs.Warnings, 1, text)
-		assert.ErrorContains(t, fromArgs.Warnings[0], "argument 2: the ")
+		assert.ErrorContains(t, fromArgs.Warnings[0], "argument 2: ")
 	}
 }
 

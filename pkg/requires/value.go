@@ -1,6 +1,9 @@
 package requires
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // shape says where an unquoted target or option value ends.
 type shape int
@@ -66,8 +69,13 @@ func (k *kind) pastComma(s scanner) (scanner, bool) {
 
 // mustBeOption reports whether NAME= cannot be a label.
 func (k *kind) mustBeOption(name string) bool {
+	return k.endsFreeText(name) || !k.target.selects && k.options.named(name) != nil
+}
+
+// endsFreeText reports whether NAME= after a comma is one of the kind's options.
+func (k *kind) endsFreeText(name string) bool {
 	o := k.options.named(name)
-	return o != nil && (!o.textAfterComma || !k.target.selects)
+	return o != nil && !slices.Contains(k.textAfterComma, o.name)
 }
 
 func (k *kind) moreItems(s *scanner, first string) string {
@@ -117,7 +125,7 @@ func (k *kind) readFreeText(s *scanner) string {
 		rest := s.next()
 		name, _ := rest.wordBefore('=')
 		word, _ := rest.wordBefore(':')
-		if o := k.options.named(name); endsToken(rest.peek()) || rest.atKind() && !kindNamed(word).isSet || o != nil && !o.textAfterComma {
+		if endsToken(rest.peek()) || rest.atKind() && !kindNamed(word).isSet || k.endsFreeText(name) {
 			return b.String()
 		}
 		b.WriteRune(s.peek())

@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"ready.io/readygate/pkg/requires"
 )
 
 // OwnerLabel has the UID of a record's owner.
@@ -16,7 +18,7 @@ func NewRecord(namespace string, owner metav1.OwnerReference, spec ReadyRecordSp
 		TypeMeta: metav1.TypeMeta{APIVersion: GroupVersion.String(), Kind: "ReadyRecord"},
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace:       namespace,
-			Name:            fmt.Sprintf("%.16x", sha256.Sum256([]byte(string(owner.UID)+"\n"+spec.Requirement+"\n"+spec.Image))),
+			Name:            fmt.Sprintf("%.16x", sha256.Sum256([]byte(string(owner.UID)+"\n"+requires.RecordKey(spec.Requirement)+"\n"+spec.Image))),
 			Labels:          map[string]string{OwnerLabel: string(owner.UID)},
 			OwnerReferences: []metav1.OwnerReference{{APIVersion: owner.APIVersion, Kind: owner.Kind, Name: owner.Name, UID: owner.UID}},
 		},

@@ -36,6 +36,7 @@ const (
 	CodeMode         = "ModeChanged"
 	CodeAdmission    = "AdmissionWarning"
 	CodeURLSplit     = "URLSplit"
+	CodeComment      = "CommentHidesRequirement"
 	CodeCRDGroup     = "CRDWithoutGroup"
 	CodeWaitsForSelf = "SelfDependency"
 	CodeCycle        = "DependencyCycle"

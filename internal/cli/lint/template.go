@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,6 +19,8 @@ import (
 	"ready.io/readygate/pkg/mutate"
 	"ready.io/readygate/pkg/requires"
 )
+
+var comment = regexp.MustCompile(`(^|\s)#`)
 
 func (l *linter) lintTemplate(o *object, path []string, template manifest.Mapping) {
 	l.report.Templates++
@@ -89,7 +93,14 @@ func (l *linter) lintAnnotations(o *object, annotations, template manifest.Mappi
 		return plan.Spec, nil
 	}
 	for _, warning := range plan.Spec.Warnings {
-		l.add(positionIn(value, warning.Line), Warning, CodeURLSplit, o, warning.Error())
+		if !warning.InComment {
+			l.add(positionIn(value, warning.Line), Warning, CodeURLSplit, o, warning.Error())
+		}
+	}
+	// Unlike the webhook, lint sees how the value is written. Only "|" keeps its lines apart.
+	mayHide := slices.ContainsFunc(plan.Spec.Warnings, func(w *requires.Error) bool { return w.InComment })
+	if mayHide && value.Style&yaml.LiteralStyle == 0 || value.Style&yaml.FoldedStyle != 0 && comment.MatchString(value.Value) {
+		l.add(positionOf(value), Warning, CodeComment, o, `YAML joins this value's lines, so a comment turns off what follows it; start the value with "|"`)
 	}
 	positions := map[string]position{}
 	for _, r := range plan.Spec.Requirements {

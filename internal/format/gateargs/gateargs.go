@@ -4,6 +4,7 @@ package gateargs
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -54,8 +55,6 @@ type Args struct {
 	Checks []requires.Requirement
 	// HandOver is for the gate of a pod with commands, and TakeOver for the container that runs them.
 	HandOver, TakeOver bool
-
-	unread []string // by Decode
 }
 
 // Encode returns the arguments for a pod spec. Every "$" is doubled, so that the
@@ -86,16 +85,26 @@ func (a Args) Encode() []string {
 	return args
 }
 
-// Decode reads arguments as Encode wrote them into a pod spec. Another release may have
-// written them, so beside an error it still returns all that it could read.
+// Decode reads arguments as Encode wrote them into a pod spec. Beside an error it still returns all that it could read.
 func Decode(specArgs []string) (a Args, err error) {
 	for _, arg := range specArgs {
-		arg = strings.ReplaceAll(arg, "$$", "$")
-		if problem := a.set(arg); problem != nil {
-			a.unread, err = append(a.unread, arg), errors.Join(err, inArgument(arg, problem))
-		}
+		err = errors.Join(err, a.set(strings.ReplaceAll(arg, "$$", "$")))
 	}
 	return a, err
+}
+
+// Spec reads the annotations of a pod whose gate has these arguments.
+func (a Args) Spec(annotations map[string]string) (requires.Spec, error) {
+	return requires.FromStored(annotations, a.Checks)
+}
+
+// Runs reports whether the gate makes this check.
+func (a Args) Runs(r requires.Requirement) bool { return r.In(a.Checks) }
+
+// With adds the checks of the pod's other waiting container.
+func (a Args) With(other Args) Args {
+	a.Checks = slices.Concat(a.Checks, other.Checks)
+	return a
 }
 
 // Parse reads arguments as the process receives them, without the program's name.
@@ -104,19 +113,14 @@ func Parse(argv []string) (Args, error) {
 	var a Args
 	for _, arg := range argv {
 		if err := a.set(arg); err != nil {
-			return Args{}, inArgument(arg, err)
+			return Args{}, err
 		}
 	}
 	return a, nil
 }
 
-func inArgument(arg string, err error) error {
-	name, _, _ := strings.Cut(arg, "=")
-	return errors.New("argument " + sanitize.Clip(sanitize.Line(name), 40) + ": " + err.Error())
-}
-
 func (a *Args) set(arg string) (err error) {
-	_, value, _ := strings.Cut(arg, "=")
+	name, value, _ := strings.Cut(arg, "=")
 	switch {
 	case arg == startOnTimeoutFlag:
 		a.StartOnTimeout = true
@@ -135,7 +139,10 @@ func (a *Args) set(arg string) (err error) {
 	default:
 		err = errors.New("not known to this version; use the same version of the gate and the injector")
 	}
-	return err
+	if err != nil {
+		return errors.New("argument " + sanitize.Clip(sanitize.Line(name), 40) + ": " + err.Error())
+	}
+	return nil
 }
 
 func (a *Args) addCheck(text string) error {

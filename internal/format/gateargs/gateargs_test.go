@@ -94,11 +94,8 @@ func TestParseRefuses(t *testing.T) {
 func TestDecodeKeepsWhatItKnows(t *testing.T) {
 	args, err := gateargs.Decode([]string{"--new", "--check=http://a/,crd:b", "--check=tcp:db:5432 new=true", "--timeout=5s"})
 	require.ErrorContains(t, err, "argument --new")
-	assert.True(t, args.Partial())
 	assert.Equal(t, 5*time.Second, args.Timeout)
 	assert.Equal(t, []requires.Requirement{{Kind: requires.HTTP, Address: "http://a/,crd:b"}}, args.Checks)
-	assert.True(t, args.Runs(requires.Requirement{Kind: requires.TCP, Address: "db:5432"}))
-	assert.False(t, args.Runs(requires.Requirement{Kind: requires.TCP, Address: "db:54"}))
 }
 
 func TestSpecFollowsTheGate(t *testing.T) {
