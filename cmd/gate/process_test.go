@@ -129,7 +129,7 @@ func TestOnlyTheStandardLibraryAndADNSClient(t *testing.T) {
 	require.NoError(t, err)
 	require.Contains(t, string(output), "pkg/requires")
 	for _, path := range strings.Fields(string(output)) {
-		assert.Regexp(t, `^(ready\.io/readygate/|github\.com/miekg/dns$|golang\.org/x/(net|sys)/)`, path)
+		assert.Regexp(t, `^(ready\.io/readygate/|github\.com/miekg/dns$|github\.com/fsnotify/fsnotify(/internal)?$|golang\.org/x/(net|sys)/)`, path)
 	}
 }
 

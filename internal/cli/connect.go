@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,6 +18,7 @@ import (
 type connection struct {
 	cfg       *rest.Config
 	client    kubernetes.Interface
+	cluster   *cluster.Cluster
 	pods      cluster.Pods
 	namespace string
 }
@@ -33,14 +35,13 @@ func (a *app) connect() (connection, error) {
 	}
 	cfg = wait.Unthrottled(cfg)
 	cfg.UserAgent = "kubectl-ready/" + version.Version
-	c := connection{cfg: cfg, namespace: namespace}
-	if c.client, err = kubernetes.NewForConfig(cfg); err == nil {
-		c.pods, err = cluster.NewPods(cfg)
-	}
-	if err != nil {
+	client, clientErr := kubernetes.NewForConfig(cfg)
+	pods, podsErr := cluster.NewPods(cfg)
+	live, err := cluster.New(cfg, nil)
+	if err := cmp.Or(clientErr, podsErr, err); err != nil {
 		return connection{}, configError(err)
 	}
-	return c, nil
+	return connection{cfg: cfg, client: client, cluster: live, pods: pods, namespace: namespace}, nil
 }
 
 func configError(err error) error {
@@ -60,7 +61,8 @@ func (c connection) scope(allNamespaces bool) string {
 // podName accepts kubectl's pod/NAME, so that "kubectl get pods -o name" can be piped in.
 func podName(arg string) (string, error) {
 	kind, name, qualified := strings.Cut(arg, "/")
-	switch kind = strings.ToLower(kind); {
+	kind = strings.ToLower(kind)
+	switch {
 	case !qualified && arg != "":
 		return arg, nil
 	case (kind == "pod" || kind == "pods" || kind == "po") && name != "":

@@ -9,7 +9,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"ready.io/readygate/internal/cli/doctor"
-	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/internal/wait"
 )
 
@@ -53,11 +52,7 @@ func (a *app) doctor(ctx context.Context, keepWaiting bool, timeout time.Duratio
 	if err := wait.Reach(ctx, c.cfg); err != nil {
 		return err
 	}
-	live, err := cluster.New(c.cfg, nil)
-	if err != nil {
-		return configError(err)
-	}
-	d := doctor.Doctor{Config: c.cfg, Client: c.client, Cluster: live, Pods: c.pods, Namespace: c.namespace}
+	d := doctor.Doctor{Config: c.cfg, Client: c.client, Cluster: c.cluster, Pods: c.pods, Namespace: c.namespace}
 	var checks []doctor.Check
 	if keepWaiting && timeout > 0 {
 		ctx, cancel := context.WithTimeout(ctx, timeout)

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	"ready.io/readygate/internal/cli/doctor"
+	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/injector/admission"
 	"ready.io/readygate/test/apiserver"
@@ -61,7 +62,9 @@ func TestDoctorWantsALiveLease(t *testing.T) {
 	t.Parallel()
 	s := newShell(t)
 	look := func() doctor.Check {
-		return doctor.Doctor{Config: server.Config}.CheckLeader(t.Context(), &admissionv1.ServiceReference{Namespace: s.namespace, Name: "readygate"})
+		live, err := cluster.New(server.Config, nil)
+		require.NoError(t, err)
+		return doctor.Doctor{Cluster: live}.CheckLeader(t.Context(), &admissionv1.ServiceReference{Namespace: s.namespace, Name: "readygate"})
 	}
 	problem := func(text string) {
 		t.Helper()

@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"ready.io/readygate/internal/cli/doctor"
-	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/internal/deadlock"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/podstate"
@@ -72,11 +71,7 @@ func (a *app) status(ctx context.Context, args []string, allNamespaces, recheck 
 		return err
 	}
 
-	live, err := cluster.New(c.cfg, nil)
-	if err != nil {
-		return err
-	}
-	cycles, unread := deadlock.Involving(ctx, live, pods)
+	cycles, unread := deadlock.Involving(ctx, c.cluster, pods)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	} else if unread != nil {

@@ -72,7 +72,8 @@ func hideValues(text string, environment, secrets []string) string {
 	names := map[string]string{}
 	for _, entry := range environment {
 		name, value, _ := strings.Cut(entry, "=")
-		if value = strings.TrimSpace(value); len(value) >= minSecret || value != "" && slices.Contains(secrets, name) {
+		value = strings.TrimSpace(value)
+		if len(value) >= minSecret || value != "" && slices.Contains(secrets, name) {
 			names[value] = name
 		}
 	}

@@ -65,11 +65,13 @@ func (All) Check(ctx context.Context, r requires.Requirement, network netcheck.N
 	for left, ended := len(blockers), ctx.Done(); left > 0; {
 		select {
 		case i := <-finished:
-			if left--; blockers[i] == nil {
+			left--
+			if blockers[i] == nil {
 				return nil
 			}
 		case <-ended:
-			if ended = nil; errors.Is(ctx.Err(), context.Canceled) {
+			ended = nil
+			if errors.Is(ctx.Err(), context.Canceled) {
 				return netcheck.ConnectionBlocker(network.Name(t.url.Hosts[0]), ctx.Err())
 			}
 		}

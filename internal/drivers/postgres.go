@@ -68,7 +68,8 @@ func postgresConfig(ctx context.Context, s *session) (*pgconn.Config, error) {
 	config.MaxProtocolMessageBodyLen = maxAnswer
 	config.LookupFunc = func(_ context.Context, host string) ([]string, error) { return []string{host}, nil }
 	config.DialFunc = s.dialer(ctx).DialContext
-	if config.TLSConfig = s.tls.configFor(s.address); s.tls.mode == tlsPreferred {
+	config.TLSConfig = s.tls.configFor(s.address)
+	if s.tls.mode == tlsPreferred {
 		config.Fallbacks = []*pgconn.FallbackConfig{{Host: config.Host, Port: config.Port}}
 	}
 	return config, nil
@@ -77,7 +78,8 @@ func postgresConfig(ctx context.Context, s *session) (*pgconn.Config, error) {
 // postgresValue uses the extended protocol, which takes one statement only, so a query cannot leave its read-only transaction.
 func postgresValue(ctx context.Context, conn *pgconn.PgConn, query string) (found bool, value []byte, err error) {
 	rows := conn.ExecParams(ctx, query, nil, nil, nil, nil)
-	if found = rows.NextRow(); found && len(rows.Values()) > 0 && rows.Values()[0] != nil {
+	found = rows.NextRow()
+	if found && len(rows.Values()) > 0 && rows.Values()[0] != nil {
 		value = append([]byte{}, rows.Values()[0]...)
 	}
 	_, err = rows.Close()

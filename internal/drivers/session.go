@@ -83,7 +83,8 @@ type watchedConn struct {
 func (c *watchedConn) Read(p []byte) (n int, err error) {
 	s := c.session
 	if c.received == 0 {
-		if _, err = c.reader.Peek(1); err == nil {
+		_, err = c.reader.Peek(1)
+		if err == nil {
 			var first [5]byte
 			buffered, _ := c.reader.Peek(c.reader.Buffered())
 			// TCP may split a greeting anywhere, and a part of one proves nothing.
@@ -98,7 +99,8 @@ func (c *watchedConn) Read(p []byte) (n int, err error) {
 	if err == nil {
 		n, err = c.reader.Read(p)
 	}
-	if c.received += n; err != nil && !errors.Is(err, net.ErrClosed) {
+	c.received += n
+	if err != nil && !errors.Is(err, net.ErrClosed) {
 		s.readError.CompareAndSwap(nil, &err)
 	}
 	return n, err

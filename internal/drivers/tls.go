@@ -46,7 +46,8 @@ func newTLSSettings(r requires.Requirement, u serverurl.URL, preferred bool) (tl
 		return tlsSettings{mode: mode}, nil
 	}
 	ca, cert, key := u.Files()
-	if r.TLS.CAFile = cmp.Or(r.TLS.CAFile, ca); r.TLS.CertFile == "" {
+	r.TLS.CAFile = cmp.Or(r.TLS.CAFile, ca)
+	if r.TLS.CertFile == "" {
 		r.TLS.CertFile, r.TLS.KeyFile = cert, key
 	}
 	config, b := netcheck.TLSConfig(r)
@@ -60,7 +61,8 @@ func tlsModeOf(r requires.Requirement, u serverurl.URL, preferred bool) (mode tl
 	}
 	switch asked := word("sslmode", "ssl-mode", "ssl_mode", "tls", "ssl"); {
 	case asked != "":
-		if mode, known = tlsModes[asked]; !known {
+		mode, known = tlsModes[asked]
+		if !known {
 			return 0, false
 		}
 	case u.TLS:

@@ -96,7 +96,8 @@ func (c *checks) printed() (lines string) {
 func (c *checks) record(a answer) {
 	c.outputs[a.index] = a.output
 	c.items[a.index], c.hold = a.item, c.hold && a.item.State == verdict.Ready
-	if c.pending--; c.pending > 0 {
+	c.pending--
+	if c.pending > 0 {
 		return
 	}
 	c.cancel()
@@ -104,7 +105,8 @@ func (c *checks) record(a answer) {
 	if c.rounds < quickRounds {
 		pause = quickPause
 	}
-	if c.blocked = len(verdict.Blockers(c.items)) > 0; c.blocked {
+	c.blocked = len(verdict.Blockers(c.items)) > 0
+	if c.blocked {
 		c.goodSince, c.hold, c.stableFor = time.Time{}, false, max(c.stableFor, c.afterWaiting)
 	} else {
 		// In a slow round the first answer may have gone stale before the last one came.
@@ -114,7 +116,8 @@ func (c *checks) record(a answer) {
 		}
 		// Only a round that began after the time was up proves that it held until then.
 		stableAt := c.goodSince.Add(c.stableFor)
-		if c.hold = together && (c.stableFor == 0 || !c.roundStart.Before(stableAt)); !c.hold {
+		c.hold = together && (c.stableFor == 0 || !c.roundStart.Before(stableAt))
+		if !c.hold {
 			pause = min(pause, time.Until(stableAt))
 		}
 	}

@@ -1,9 +1,12 @@
 package gate
 
 import (
+	"errors"
 	"io"
 	"os"
 	"strings"
+
+	"github.com/fsnotify/fsnotify"
 
 	"ready.io/readygate/internal/format/verdict"
 )
@@ -24,4 +27,17 @@ func readVerdict(path string) (v verdict.Verdict, present bool, err error) {
 	}
 	text := string(data)
 	return verdict.Parse(text), strings.TrimSpace(text) != "", nil
+}
+
+// watch signals each change in dir, for the rest of the process's life. It watches the folder because the
+// kubelet never writes to the file: it renames a new ..data link over the old one.
+func watch(dir string) (<-chan fsnotify.Event, error) {
+	watcher, err := fsnotify.NewWatcher()
+	if err != nil {
+		return nil, err
+	}
+	if err := watcher.Add(dir); err != nil {
+		return nil, errors.Join(err, watcher.Close())
+	}
+	return watcher.Events, nil
 }

@@ -74,7 +74,8 @@ func Main(argv []string, out io.Writer, drivers netcheck.Drivers) int {
 	g.file = filepath.Join(cmp.Or(os.Getenv("READYGATE_DIR"), dir), gateargs.VerdictFile)
 	if err != nil {
 		// A pod's arguments cannot be edited, so a release has to work even now.
-		if g.read(); g.verdict.ByHand() {
+		g.read()
+		if g.verdict.ByHand() {
 			log.say(releasedByHand)
 			return exitStart
 		}
@@ -87,7 +88,8 @@ func Main(argv []string, out io.Writer, drivers netcheck.Drivers) int {
 // run is wait, between whatever the pod's other waiting container leaves or needs.
 func (g *gate) run(stop <-chan os.Signal) int {
 	if g.args.TakeOver {
-		if g.waited, g.gaveUp = takeOver(g.sharedDir); g.gaveUp {
+		g.waited, g.gaveUp = takeOver(g.sharedDir)
+		if g.gaveUp {
 			g.log.say("The wait has timed out already; starting the pod anyway, as ready.io/on-timeout asks.")
 			return exitStart
 		}

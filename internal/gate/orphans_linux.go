@@ -28,7 +28,8 @@ func endingOrphans(check checkFunc) checkFunc {
 		defer func() {
 			mu.Lock()
 			defer mu.Unlock()
-			if running--; running == 0 {
+			running--
+			if running == 0 {
 				endChildren()
 			}
 		}()

@@ -43,7 +43,8 @@ func (g *gate) wait(stop <-chan os.Signal) int {
 	defer command.AwaitAll()
 	defer g.checks.stop()
 	// A node has few inotify instances per user, so a pod that is already free takes none.
-	if g.read(); g.verdict.State == verdict.Ready {
+	g.read()
+	if g.verdict.State == verdict.Ready {
 		if code, done := g.decide(); done {
 			return code
 		}

@@ -32,7 +32,12 @@ func readJSON(text string, visit func(*yaml.Node)) error {
 		case strings.HasSuffix(meta.Kind, "List"):
 			eachItem = func(item *yaml.Node) { flatten(withType(item, meta.APIVersion, meta.Kind), visit) }
 		}
-		flatten(p.value(eachItem), visit)
+		p.values = 0
+		root := p.value(eachItem)
+		if p.values > maxValues {
+			return errTooManyValues
+		}
+		flatten(root, visit)
 	}
 }
 
@@ -41,6 +46,7 @@ type jsonParser struct {
 	text                 string
 	decoder              *json.Decoder
 	offset, line, column int // of the last token
+	values               int // in memory; reading stops beyond maxValues
 }
 
 // rest returns the text from the next token on.
@@ -52,16 +58,19 @@ func (p *jsonParser) rest() string {
 func (p *jsonParser) value(eachItem func(*yaml.Node)) *yaml.Node {
 	start := len(p.text) - len(p.rest())
 	for _, r := range p.text[p.offset:start] {
-		if p.column++; r == '\n' {
+		p.column++
+		if r == '\n' {
 			p.line, p.column = p.line+1, 1
 		}
 	}
 	p.offset = start
+	p.values++
 	n := &yaml.Node{Kind: yaml.ScalarNode, Line: p.line, Column: p.column}
 	token, _ := p.decoder.Token()
 	switch token {
 	case json.Delim('{'):
-		for n.Kind = yaml.MappingNode; p.decoder.More(); {
+		n.Kind = yaml.MappingNode
+		for p.decoder.More() && p.values <= maxValues {
 			if key := p.value(nil); key.Value == "items" && strings.HasPrefix(p.rest(), "[") {
 				n.Content = append(n.Content, key, p.value(eachItem))
 			} else {
@@ -69,9 +78,12 @@ func (p *jsonParser) value(eachItem func(*yaml.Node)) *yaml.Node {
 			}
 		}
 	case json.Delim('['):
-		for n.Kind = yaml.SequenceNode; p.decoder.More(); {
-			if item := p.value(nil); eachItem != nil {
+		n.Kind = yaml.SequenceNode
+		for p.decoder.More() && p.values <= maxValues {
+			before := p.values
+			if item := p.value(nil); eachItem != nil && p.values <= maxValues {
 				eachItem(item)
+				p.values = before
 			} else {
 				n.Content = append(n.Content, item)
 			}

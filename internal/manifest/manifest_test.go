@@ -57,6 +57,17 @@ func TestManifestsAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestOneHugeValueIsRefusedBeforeItIsBuilt(t *testing.T) {
+	for _, text := range []string{
+		"kind: List\nitems: [" + strings.Repeat("a,", 15<<20) + "]",
+		"data:\n" + strings.Repeat("-\n", 2<<20),
+		`{"kind": "List", "items": [[` + strings.Repeat("1,", 2<<20) + "1]]}",
+	} {
+		_, err := load(text)
+		assert.ErrorContains(t, err, "more than a million values")
+	}
+}
+
 func FuzzObjects(f *testing.F) {
 	for _, seed := range []string{"{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}", "apiVersion: v1\nitems:\n- metadata: {name: a}\nkind: PodList", `{"kind": "List", "items": [{}]} 1`, "apiVersion: v1\nkind: List\nitems: [null, {kind: List}]", "a: &a [*a]"} {
 		f.Add(seed)
@@ -125,7 +136,8 @@ func TestAListIsNotHeldInMemoryAsNodes(t *testing.T) {
 	} {
 		before, visited := liveBytes(), 0
 		require.NoError(t, manifest.Read(manifest.Stdin, strings.NewReader(text), func(*yaml.Node) {
-			if visited++; visited == items/2 {
+			visited++
+			if visited == items/2 {
 				assert.Less(t, liveBytes()-before, 5*len(text))
 			}
 		}))

@@ -39,7 +39,8 @@ func objectsAt(path string, recursive bool, stdin io.Reader) (objects []Object, 
 			o, err := toObject(n, file)
 			objects, invalid = append(objects, o), cmp.Or(invalid, err)
 		})
-		if err = cmp.Or(err, invalid); err != nil && file != path {
+		err = cmp.Or(err, invalid)
+		if err != nil && file != path {
 			return nil, fmt.Errorf("%s: %w", file, err)
 		} else if err != nil {
 			return nil, err
@@ -53,7 +54,8 @@ func objectsAt(path string, recursive bool, stdin io.Reader) (objects []Object, 
 
 func toObject(n *yaml.Node, file string) (o Object, err error) {
 	o.File = file
-	if o.JSON, err = json.Marshal(plainValue(n)); err != nil {
+	o.JSON, err = json.Marshal(plainValue(n))
+	if err != nil {
 		return o, fmt.Errorf("line %d: %w", n.Line, err)
 	}
 	if json.Unmarshal(o.JSON, &o) != nil {

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -8,6 +9,12 @@ import (
 
 	"go.yaml.in/yaml/v3"
 )
+
+// maxValues bounds the memory of what is parsed in one go. No object that the API server accepts comes near it.
+const maxValues = 1_000_000
+
+var errTooManyValues = errors.New("one document holds more than a million values; " +
+	"make each object a document of its own, or write the List as kubectl does, in JSON or with a \"- \" before each item")
 
 // Read calls visit for each document of a YAML or JSON file, or for each item if the document is a List. These need not
 // be objects. The nodes have their lines and columns in the file, and no aliases. Errors do not name the file.
@@ -26,18 +33,22 @@ func Read(file string, stdin io.Reader, visit func(*yaml.Node)) error {
 		visited++
 		visit(n)
 	})
-	if firstErr == nil {
-		return nil
+	if firstErr == nil || errors.Is(firstErr, errTooManyValues) {
+		return firstErr
 	}
 	// Flow-style YAML can begin like JSON, and an alias can lead from one piece to another.
 	// So the whole text as YAML has the last word, from where the first reading stopped.
 	err = newYAMLParser(text).parse(text, 0, func(root *yaml.Node) {
 		flatten(root, func(n *yaml.Node) {
-			if visited--; visited < 0 {
+			visited--
+			if visited < 0 {
 				visit(n)
 			}
 		})
 	})
+	if errors.Is(err, errTooManyValues) && !isJSON {
+		return fmt.Errorf("%w; the file has an alias from one item to another, or is not valid YAML", err)
+	}
 	if err != nil && isJSON {
 		return fmt.Errorf("%w; %w", firstErr, err)
 	}

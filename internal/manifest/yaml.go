@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -26,14 +27,37 @@ func newYAMLParser(text string) *yamlParser {
 	return &yamlParser{budget: 100_000 + len(text), sizes: map[*yaml.Node]int{}}
 }
 
+// meteredReader stops the YAML library before it has built too many nodes, which it cannot be told to limit.
+type meteredReader struct {
+	text   io.Reader
+	values int // estimated from the punctuation
+}
+
+func (m *meteredReader) Read(p []byte) (int, error) {
+	n, err := m.text.Read(p)
+	for _, mark := range []string{",", "[", "{", ": ", ":\n", "- ", "-\n", "? ", "?\n"} {
+		m.values += bytes.Count(p[:n], []byte(mark))
+	}
+	if m.values > maxValues {
+		return 0, errTooManyValues
+	}
+	return n, err
+}
+
 // parse visits the documents in a piece of the file, which starts after linesBefore lines.
 func (p *yamlParser) parse(piece string, linesBefore int, visit func(*yaml.Node)) error {
-	decoder := yaml.NewDecoder(strings.NewReader(piece))
+	clear(p.sizes)
+	source := &meteredReader{text: strings.NewReader(piece)}
+	decoder := yaml.NewDecoder(source)
 	for {
 		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		source.values = 0
+		switch err := decoder.Decode(&document); {
+		case source.values > maxValues:
+			return errTooManyValues
+		case errors.Is(err, io.EOF):
 			return nil
-		} else if err != nil {
+		case err != nil:
 			return errors.New("not valid YAML: " + strings.TrimPrefix(err.Error(), "yaml: "))
 		}
 		if err := p.resolve(&document, linesBefore); err != nil {
@@ -66,7 +90,8 @@ func (p *yamlParser) resolve(n *yaml.Node, linesBefore int) error {
 			if !complete {
 				return fmt.Errorf("line %d: the alias *%s is inside its own anchor", child.Line, child.Value)
 			}
-			if p.budget -= size; p.budget < 0 {
+			p.budget -= size
+			if p.budget < 0 {
 				return fmt.Errorf("line %d: aliases expand to far more than the file holds; write the repeated parts out", child.Line)
 			}
 			n.Content[i] = child.Alias

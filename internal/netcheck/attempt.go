@@ -51,14 +51,16 @@ func TLSConfig(r requires.Requirement) (*tls.Config, *verdict.Item) {
 		if b != nil {
 			return nil, b
 		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(bundle) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(bundle) {
 			return nil, Blocked("FileInvalid", "the CA file holds no certificate", "It must be in PEM format.")
 		}
 	}
 	if r.TLS.CertFile != "" {
 		certificate, b := readPEM("the client certificate", r.TLS.CertFile)
 		key, keyBlocker := readPEM("the client key", cmp.Or(r.TLS.KeyFile, r.TLS.CertFile))
-		if b = cmp.Or(b, keyBlocker); b != nil {
+		b = cmp.Or(b, keyBlocker)
+		if b != nil {
 			return nil, b
 		}
 		pair, err := tls.X509KeyPair(certificate, key)

@@ -80,7 +80,8 @@ func (p checker) query(ctx context.Context, name string, ipv4 bool) (found []net
 	}
 	for _, server := range p.nameServers() {
 		var answer *dns.Msg
-		if answer, _, err = new(dns.Client).ExchangeContext(ctx, question, server); err != nil {
+		answer, _, err = new(dns.Client).ExchangeContext(ctx, question, server)
+		if err != nil {
 			continue
 		}
 		if answer.Rcode != dns.RcodeSuccess && answer.Rcode != dns.RcodeNameError {

@@ -67,7 +67,8 @@ func compile(p *v1alpha1.ReadyPolicy, read func(annotations map[string]string) (
 
 	settings, fields := map[string]string{}, map[string]string{names.Requires: "requires"}
 	set := func(key, field, value string) {
-		if fields[key] = field; value != "" {
+		fields[key] = field
+		if value != "" {
 			settings[key] = value
 		}
 	}
@@ -108,7 +109,8 @@ func Selecting(podLabels map[string]string, list func(each func(item []byte) err
 		if selector, err := metav1.LabelSelectorAsSelector(stored.Spec.PodSelector); err == nil && !selector.Matches(labels.Set(podLabels)) {
 			return nil
 		}
-		if size += len(item); size > maxChosenBytes {
+		size += len(item)
+		if size > maxChosenBytes {
 			return fmt.Errorf("with ReadyPolicy %s, those that choose this pod have more than %d MiB; merge or shorten them", stored.Name, maxChosenBytes>>20)
 		}
 		p, err := compile(&stored, func(annotations map[string]string) (requires.Spec, error) {
@@ -137,7 +139,8 @@ func Merge(annotations map[string]string, policies []Policy) (map[string]string,
 			return nil, err
 		}
 		// Lines cannot follow a list in brackets, and would hide a fold from the parser.
-		if have = spelled(own.Requirements); len(Sources(text)) == 0 || strings.HasPrefix(strings.TrimSpace(text), "[") {
+		have = spelled(own.Requirements)
+		if len(Sources(text)) == 0 || strings.HasPrefix(strings.TrimSpace(text), "[") {
 			text = strings.Join(have, "\n")
 		}
 	}

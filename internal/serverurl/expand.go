@@ -43,7 +43,8 @@ func asURL(scheme, stored string) string {
 	if dsn := goMySQL.FindStringSubmatch(stored); scheme == "mysql" && dsn != nil && !strings.HasPrefix(stored, "mysql://") {
 		return "mysql://" + url.UserPassword(dsn[1], dsn[2]).String() + "@" + dsn[3] + dsn[4]
 	}
-	if stored = strings.TrimPrefix(stored, "tcp://"); scheme == "kafka" && !strings.Contains(stored, "@") {
+	stored = strings.TrimPrefix(stored, "tcp://")
+	if scheme == "kafka" && !strings.Contains(stored, "@") {
 		stored = repeatedScheme.ReplaceAllString(stored, ",")
 	}
 	if !strings.Contains(stored, "://") {

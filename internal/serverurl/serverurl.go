@@ -91,10 +91,12 @@ var errEscape = errors.New(`the URL has a bad %-escape; write "%" as %25`)
 func Parse(text string) (u URL, err error) {
 	parts := split(text)
 	var known bool
-	if u.Scheme, known = SchemeNamed(parts.scheme); !known {
+	u.Scheme, known = SchemeNamed(parts.scheme)
+	if !known {
 		return URL{}, errors.New("the URL's scheme is not that of a database or broker that readygate knows")
 	}
-	if u.Hosts, err = u.hosts(parts.hosts); err != nil {
+	u.Hosts, err = u.hosts(parts.hosts)
+	if err != nil {
 		return URL{}, err
 	}
 	user, password, _ := strings.Cut(strings.TrimSuffix(parts.userinfo, "@"), ":")
@@ -157,7 +159,8 @@ func (u URL) Parameter(names ...string) string {
 
 // Files returns the TLS files that the URL names, in the spelling of any driver.
 func (u URL) Files() (ca, cert, key string) {
-	if ca = u.Parameter("sslrootcert", "ssl-ca", "ssl_ca", "ssl_ca_certs", "tlscafile", "cacertfile"); ca == "system" {
+	ca = u.Parameter("sslrootcert", "ssl-ca", "ssl_ca", "ssl_ca_certs", "tlscafile", "cacertfile")
+	if ca == "system" {
 		ca = "" // libpq's word for the public roots
 	}
 	return ca, u.Parameter("sslcert", "ssl-cert", "ssl_cert", "ssl_certfile", "tlscertificatekeyfile", "certfile"),

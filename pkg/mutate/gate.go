@@ -101,7 +101,8 @@ func (p *patch) refreshGate(path string, gate *corev1.Container, wanted gateargs
 
 func (p *patch) refreshLoan(path string, current corev1.Container, lent loan) {
 	wanted := current
-	if lent.lendTo(&wanted); !sameJSON(wanted.Env, current.Env) {
+	lent.lendTo(&wanted)
+	if !sameJSON(wanted.Env, current.Env) {
 		p.set(path+"/env", wanted.Env)
 	}
 	if !sameJSON(wanted.EnvFrom, current.EnvFrom) {

@@ -70,7 +70,8 @@ func quoteWord(word string) string {
 }
 
 func setAttemptTimeout(r *Requirement, value string) (err error) {
-	if r.Exec.AttemptTimeout, err = ParseDuration(value); err == nil && r.Exec.AttemptTimeout == 0 {
+	r.Exec.AttemptTimeout, err = ParseDuration(value)
+	if err == nil && r.Exec.AttemptTimeout == 0 {
 		return problem("an attempt must have some time; give a duration such as 2m")
 	}
 	return err

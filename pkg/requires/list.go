@@ -37,7 +37,8 @@ func (s *scanner) jsonString() (scanner, *Error) {
 		*s = s.next()
 		if c.r == '\\' {
 			var err error
-			if c.r, err = s.escape(); err != nil {
+			c.r, err = s.escape()
+			if err != nil {
 				return scanner{}, errorAt(c.at, err)
 			}
 		}

@@ -170,7 +170,8 @@ func setMin(r *Requirement, value string) error {
 }
 
 func setMinOrAll(r *Requirement, value string) error {
-	if r.All = strings.EqualFold(value, "all"); r.All {
+	r.All = strings.EqualFold(value, "all")
+	if r.All {
 		return nil
 	}
 	return setMin(r, value)

@@ -53,7 +53,8 @@ func checkRegexp(expression string) error {
 
 func setHeader(r *Requirement, value string) error {
 	name, content, _ := strings.Cut(value, ":")
-	if content = strings.TrimFunc(content, isSpace); !only(name, alphanumeric+"-_.") || content == "" {
+	content = strings.TrimFunc(content, isSpace)
+	if !only(name, alphanumeric+"-_.") || content == "" {
 		return problem(`write header="NAME: VALUE", in quotes`)
 	}
 	r.HTTP.Headers = appendNew(r.HTTP.Headers, name+": "+content)

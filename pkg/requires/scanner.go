@@ -129,7 +129,8 @@ func (s *scanner) word() string {
 // wordBefore returns the word at the cursor if mark follows it, and the cursor past the mark.
 func (s scanner) wordBefore(mark rune) (string, scanner) {
 	word := s.word()
-	if s = s.pastBlanks(); s.peek() != mark {
+	s = s.pastBlanks()
+	if s.peek() != mark {
 		return "", s
 	}
 	return word, s.next()

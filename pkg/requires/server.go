@@ -28,7 +28,8 @@ func withStandIns(text string) string {
 
 func parseServer(r *Requirement, text string) error {
 	kind := string(r.Kind)
-	if r.Address = kind + ":" + text; variable.Is(text) {
+	r.Address = kind + ":" + text
+	if variable.Is(text) {
 		return nil
 	}
 	switch _, isList := portOfHosts(text); {
@@ -60,7 +61,8 @@ func parseServer(r *Requirement, text string) error {
 	}
 	ca, cert, key := u.Files()
 	if written, _ := serverurl.Parse(kind + "://a:1" + text[strings.IndexByte(text+"?", '?'):]); ca+cert+key != "" {
-		if ca, cert, key = written.Files(); variable.In(ca + cert + key) {
+		ca, cert, key = written.Files()
+		if variable.In(ca + cert + key) {
 			return errVariableInPath
 		}
 	}

@@ -96,7 +96,8 @@ func checkKey(key string) error {
 }
 
 func (spec *Spec) set(key, value string) (err error) {
-	if value = strings.TrimFunc(value, isSpace); value == "" {
+	value = strings.TrimFunc(value, isSpace)
+	if value == "" {
 		return problem("the value is empty; give one, or remove this annotation")
 	}
 	var word string

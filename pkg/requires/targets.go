@@ -76,7 +76,8 @@ func parseNamed(r *Requirement, text string) (err error) {
 	if namespace, name, found := strings.Cut(text, ":"); found && isLabel(namespace) && isSubdomain(name) {
 		return problem(echo(text) + " is not a valid name" + didYouMean(string(r.Kind)+":"+namespace+"/"+name))
 	}
-	if r.Name, err = cutNamespace(r, text); err != nil {
+	r.Name, err = cutNamespace(r, text)
+	if err != nil {
 		return err
 	}
 	return checkName("name", r.Name, isSubdomain)
@@ -176,7 +177,8 @@ func parseObject(r *Requirement, text string) (err error) {
 		return err
 	}
 	r.Resource = resource
-	if r.Name, err = cutNamespace(r, rest); err != nil {
+	r.Name, err = cutNamespace(r, rest)
+	if err != nil {
 		return err
 	}
 	// RBAC objects, among others, have names such as system:controller:Job.

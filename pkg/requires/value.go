@@ -31,7 +31,8 @@ func (k *kind) readValue(s *scanner, sh shape) (text string, quoted bool, err *E
 	case commaList:
 		text = k.moreItems(s, s.token())
 	case nameOrLabels:
-		if text = k.moreLabels(s); text == "" {
+		text = k.moreLabels(s)
+		if text == "" {
 			text = s.token()
 		}
 	case permission:
@@ -59,7 +60,8 @@ func (s *scanner) acrossColon(text string) string {
 
 // pastComma returns the cursor at the item after a comma, unless the list ends here.
 func (k *kind) pastComma(s scanner) (scanner, bool) {
-	if s = s.pastBlanks(); s.peek() != ',' {
+	s = s.pastBlanks()
+	if s.peek() != ',' {
 		return s, false
 	}
 	s = s.next().pastBlanks()

@@ -11,7 +11,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
-	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/wait"
 	"ready.io/readygate/pkg/gates"
@@ -126,13 +125,8 @@ func (d Doctor) CheckLeader(ctx context.Context, service *admissionv1.ServiceRef
 	hint := fmt.Sprintf("No pod gets a verdict without it. See: kubectl logs -n %s -l app.kubernetes.io/name=readygate", service.Namespace)
 	where := fmt.Sprintf("Lease %s/%s", service.Namespace, service.Name)
 
-	// A laptop's clock may be off by more than a lease lasts, so the time is the API server's.
-	live, err := cluster.New(d.Config, nil)
-	if err != nil {
-		return lookFailed(name, err)
-	}
 	var lease coordinationv1.Lease
-	err = live.Get(ctx, gates.Objects{Resource: coordinationv1.SchemeGroupVersion.WithResource("leases"), Namespace: service.Namespace, Name: service.Name}, &lease)
+	err := d.Cluster.Get(ctx, gates.Objects{Resource: coordinationv1.SchemeGroupVersion.WithResource("leases"), Namespace: service.Namespace, Name: service.Name}, &lease)
 	if apierrors.IsNotFound(err) {
 		return Check{name, Problem, "no replica has become leader: there is no " + where, hint}
 	} else if err != nil {
@@ -144,7 +138,7 @@ func (d Doctor) CheckLeader(ctx context.Context, service *admissionv1.ServiceRef
 	switch {
 	case holder == "":
 		return Check{name, Problem, "no replica holds " + where, hint}
-	case lease.Spec.RenewTime == nil || lease.Spec.RenewTime.Add(lasts).Before(live.ServerTime()):
+	case lease.Spec.RenewTime == nil || lease.Spec.RenewTime.Add(lasts).Before(d.Cluster.ServerTime()): // a laptop's clock may be off by more than a lease lasts
 		return Check{name, Problem, fmt.Sprintf("%s has stopped renewing %s", holder, where), hint}
 	}
 	return Check{Name: name, Status: OK, Message: holder + " is the leader"}

@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 
 	"ready.io/readygate/internal/api/v1alpha1"
-	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/policy"
 	"ready.io/readygate/internal/sanitize"
@@ -19,12 +18,8 @@ import (
 
 // Policies finds what was meant to gate pods and does not. It says nothing of what the caller may not list.
 func (d Doctor) Policies(ctx context.Context) (checks []Check) {
-	live, err := cluster.New(d.Config, nil)
-	if err != nil {
-		return []Check{lookFailed("policies", err)}
-	}
 	each := func(resource schema.GroupVersionResource, visit func(*metav1.PartialObjectMetadata)) error {
-		return live.List(ctx, gates.Objects{Resource: resource, MetadataOnly: true}, func(item []byte) error {
+		return d.Cluster.List(ctx, gates.Objects{Resource: resource, MetadataOnly: true}, func(item []byte) error {
 			var object metav1.PartialObjectMetadata
 			err := json.Unmarshal(item, &object)
 			visit(&object)

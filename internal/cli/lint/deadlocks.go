@@ -97,9 +97,9 @@ func (l *linter) findCycles(ctx context.Context) []deadlock.Cycle {
 func (l *linter) reportCycles(ctx context.Context) {
 	l.addNeededObjects(ctx)
 	for _, cycle := range l.findCycles(ctx) {
-		severity, code, advice := Error, CodeCycle, "; none of them can start, so remove one of these requirements"
+		severity, code, advice := Error, codeCycle, "; none of them can start, so remove one of these requirements"
 		if len(cycle.Steps) == 1 {
-			code, advice = CodeWaitsForSelf, "; remove that requirement"
+			code, advice = codeWaitsForSelf, "; remove that requirement"
 		}
 		switch {
 		case cycle.OnlyIf != "":

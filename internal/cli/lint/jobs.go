@@ -38,7 +38,7 @@ func (l *linter) reportJobs(ctx context.Context) {
 			image := from.images[r.Container]
 			images, byHelm, upgradeEvent := l.describeJobs(ctx, r, node.Namespace)
 			if upgradeEvent != "" {
-				report(Note, CodeUpgradeHook, "the Job is only a "+upgradeEvent+" hook, so `helm install` does not create it, and the first release's pods wait for ever")
+				report(Note, codeUpgradeHook, "the Job is only a "+upgradeEvent+" hook, so `helm install` does not create it, and the first release's pods wait for ever")
 			}
 			// A digit is taken for a version, which tells one release's Job from the next.
 			versioned := strings.ContainsAny(r.Name+r.Selector, "0123456789")
@@ -48,11 +48,11 @@ func (l *linter) reportJobs(ctx context.Context) {
 			switch {
 			case len(images) == 0 || image == "":
 			case r.SameImage && !slices.Contains(images, image):
-				report(Error, CodeJobImage, fmt.Sprintf("the Job does not run the app's image, %s, so image=same never holds; give both the same, or name the app with container=", image))
+				report(Error, codeJobImage, fmt.Sprintf("the Job does not run the app's image, %s, so image=same never holds; give both the same, or name the app with container=", image))
 			case !r.SameImage && len(vanishing) > 0 && slices.Contains(images, image):
-				report(Warning, CodeEarlierJob, "on an upgrade this can pass on the last release's Job, before the new one has run; add image=same")
+				report(Warning, codeEarlierJob, "on an upgrade this can pass on the last release's Job, before the new one has run; add image=same")
 			case !r.SameImage && len(vanishing) > 0 && r.Once && !versioned:
-				report(Note, CodeEarlierJob, "the first release's Job counts for all later ones; if each has a migration, put the version in the Job's name or in a label that the requirement selects")
+				report(Note, codeEarlierJob, "the first release's Job counts for all later ones; if each has a migration, put the version in the Job's name or in a label that the requirement selects")
 			}
 		}
 	}

@@ -96,7 +96,7 @@ func (l *linter) walkFields(m manifest.Mapping, o *object, path []string) {
 		l.lintTemplate(o, path, m)
 	}
 	if n := metadata.Get("annotations"); n != nil && n.Kind != yaml.MappingNode && mentionsOurs(n) {
-		l.add(positionOf(n), Error, CodeInvalid, o, `annotations must be lines of "key: value", with an ordinary space after the colon and no leading "-"`)
+		l.add(positionOf(n), Error, codeInvalid, o, `annotations must be lines of "key: value", with an ordinary space after the colon and no leading "-"`)
 	}
 	l.reportStrays(o, ours(metadata), "directly under metadata; indent it under metadata.annotations")
 	if m.HasList("containers") || spec.HasList("containers") {
@@ -104,7 +104,7 @@ func (l *linter) walkFields(m manifest.Mapping, o *object, path []string) {
 	}
 	for _, e := range ours(metadata.Child("labels")) {
 		if isAnnotationKey(e.Key.Value) {
-			l.add(positionOf(e.Key), Error, CodeLabel, o, e.Key.Value+" has no effect as a label; move it from labels to annotations")
+			l.add(positionOf(e.Key), Error, codeLabel, o, e.Key.Value+" has no effect as a label; move it from labels to annotations")
 		}
 	}
 	for _, e := range m {
@@ -137,7 +137,7 @@ func mentionsOurs(n *yaml.Node) bool {
 
 func (l *linter) reportStrays(o *object, strays manifest.Mapping, where string) {
 	for _, e := range strays {
-		l.add(positionOf(e.Key), Error, CodeMisplaced, o, e.Key.Value+" has no effect "+where)
+		l.add(positionOf(e.Key), Error, codeMisplaced, o, e.Key.Value+" has no effect "+where)
 	}
 }
 
@@ -158,7 +158,7 @@ func (l *linter) reportOutside(o *object) {
 	}
 	for _, e := range o.outside {
 		if !slices.ContainsFunc(paths, func(path string) bool { return o.templates[path].Get(e.Key.Value) != nil }) {
-			l.add(positionOf(e.Key), severity, CodeMisplaced, o, fmt.Sprintf("%s has no effect on the %s itself; %s", e.Key.Value, o.kind, advice))
+			l.add(positionOf(e.Key), severity, codeMisplaced, o, fmt.Sprintf("%s has no effect on the %s itself; %s", e.Key.Value, o.kind, advice))
 		}
 	}
 }

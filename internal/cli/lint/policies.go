@@ -33,7 +33,7 @@ func (l *linter) lintPolicy(o *object) {
 		_, err = policy.Compile(&stored)
 	}
 	if err != nil {
-		l.add(at, Error, CodePolicy, o, err.Error())
+		l.add(at, Error, codePolicy, o, err.Error())
 		return
 	}
 	l.policies = append(l.policies, placedPolicy{l.file, o.String(), o.namespace, at})
@@ -43,7 +43,7 @@ func (l *linter) lintPolicy(o *object) {
 func (l *linter) reportIdlePolicies() {
 	for _, p := range l.policies {
 		if enabled, known := l.policiesEnabled[p.namespace]; known && !enabled {
-			l.addIn(p.file, p.at, Warning, CodePolicyIdle, p.object,
+			l.addIn(p.file, p.at, Warning, codePolicyIdle, p.object,
 				fmt.Sprintf("it has no effect, since Namespace %s lacks the label %s: %s", p.namespace, policy.Label, policy.Enabled))
 		}
 	}

@@ -80,9 +80,9 @@ func (l *linter) lintAnnotations(o *object, annotations, template manifest.Mappi
 	}
 	for _, warning := range plan.Warnings[len(plan.Spec.Warnings):] {
 		// Advice may not apply, and a warning would fail a manifest that works.
-		key, severity, code := names.Requires, Note, CodeAdmission
+		key, severity, code := names.Requires, Note, codeAdmission
 		if warning == plan.ModeChanged {
-			key, severity, code = names.Mode, Warning, CodeMode
+			key, severity, code = names.Mode, Warning, codeMode
 		}
 		if e, set := annotations.Find(key); set {
 			l.add(positionOf(e.Key), severity, code, o, warning)
@@ -94,20 +94,20 @@ func (l *linter) lintAnnotations(o *object, annotations, template manifest.Mappi
 	}
 	for _, warning := range plan.Spec.Warnings {
 		if !warning.InComment {
-			l.add(positionIn(value, warning.Line), Warning, CodeURLSplit, o, warning.Error())
+			l.add(positionIn(value, warning.Line), Warning, codeURLSplit, o, warning.Error())
 		}
 	}
 	// Unlike the webhook, lint sees how the value is written. Only "|" keeps its lines apart.
 	mayHide := slices.ContainsFunc(plan.Spec.Warnings, func(w *requires.Error) bool { return w.InComment })
 	if mayHide && value.Style&yaml.LiteralStyle == 0 || value.Style&yaml.FoldedStyle != 0 && comment.MatchString(value.Value) {
-		l.add(positionOf(value), Warning, CodeComment, o, `YAML joins this value's lines, so a comment turns off what follows it; start the value with "|"`)
+		l.add(positionOf(value), Warning, codeComment, o, `YAML joins this value's lines, so a comment turns off what follows it; start the value with "|"`)
 	}
 	positions := map[string]position{}
 	for _, r := range plan.Spec.Requirements {
 		at := positionIn(value, lineOf(r, value.Value))
 		positions[r.Redacted()] = at
 		if r.Kind == requires.CRD && !strings.Contains(r.Name, ".") {
-			l.add(at, Note, CodeCRDGroup, o, fmt.Sprintf("%s matches a CRD of that name in any group; crd:%s.GROUP names exactly one", r, r.Name))
+			l.add(at, Note, codeCRDGroup, o, fmt.Sprintf("%s matches a CRD of that name in any group; crd:%s.GROUP names exactly one", r, r.Name))
 		}
 	}
 	return plan.Spec, positions
@@ -119,15 +119,15 @@ func (l *linter) lintValueTypes(o *object, annotations manifest.Mapping) bool {
 	for _, e := range annotations {
 		key := e.Key.Value
 		if e.Repeated {
-			l.add(positionOf(e.Key), Error, CodeDuplicate, o, key+" is set twice and only this one counts; keep a single one")
+			l.add(positionOf(e.Key), Error, codeDuplicate, o, key+" is set twice and only this one counts; keep a single one")
 		}
 		switch tag := e.Value.ShortTag(); {
 		case e.Value.Kind != yaml.ScalarNode:
 			checkable = false
-			l.add(positionOf(e.Key), Error, CodeNotString, o, fmt.Sprintf(
+			l.add(positionOf(e.Key), Error, codeNotString, o, fmt.Sprintf(
 				"Kubernetes refuses an annotation that is not a string; write \"%s: |\" and put the text on the lines below", key))
 		case tag == "!!int" || tag == "!!float" || tag == "!!bool":
-			l.add(positionOf(e.Value), Error, CodeNotString, o, fmt.Sprintf(
+			l.add(positionOf(e.Value), Error, codeNotString, o, fmt.Sprintf(
 				"Kubernetes refuses an annotation that is not a string; quote it: %s: %q", key, e.Value.Value))
 		}
 	}
@@ -147,5 +147,5 @@ func (l *linter) reportRefusal(o *object, annotations manifest.Mapping, err erro
 			}
 		}
 	}
-	l.add(at, Error, CodeInvalid, o, message)
+	l.add(at, Error, codeInvalid, o, message)
 }

@@ -64,7 +64,8 @@ func TestMain(m *testing.M) {
 }
 
 func startServers() (err error) {
-	if server, err = apiserver.Start(); err != nil {
+	server, err = apiserver.Start()
+	if err != nil {
 		return err
 	}
 	serving.LocalServingHost = "127.0.0.1"
@@ -73,7 +74,8 @@ func startServers() (err error) {
 	}
 	hooks := webhook.NewServer(webhook.Options{Host: serving.LocalServingHost, Port: serving.LocalServingPort, CertDir: serving.LocalServingCertDir})
 	reading := options
-	if reading.Cluster, err = cluster.New(server.Config, nil); err != nil {
+	reading.Cluster, err = cluster.New(server.Config, nil)
+	if err != nil {
 		return err
 	}
 	admission.Register(hooks, reading)

@@ -88,7 +88,8 @@ func (u *outages) follow(ctx context.Context, query gates.Query, cluster gates.C
 			if result.State != gates.Ready {
 				failed = time.Now()
 			}
-			if over = time.Since(failed) >= recovery || result.Reason == "NotFound" || time.Now().After(end); over {
+			over = time.Since(failed) >= recovery || result.Reason == "NotFound" || time.Now().After(end)
+			if over {
 				delete(u.down, key)
 			}
 			u.mu.Unlock()

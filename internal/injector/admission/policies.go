@@ -48,7 +48,8 @@ func applyPolicies(ctx context.Context, request admission.Request, o Options) ad
 	}
 
 	pod.SetAnnotations(merged)
-	if request.Object.Raw, err = json.Marshal(pod.Object); err != nil {
+	request.Object.Raw, err = json.Marshal(pod.Object)
+	if err != nil {
 		return deny(err.Error())
 	}
 	ops, _, err := mutate.Patch(request.Object.Raw, o.Mutate) // the pod hook gives the warnings
