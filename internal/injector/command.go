@@ -71,13 +71,14 @@ func parse(flags *flag.FlagSet, args []string, stdout, stderr io.Writer) (code i
 	return 0, false
 }
 
-func restConfig(kubeconfig string) (cfg *rest.Config, err error) {
+func restConfig(kubeconfig string) (*rest.Config, error) {
+	cfg, err := rest.InClusterConfig()
 	if kubeconfig != "" {
 		cfg, err = clientcmd.BuildConfigFromFlags("", kubeconfig)
-	} else if cfg, err = rest.InClusterConfig(); errors.Is(err, rest.ErrNotInCluster) {
-		err = errors.New("not running in a pod; pass --kubeconfig")
 	}
-	if err != nil {
+	if errors.Is(err, rest.ErrNotInCluster) {
+		return nil, errors.New("not running in a pod; pass --kubeconfig")
+	} else if err != nil {
 		return nil, err
 	}
 	// The API server's priority and fairness does the throttling.

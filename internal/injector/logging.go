@@ -26,7 +26,7 @@ func routeLibraryLogs(log logr.Logger) {
 }
 
 // httpErrors receives what net/http logs. Probes and port scans break off
-// handshakes all day; only a client that refuses our certificate is news.
+// handshakes all day; only a client that refuses our certificate is worth a line.
 type httpErrors struct {
 	log        logr.Logger
 	rejections rate.Sometimes

@@ -23,7 +23,7 @@ func tuneCollector() (limit int64) {
 	return limit
 }
 
-// runtimeShare leaves a small limit its half, or the collector would never rest.
+// runtimeShare is at least half of the limit. With less, the garbage collector would run all the time.
 func runtimeShare(limit int64) int64 {
 	if limit == math.MaxInt64 {
 		return limit

@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"ready.io/readygate/pkg/gates"
+	"ready.io/readygate/pkg/mutate"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -25,20 +26,16 @@ type options struct {
 	kubeconfig string
 	logLevel   slog.Level
 
-	name, namespace, release string
-	chart                    string
-	tlsMode, tlsSecret       string
+	name, namespace    string
+	tlsMode, tlsSecret string
 
 	bindAddress                      string
 	webhookPort, httpPort, pprofPort int
 	drain                            time.Duration
 
-	protocolsImage                      string
-	allowAppAccess                      bool
-	gateImage, gatePullPolicy           string
-	gatePullSecrets, excludedNamespaces []string
-	defaultTimeout, routeDelay          time.Duration
-	allowSecrets, allowCrossNamespace   bool
+	excludedNamespaces []string
+	gate               mutate.Options
+	policy             gates.Policy
 }
 
 func (o *options) flags() *flag.FlagSet {
@@ -49,8 +46,8 @@ func (o *options) flags() *flag.FlagSet {
 
 	f.StringVar(&o.name, "name", "readygate", "name of the Service, the Lease and both webhook configurations")
 	f.StringVar(&o.namespace, "namespace", "readygate-system", "namespace of the Service, the Lease and the Secret")
-	f.StringVar(&o.release, "release", "readygate", "Helm release, named in hints")
-	f.StringVar(&o.chart, "chart", "", "chart reference and any --version, as helm upgrade takes them, named in hints")
+	f.StringVar(&o.policy.Grant.Release, "release", "readygate", "Helm release, named in hints")
+	f.StringVar(&o.policy.Grant.Chart, "chart", "", "chart reference and any --version, as helm upgrade takes them, named in hints")
 	f.StringVar(&o.tlsMode, "tls-mode", tlsSelfManaged, tlsSelfManaged+" or "+tlsCertManager)
 	f.StringVar(&o.tlsSecret, "tls-secret", "readygate-tls", "Secret with the CA or, for cert-manager, the serving certificate")
 
@@ -60,17 +57,17 @@ func (o *options) flags() *flag.FlagSet {
 	f.IntVar(&o.pprofPort, "pprof-port", 0, "loopback port of /debug/pprof (default off)")
 	f.DurationVar(&o.drain, "drain", 5*time.Second, "how long to go on admitting pods after SIGTERM")
 
-	f.StringVar(&o.gateImage, "gate-image", "", "image of the init container (required)")
-	f.StringVar(&o.protocolsImage, "protocols-image", "", "its image in pods that check a database or broker (default refuse them)")
-	f.StringVar(&o.gatePullPolicy, "gate-pull-policy", string(corev1.PullIfNotPresent), "pull policy of both")
-	f.Func("gate-pull-secrets", "pull secrets to add to gated pods, separated by commas", listInto(&o.gatePullSecrets))
+	f.StringVar(&o.gate.Image, "gate-image", "", "image of the init container (required)")
+	f.StringVar(&o.gate.ProtocolsImage, "protocols-image", "", "its image in pods that check a database or broker (default refuse them)")
+	f.StringVar((*string)(&o.gate.PullPolicy), "gate-pull-policy", string(corev1.PullIfNotPresent), "pull policy of both")
+	f.Func("gate-pull-secrets", "pull secrets to add to gated pods, separated by commas", listInto(&o.gate.PullSecrets))
 	f.Func("excluded-namespaces", "namespaces that the pod webhook skips, separated by commas", listInto(&o.excludedNamespaces))
-	f.Func("default-timeout", "time-out of pods that name none (default for ever)", durationInto(&o.defaultTimeout))
-	o.routeDelay = gates.DefaultRouteDelay
-	f.Func("route-delay", "how long an endpoint must have been ready before it counts (default "+o.routeDelay.String()+")", durationInto(&o.routeDelay))
-	f.BoolVar(&o.allowSecrets, "allow-secrets", false, "let pods wait for Secrets")
-	f.BoolVar(&o.allowAppAccess, "allow-app-access", false, "let annotations use the app's variables and files, and run commands in its image")
-	f.BoolVar(&o.allowCrossNamespace, "allow-cross-namespace", false, "let pods wait for anything in any namespace")
+	f.Func("default-timeout", "time-out of pods that name none (default for ever)", durationInto(&o.gate.DefaultTimeout))
+	o.policy.RouteDelay = gates.DefaultRouteDelay
+	f.Func("route-delay", "how long an endpoint must have been ready before it counts (default "+o.policy.RouteDelay.String()+")", durationInto(&o.policy.RouteDelay))
+	f.BoolVar(&o.policy.AllowSecrets, "allow-secrets", false, "let pods wait for Secrets")
+	f.BoolVar(&o.gate.AllowAppAccess, "allow-app-access", false, "let annotations use the app's variables and files, and run commands in its image")
+	f.BoolVar(&o.policy.AllowCrossNamespace, "allow-cross-namespace", false, "let pods wait for anything in any namespace")
 	return f
 }
 
@@ -92,10 +89,10 @@ func (o *options) validate() error {
 	policies := []corev1.PullPolicy{corev1.PullAlways, corev1.PullIfNotPresent, corev1.PullNever}
 	isPort := func(port int) bool { return port > 0 && port < 1<<16 }
 	switch {
-	case o.gateImage == "":
+	case o.gate.Image == "":
 		return errors.New("--gate-image is required")
-	case !slices.Contains(policies, corev1.PullPolicy(o.gatePullPolicy)):
-		return fmt.Errorf("--gate-pull-policy is %q; use Always, IfNotPresent or Never", o.gatePullPolicy)
+	case !slices.Contains(policies, o.gate.PullPolicy):
+		return fmt.Errorf("--gate-pull-policy is %q; use Always, IfNotPresent or Never", o.gate.PullPolicy)
 	case o.tlsMode != tlsSelfManaged && o.tlsMode != tlsCertManager:
 		return fmt.Errorf("--tls-mode is %q; use %s or %s", o.tlsMode, tlsSelfManaged, tlsCertManager)
 	case !isPort(o.webhookPort) || !isPort(o.httpPort) || o.webhookPort == o.httpPort:

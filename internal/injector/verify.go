@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// One success may have met the only API server, or replica, that is ready.
+	// verifyStreak dry runs in a row must succeed: a single one may have reached the only API server, or replica, that is ready.
 	verifyStreak   = 8
 	verifyInterval = 50 * time.Millisecond
 	verifyRetry    = 200 * time.Millisecond
@@ -51,7 +51,7 @@ func verifyCommand(ctx context.Context, args []string, stdout, stderr io.Writer)
 func verify(ctx context.Context, cfg *rest.Config, namespace, image string, progress io.Writer) error {
 	// A new connection each time lets a load balancer pick another API server.
 	cfg.NextProtos = []string{"http/1.1"}
-	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return closing{next} })
+	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return noKeepAlive{next} })
 	client, err := cluster.New(cfg, nil)
 	if err != nil {
 		return err
@@ -76,9 +76,10 @@ func verify(ctx context.Context, cfg *rest.Config, namespace, image string, prog
 	return nil
 }
 
-type closing struct{ http.RoundTripper }
+// noKeepAlive closes the connection after each request.
+type noKeepAlive struct{ http.RoundTripper }
 
-func (c closing) RoundTrip(r *http.Request) (*http.Response, error) {
+func (c noKeepAlive) RoundTrip(r *http.Request) (*http.Response, error) {
 	r = r.Clone(r.Context())
 	r.Close = true
 	return c.RoundTripper.RoundTrip(r)

@@ -2,35 +2,22 @@ package servingcert
 
 import (
 	"crypto/x509"
-	"encoding/pem"
 	"slices"
+
+	certutil "k8s.io/client-go/util/cert"
 )
 
 // bundle is the CAs in one caBundle.
 type bundle []*x509.Certificate
 
-// parseBundle skips what is not a certificate, as the API server does.
+// parseBundle takes a bundle with a damaged certificate to be empty, so that it is written afresh.
 func parseBundle(data []byte) bundle {
-	var b bundle
-	for {
-		var block *pem.Block
-		if block, data = pem.Decode(data); block == nil {
-			return b
-		}
-		if block.Type != "CERTIFICATE" || len(block.Headers) > 0 {
-			continue
-		}
-		if ca, err := x509.ParseCertificate(block.Bytes); err == nil {
-			b = append(b, ca)
-		}
-	}
+	cas, _ := certutil.ParseCertsPEM(data)
+	return cas
 }
 
 func (b bundle) encode() []byte {
-	var data []byte
-	for _, ca := range b {
-		data = append(data, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: ca.Raw})...)
-	}
+	data, _ := certutil.EncodeCertificates(b...) // writing to memory cannot fail
 	return data
 }
 
@@ -47,8 +34,8 @@ func (b bundle) pool() *x509.CertPool {
 }
 
 // next adds the CAs that this replica needs. Another replica may still need the
-// others, so they go only once the bundle has been quiet for the whole overlap.
-// As any write restarts that clock, replicas cannot fight.
+// others, so they go only when quiet: nobody has written the bundle for the whole overlap.
+// Any write restarts that period, so replicas cannot undo each other's writes.
 func (b bundle) next(needed bundle, quiet bool) (next bundle, changed bool) {
 	next = slices.Clone(b)
 	for _, ca := range needed {
@@ -63,12 +50,4 @@ func (b bundle) next(needed bundle, quiet bool) (next bundle, changed bool) {
 		return needed, true
 	}
 	return b, false
-}
-
-func allTrust(bundles []bundle, ca *x509.Certificate) bool {
-	return !slices.ContainsFunc(bundles, func(b bundle) bool { return !b.has(ca) })
-}
-
-func onlyOneCA(bundles []bundle) bool {
-	return !slices.ContainsFunc(bundles, func(b bundle) bool { return len(b) != 1 })
 }

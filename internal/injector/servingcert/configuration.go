@@ -11,40 +11,16 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
 )
 
-const (
-	patchTimeout = 10 * time.Second
-	patchRetry   = time.Second
-)
+const patchTimeout = 10 * time.Second
 
 // configuration maintains the caBundles of one webhook configuration.
 type configuration struct {
 	*watch
-	client         rest.Interface
-	resource, name string
-
 	version    string
 	bundles    []bundle // by webhook
 	quietSince time.Time
-
-	patchedVersion string
-	patchedAt      time.Time
-	patchErr       error
-}
-
-func watchMutating(client kubernetes.Interface, name string, changed func()) *configuration {
-	c := &configuration{client: client.AdmissionregistrationV1().RESTClient(), resource: "mutatingwebhookconfigurations", name: name}
-	c.watch = newWatch(c.client, c.resource, "", name, &admissionv1.MutatingWebhookConfiguration{}, changed)
-	return c
-}
-
-func watchValidating(client kubernetes.Interface, name string, changed func()) *configuration {
-	c := &configuration{client: client.AdmissionregistrationV1().RESTClient(), resource: "validatingwebhookconfigurations", name: name}
-	c.watch = newWatch(c.client, c.resource, "", name, &admissionv1.ValidatingWebhookConfiguration{}, changed)
-	return c
 }
 
 // observe returns the bundle of each webhook; none if the configuration is missing.
@@ -83,15 +59,6 @@ func (c *configuration) maintain(ctx context.Context, now time.Time, needed bund
 	if len(ops) == 0 {
 		return nil
 	}
-	if c.patchedVersion == c.version && now.Sub(c.patchedAt) < patchRetry {
-		return c.patchErr
-	}
-	c.patchErr = c.patch(ctx, ops)
-	c.patchedVersion, c.patchedAt = c.version, time.Now()
-	return c.patchErr
-}
-
-func (c *configuration) patch(ctx context.Context, ops []jsonpatch.Operation) error {
 	// The version makes a concurrent write a conflict instead of a lost CA.
 	body, err := json.Marshal(append(ops, jsonpatch.NewOperation("replace", "/metadata/resourceVersion", c.version)))
 	if err != nil {

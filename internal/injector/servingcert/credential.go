@@ -3,6 +3,8 @@ package servingcert
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
+	"strings"
 	"time"
 )
 
@@ -23,7 +25,10 @@ func newCredential(certificate *tls.Certificate, roots bundle, dnsName string) (
 		intermediates.AddCert(parsed)
 	}
 	chains, err := certificate.Leaf.Verify(x509.VerifyOptions{DNSName: dnsName, Roots: roots.pool(), Intermediates: intermediates})
-	if err != nil {
+	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && strings.Contains(invalid.Detail, "current time") {
+		// The library's message quotes the clock, and would be logged anew every second.
+		return nil, errors.New("the certificate or its CA has expired or is not valid yet")
+	} else if err != nil {
 		return nil, err
 	}
 	return &credential{certificate: certificate, ca: chains[0][len(chains[0])-1]}, nil

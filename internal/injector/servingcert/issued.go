@@ -1,12 +1,9 @@
 package servingcert
 
 import (
-	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"errors"
 	"fmt"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -15,29 +12,23 @@ const caKey = "ca.crt"
 
 // issued offers the certificate that cert-manager keeps in the Secret.
 type issued struct {
-	secret  *secretWatch
-	dnsName string
-
-	version string
+	Options
+	secret  *corev1.Secret // from which current was read
 	current *credential
 }
 
-func (*issued) run(context.Context) error { return nil }
-
-func (s *issued) offer() (*credential, error) {
-	secret, ok := s.secret.get()
-	if !ok {
-		return nil, fmt.Errorf("waiting for cert-manager to write Secret %s; see the Certificate's status", s.secret.name)
+func (s *issued) offer(secret *corev1.Secret) (*credential, error) {
+	if secret == nil {
+		return nil, fmt.Errorf("waiting for cert-manager to write Secret %s/%s; see the Certificate's status", s.Namespace, s.Secret)
 	}
-	if secret.ResourceVersion == s.version {
-		return s.current, nil
+	if secret != s.secret {
+		read, err := readIssued(secret, s.DNSName)
+		if err != nil {
+			return nil, fmt.Errorf("cannot serve from Secret %s/%s: %w", s.Namespace, s.Secret, err)
+		}
+		s.secret, s.current = secret, read
 	}
-	read, err := readIssued(secret, s.dnsName)
-	if err != nil {
-		return nil, fmt.Errorf("cannot serve from Secret %s: %w", s.secret.name, err)
-	}
-	s.version, s.current = secret.ResourceVersion, read
-	return read, nil
+	return s.current, nil
 }
 
 func readIssued(secret *corev1.Secret, dnsName string) (*credential, error) {
@@ -47,17 +38,12 @@ func readIssued(secret *corev1.Secret, dnsName string) (*credential, error) {
 	}
 	roots := parseBundle(secret.Data[caKey])
 	if len(roots) == 0 {
-		// Some issuers leave ca.crt out; the top of the chain does as well.
+		// Some issuers leave ca.crt out. The top of the chain serves in its place.
 		top, err := x509.ParseCertificate(certificate.Certificate[len(certificate.Certificate)-1])
 		if err != nil {
 			return nil, err
 		}
 		roots = bundle{top}
 	}
-	read, err := newCredential(&certificate, roots, dnsName)
-	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && strings.Contains(invalid.Detail, "current time") {
-		// The library's message quotes the clock, and would be logged anew every second.
-		return nil, errors.New("the certificate or its CA has expired or is not valid yet")
-	}
-	return read, err
+	return newCredential(&certificate, roots, dnsName)
 }

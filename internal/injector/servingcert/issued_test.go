@@ -2,8 +2,6 @@ package servingcert
 
 import (
 	"crypto/tls"
-	"crypto/x509"
-	"encoding/pem"
 	"testing"
 	"time"
 
@@ -66,17 +64,16 @@ func TestUnusableSecretIsExplainedAndNotServed(t *testing.T) {
 }
 
 func (f *fixture) writeSecret(certificate, ca *tls.Certificate) {
-	key, err := x509.MarshalPKCS8PrivateKey(certificate.PrivateKey)
-	require.NoError(f, err)
 	secret := f.secret()
 	secret.Data = map[string][]byte{
 		corev1.TLSCertKey:       bundle{certificate.Leaf}.encode(),
-		corev1.TLSPrivateKeyKey: pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}),
+		corev1.TLSPrivateKeyKey: pki.KeyPEM(f, certificate),
 	}
 	if ca != nil {
 		secret.Data[caKey] = bundle{ca.Leaf}.encode()
 	}
-	if err = server.Client.Update(f.Context(), secret); apierrors.IsNotFound(err) {
+	err := server.Client.Update(f.Context(), secret)
+	if apierrors.IsNotFound(err) {
 		err = server.Client.Create(f.Context(), secret)
 	}
 	require.NoError(f, err)

@@ -7,14 +7,19 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
+	"github.com/cert-manager/cert-manager/pkg/server/tls/authority"
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
 	"golang.org/x/sync/errgroup"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
 )
 
 // Options says where the certificate lives and who must trust it.
@@ -50,25 +55,14 @@ var DefaultTiming = Timing{
 	Overlap:      5 * time.Minute,
 }
 
-// The source of self-managed certificates announces nothing, so the loop also ticks.
-const (
-	startingTick = 50 * time.Millisecond
-	steadyTick   = time.Second
-)
-
-// source offers the certificate that should be served next.
-type source interface {
-	run(ctx context.Context) error
-	// offer returns the same pointer for as long as nothing changes.
-	offer() (*credential, error)
-}
-
 // Keeper serves a certificate from memory and rotates it without a gap in trust.
 type Keeper struct {
-	options              Options
-	secret               *secretWatch
-	source               source
-	mutating, validating *configuration
+	options   Options
+	authority *authority.DynamicAuthority // nil unless SelfManaged
+	// offer returns the certificate that should be served next: the same pointer for as long as nothing changes.
+	offer                func(*corev1.Secret) (*credential, error)
+	secret               *watch
+	mutating, validating configuration
 	wake                 chan struct{}
 	expiry               *prometheus.GaugeVec
 
@@ -86,14 +80,22 @@ func New(cfg *rest.Config, o Options) (*Keeper, error) {
 		return nil, err
 	}
 	k := &Keeper{options: o, wake: make(chan struct{}, 1)}
-	k.notReady.Store(new(errors.New("starting")))
-	k.secret = watchSecret(client, o.Namespace, o.Secret, k.wakeUp)
-	k.mutating = watchMutating(client, o.Configuration, k.wakeUp)
-	k.validating = watchValidating(client, o.Configuration, k.wakeUp)
+	k.notReady.Store(new(errors.New("the Secret and the webhook configurations have not been read yet")))
+	hooks := client.AdmissionregistrationV1().RESTClient()
+	k.secret = newWatch(client.CoreV1().RESTClient(), "secrets", o.Namespace, o.Secret, &corev1.Secret{}, k.wakeUp)
+	k.mutating.watch = newWatch(hooks, "mutatingwebhookconfigurations", "", o.Configuration, &admissionv1.MutatingWebhookConfiguration{}, k.wakeUp)
+	k.validating.watch = newWatch(hooks, "validatingwebhookconfigurations", "", o.Configuration, &admissionv1.ValidatingWebhookConfiguration{}, k.wakeUp)
+	k.offer = (&issued{Options: o}).offer
 	if o.SelfManaged {
-		k.source = newSelfManaged(cfg, k.secret, o)
-	} else {
-		k.source = &issued{secret: k.secret, dnsName: o.DNSName}
+		k.offer = (&selfManaged{Options: o}).offer
+		k.authority = &authority.DynamicAuthority{
+			SecretNamespace: o.Namespace,
+			SecretName:      o.Secret,
+			SecretLabels:    map[string]string{"app.kubernetes.io/name": "readygate"},
+			RESTConfig:      cfg,
+			CommonName:      "readygate-ca",
+			CADuration:      o.Timing.CALifetime,
+		}
 	}
 	k.expiry = prometheus.NewGaugeVec(prometheus.GaugeOpts{
 		Name: "readygate_certificate_expiry_timestamp_seconds",
@@ -111,7 +113,7 @@ func (k *Keeper) GetCertificate(*tls.ClientHelloInfo) (*tls.Certificate, error) 
 	return served.certificate, nil
 }
 
-// Ready says why caBundle has never yet trusted the served certificate. Later
+// Ready returns an error until caBundle first trusts the served certificate. Later
 // trouble does not count: it would take every replica out of service at once.
 func (k *Keeper) Ready() error {
 	if err := k.notReady.Load(); err != nil {
@@ -123,25 +125,24 @@ func (k *Keeper) Ready() error {
 // Run maintains the certificate and caBundle until ctx ends.
 func (k *Keeper) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(logr.NewContext(ctx, k.options.Log))
-	for _, w := range []*watch{k.secret.watch, k.mutating.watch, k.validating.watch} {
-		group.Go(func() error { w.informer.RunWithContext(ctx); return nil })
+	if k.authority != nil {
+		// The library logs every retry.
+		group.Go(func() error { return k.authority.Run(logr.NewContext(ctx, k.options.Log.V(3))) })
 	}
-	group.Go(func() error { return k.source.run(ctx) })
-	group.Go(func() error {
-		for {
-			k.report(k.reconcile(ctx))
-			tick := min(steadyTick, k.options.Timing.Settle/4)
-			if k.Ready() != nil {
-				tick = startingTick
-			}
-			select {
-			case <-ctx.Done():
-				return nil
-			case <-k.wake:
-			case <-time.After(tick):
-			}
+	var synced []cache.DoneChecker
+	for _, w := range []*watch{k.secret, k.mutating.watch, k.validating.watch} {
+		group.Go(func() error { w.informer.RunWithContext(ctx); return nil })
+		synced = append(synced, w.informer.HasSyncedChecker())
+	}
+	cache.WaitFor(ctx, "", synced...)
+	for ctx.Err() == nil {
+		k.report(k.reconcile(ctx))
+		select {
+		case <-ctx.Done():
+		case <-k.wake:
+		case <-time.After(min(time.Second, k.options.Timing.Settle/4)): // rotation also depends on the clock
 		}
-	})
+	}
 	return group.Wait()
 }
 
@@ -155,30 +156,29 @@ func (k *Keeper) wakeUp() {
 func (k *Keeper) reconcile(ctx context.Context) error {
 	now := time.Now()
 	// A bad or missing Secret changes nothing that already works.
-	offered, sourceErr := k.source.offer()
-	if sourceErr == nil {
+	secret, _ := k.secret.current().(*corev1.Secret)
+	offered, secretErr := k.offer(secret)
+	if secretErr == nil {
 		k.rotation.offer(offered)
 	}
 	if k.rotation.offered == nil {
-		return sourceErr
+		return secretErr
 	}
 
 	mutating, validating := k.mutating.observe(now), k.validating.observe(now)
 	var trustErr error
-	switch ca := k.rotation.offered.ca; {
-	case !k.mutating.informer.HasSynced() || !k.validating.informer.HasSynced():
-		trustErr = errors.New("the webhook configurations have not been read yet")
-	case len(mutating) == 0:
+	if len(mutating) == 0 {
 		trustErr = fmt.Errorf("MutatingWebhookConfiguration %s does not exist or has no webhook", k.options.Configuration)
-	case !allTrust(mutating, ca) || !allTrust(validating, ca):
+	} else if slices.ContainsFunc(slices.Concat(mutating, validating), func(b bundle) bool { return !b.has(k.rotation.offered.ca) }) {
 		trustErr = errors.New("caBundle does not trust the certificate yet")
 	}
 	k.rotation.advance(now, trustErr == nil, k.options.Timing.Settle)
 	k.serve(k.rotation.served)
 
-	// With a single CA in the bundle no other replica can be relied on meanwhile, so waiting helps nobody.
 	if trustErr == nil && k.Ready() != nil {
-		if k.rotation.served == k.rotation.offered && (onlyOneCA(mutating) || k.rotation.settled(now, k.options.Timing.Settle)) {
+		// With no other CA in the bundle, no replica serves from an older one, so there is nothing to gain by waiting.
+		onlyCA := !slices.ContainsFunc(mutating, func(b bundle) bool { return len(b) > 1 })
+		if k.rotation.served == k.rotation.offered && (onlyCA || k.rotation.settled(now, k.options.Timing.Settle)) {
 			k.notReady.Store(nil)
 			k.options.Log.Info("caBundle trusts the serving certificate")
 		} else {
@@ -187,7 +187,7 @@ func (k *Keeper) reconcile(ctx context.Context) error {
 	}
 
 	needed := k.rotation.neededCAs()
-	return errors.Join(sourceErr, trustErr,
+	return errors.Join(secretErr, trustErr,
 		k.mutating.maintain(ctx, now, needed, k.options.Timing.Overlap),
 		k.validating.maintain(ctx, now, needed, k.options.Timing.Overlap))
 }

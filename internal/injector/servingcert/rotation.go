@@ -1,9 +1,6 @@
 package servingcert
 
-import (
-	"crypto/x509"
-	"time"
-)
+import "time"
 
 // rotation decides when the offered certificate replaces the served one.
 type rotation struct {
@@ -41,9 +38,9 @@ func (r *rotation) settled(now time.Time, settle time.Duration) bool {
 	return !r.trustedSince.IsZero() && now.Sub(r.trustedSince) >= settle
 }
 
-func (r *rotation) neededCAs() []*x509.Certificate {
+func (r *rotation) neededCAs() bundle {
 	if r.served.ca.Equal(r.offered.ca) {
-		return []*x509.Certificate{r.served.ca}
+		return bundle{r.served.ca}
 	}
-	return []*x509.Certificate{r.served.ca, r.offered.ca}
+	return bundle{r.served.ca, r.offered.ca}
 }

@@ -32,7 +32,7 @@ func TestWhenTheOfferedCertificateIsServed(t *testing.T) {
 				r.offer(c.offered)
 				r.advance(start.Add(time.Duration(s.second)*time.Second), s.trusted, 10*time.Second)
 				assert.Equal(t, s.served, r.served == c.offered, "at %d s", s.second)
-				assert.True(t, bundle(r.neededCAs()).has(r.served.ca) && bundle(r.neededCAs()).has(c.offered.ca))
+				assert.True(t, r.neededCAs().has(r.served.ca) && r.neededCAs().has(c.offered.ca))
 			}
 		})
 	}

@@ -1,116 +1,71 @@
 package servingcert
 
 import (
-	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
-	"sync/atomic"
 	"time"
 
-	cmtls "github.com/cert-manager/cert-manager/pkg/server/tls"
-	"github.com/cert-manager/cert-manager/pkg/server/tls/authority"
-	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/rest"
 )
 
 // A new replica serves at once, to API servers whose clocks may be behind.
 const maxBackdate = 5 * time.Minute
 
-// selfManaged offers certificates from cert-manager's DynamicSource.
+// selfManaged offers certificates that it signs with the CA in the Secret. cert-manager's DynamicAuthority creates and
+// renews that CA, but cannot backdate what it signs, nor say which CA it used.
 type selfManaged struct {
-	leaves  *cmtls.DynamicSource
-	signer  *signer
-	secret  *secretWatch
-	dnsName string
-
-	version string
+	Options
+	secret  *corev1.Secret // the last version read
+	ca      *tls.Certificate
 	current *credential
+	renewAt time.Time
 }
 
-func newSelfManaged(cfg *rest.Config, secret *secretWatch, o Options) *selfManaged {
-	s := &signer{lifetime: o.Timing.LeafLifetime, keeper: &authority.DynamicAuthority{
-		SecretNamespace: o.Namespace,
-		SecretName:      o.Secret,
-		SecretLabels:    map[string]string{"app.kubernetes.io/name": "readygate"},
-		RESTConfig:      cfg,
-		CommonName:      "readygate-ca",
-		CADuration:      o.Timing.CALifetime,
-	}}
-	return &selfManaged{
-		leaves:  &cmtls.DynamicSource{DNSNames: []string{o.DNSName}, Authority: s, RetryInterval: startingTick},
-		signer:  s,
-		secret:  secret,
-		dnsName: o.DNSName,
-	}
-}
-
-func (s *selfManaged) run(ctx context.Context) error {
-	// The library logs every retry.
-	return s.leaves.Start(logr.NewContext(ctx, logr.FromContextOrDiscard(ctx).V(3)))
-}
-
-func (s *selfManaged) offer() (*credential, error) {
-	if secret, ok := s.secret.get(); ok && secret.ResourceVersion != s.version {
-		s.version = secret.ResourceVersion
+func (s *selfManaged) offer(secret *corev1.Secret) (*credential, error) {
+	if secret != nil && secret != s.secret {
+		s.secret = secret
 		// The authority replaces a Secret that does not hold a CA.
 		if ca, err := tls.X509KeyPair(secret.Data[corev1.TLSCertKey], secret.Data[corev1.TLSPrivateKeyKey]); err == nil && ca.Leaf.IsCA {
-			s.signer.use(&ca)
+			s.ca = &ca
 		}
 	}
-	ca := s.signer.ca.Load()
-	if ca == nil {
-		return nil, fmt.Errorf("waiting for a CA in Secret %s", s.secret.name)
+	if s.ca == nil {
+		return nil, fmt.Errorf("waiting for a CA in Secret %s/%s", s.Namespace, s.Secret)
 	}
-	if leaf, err := s.leaves.GetCertificate(nil); err == nil && (s.current == nil || leaf != s.current.certificate) {
-		// This fails for the moment between a new CA and its first leaf.
-		if signed, err := newCredential(leaf, bundle{ca.Leaf}, s.dnsName); err == nil {
-			s.current = signed
+	now := time.Now().Round(0) // certificates expire by the wall clock, which runs on while a machine is suspended
+	if s.current == nil || !s.current.ca.Equal(s.ca.Leaf) || now.After(s.renewAt) {
+		signed, err := s.sign(now)
+		if err != nil {
+			return nil, fmt.Errorf("cannot sign with the CA in Secret %s/%s: %w", s.Namespace, s.Secret, err)
 		}
-	}
-	if s.current == nil {
-		return nil, fmt.Errorf("waiting for a certificate from the CA in Secret %s", s.secret.name)
+		s.current, s.renewAt = signed, now.Add(s.Timing.LeafLifetime*2/3)
 	}
 	return s.current, nil
 }
 
-// signer is DynamicSource's authority. DynamicAuthority creates and renews the
-// CA, but cannot backdate what it signs, nor say which CA it used.
-type signer struct {
-	keeper   *authority.DynamicAuthority
-	lifetime time.Duration
-	ca       atomic.Pointer[tls.Certificate]
-	rotated  atomic.Pointer[chan<- struct{}]
-}
-
-func (s *signer) Run(ctx context.Context) error        { return s.keeper.Run(ctx) }
-func (s *signer) WatchRotation(ch chan<- struct{})     { s.rotated.Store(&ch) }
-func (s *signer) StopWatchingRotation(chan<- struct{}) { s.rotated.Store(nil) }
-
-func (s *signer) use(ca *tls.Certificate) {
-	old, rotated := s.ca.Swap(ca), s.rotated.Load()
-	if old == nil || old.Leaf.Equal(ca.Leaf) || rotated == nil {
-		return
-	}
-	select {
-	case *rotated <- struct{}{}:
-	default:
-	}
-}
-
-func (s *signer) Sign(template *x509.Certificate) (*x509.Certificate, error) {
-	ca, now := s.ca.Load(), time.Now()
-	if ca == nil || now.After(ca.Leaf.NotAfter) {
-		return nil, authority.ErrCertificateNotAvailable
-	}
-	template.BasicConstraintsValid = true
-	template.NotBefore = now.Add(-min(maxBackdate, s.lifetime/10))
-	template.NotAfter = now.Add(s.lifetime)
-	der, err := x509.CreateCertificate(rand.Reader, template, ca.Leaf, template.PublicKey, ca.PrivateKey)
+func (s *selfManaged) sign(now time.Time) (*credential, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P384(), rand.Reader)
 	if err != nil {
 		return nil, err
 	}
-	return x509.ParseCertificate(der)
+	der, err := x509.CreateCertificate(rand.Reader, &x509.Certificate{
+		DNSNames:              []string{s.DNSName},
+		KeyUsage:              x509.KeyUsageDigitalSignature,
+		ExtKeyUsage:           []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+		BasicConstraintsValid: true,
+		NotBefore:             now.Add(-min(maxBackdate, s.Timing.LeafLifetime/10)),
+		NotAfter:              now.Add(s.Timing.LeafLifetime),
+	}, s.ca.Leaf, key.Public(), s.ca.PrivateKey)
+	if err != nil {
+		return nil, err
+	}
+	leaf, err := x509.ParseCertificate(der)
+	if err != nil {
+		return nil, err
+	}
+	return newCredential(&tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key, Leaf: leaf}, bundle{s.ca.Leaf}, s.DNSName)
 }

@@ -1,18 +1,18 @@
 package servingcert
 
 import (
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 )
 
 // watch follows one object. Selecting by name lets RBAC confine it by resourceNames.
 type watch struct {
-	store    cache.Store
-	informer cache.Controller
+	client         rest.Interface
+	resource, name string
+	store          cache.Store
+	informer       cache.Controller
 }
 
 func newWatch(client rest.Interface, resource, namespace, name string, kind runtime.Object, changed func()) *watch {
@@ -25,7 +25,7 @@ func newWatch(client rest.Interface, resource, namespace, name string, kind runt
 			DeleteFunc: func(any) { changed() },
 		},
 	})
-	return &watch{store: store, informer: informer}
+	return &watch{client, resource, name, store, informer}
 }
 
 // current returns nil if the object does not exist.
@@ -34,21 +34,4 @@ func (w *watch) current() any {
 		return objects[0]
 	}
 	return nil
-}
-
-type secretWatch struct {
-	*watch
-	name string
-}
-
-func watchSecret(client kubernetes.Interface, namespace, name string, changed func()) *secretWatch {
-	return &secretWatch{
-		watch: newWatch(client.CoreV1().RESTClient(), "secrets", namespace, name, &corev1.Secret{}, changed),
-		name:  namespace + "/" + name,
-	}
-}
-
-func (w *secretWatch) get() (*corev1.Secret, bool) {
-	secret, ok := w.current().(*corev1.Secret)
-	return secret, ok
 }
