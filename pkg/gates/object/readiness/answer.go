@@ -109,7 +109,9 @@ func joinNonEmpty(separator string, parts ...string) string {
 
 // quote makes text from an object fit for a message.
 func quote(text string) string {
-	return sanitize.Clip(sanitize.Line(text), 240)
+	const limit = 240
+	// Sanitizing never shortens text, so the rest need not be read.
+	return sanitize.Clip(sanitize.Line(text[:min(len(text), 2*limit)]), limit)
 }
 
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)

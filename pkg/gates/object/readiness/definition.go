@@ -12,6 +12,7 @@ import (
 type Definition struct {
 	annotations    map[string]string // only our own
 	declaresStatus bool
+	isSchemaless   bool                // so it does not tell whether there will be a status
 	statusFields   map[string]struct{} // empty if the schema leaves them open
 	// The CRD's author chose to print these, so they are known to matter before there is a status.
 	printedConditions []string
@@ -42,7 +43,9 @@ func DefinitionOf(crdJSON []byte, version string) (*Definition, error) {
 				} `json:"subresources"`
 				Schema struct {
 					Root struct {
+						Open       bool `json:"x-kubernetes-preserve-unknown-fields"`
 						Properties struct {
+							Spec   *struct{}     `json:"spec"`
 							Status *statusSchema `json:"status"`
 						} `json:"properties"`
 					} `json:"openAPIV3Schema"`
@@ -63,8 +66,11 @@ func DefinitionOf(crdJSON []byte, version string) (*Definition, error) {
 		if v.Name != version {
 			continue
 		}
-		d.declaresStatus = v.Subresources.Status != nil
-		if schema := v.Schema.Root.Properties.Status; schema != nil {
+		root := v.Schema.Root
+		// The API server prunes a status that the schema does not allow.
+		d.declaresStatus = v.Subresources.Status != nil && root.Open
+		d.isSchemaless = root.Open && root.Properties.Spec == nil && root.Properties.Status == nil
+		if schema := root.Properties.Status; schema != nil {
 			// Scaffolding leaves many kinds a status with no fields, in which nothing can be stored.
 			d.declaresStatus = schema.Open || schema.Values != nil || len(schema.Properties) > 0 || schema.Type != "object"
 			d.statusFields = schema.Properties

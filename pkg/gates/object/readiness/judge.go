@@ -30,13 +30,19 @@ type Input struct {
 // subject is an Input with the parts that every step reads.
 type subject struct {
 	Input
-	spec, status fields
+	spec, status  fields
+	awaitsAddress bool
+}
+
+func newSubject(in Input) *subject {
+	status := fieldsOf(in.Object.Object["status"])
+	return &subject{Input: in, spec: fieldsOf(in.Object.Object["spec"]), status: status, awaitsAddress: awaitsAddress(status)}
 }
 
 // Judge takes the first that fits of the Test, the annotations, a built-in rule and the general signs.
 // The context only interrupts CEL.
 func Judge(ctx context.Context, in Input) Answer {
-	s := &subject{Input: in, spec: fieldsOf(in.Object.Object["spec"]), status: fieldsOf(in.Object.Object["status"])}
+	s := newSubject(in)
 	annotations := in.Object.GetAnnotations()
 	switch {
 	case in.Object.GetDeletionTimestamp() != nil:

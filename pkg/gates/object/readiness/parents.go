@@ -6,7 +6,7 @@ import (
 )
 
 // The Gateway API allows 32. Each is compared with every entry of the status.
-const maxParents = 256
+const maxParents = 128
 
 // parent is a ParentReference of the Gateway API.
 type parent struct{ kind, namespace, name, section, port string }
@@ -34,24 +34,31 @@ func (s *subject) forEachParent(judge func(entry fields) []Answer) (blockers []A
 			blockers = append(blockers, blocker.about("a parent", p.kind+" "+p.namespace+"/"+p.name))
 		}
 	}
-	if len(entriesOf(s.spec["parentRefs"])) > maxParents {
-		return []Answer{notYet("TooManyParents", "%s names more than %d parents", s, maxParents).withHint("Name fewer, or test it with cel=.")}, true
+	references := entriesOf(s.spec["parentRefs"])
+	if max(len(references), len(entriesOf(s.status["parents"]))) > maxParents {
+		return []Answer{notYet("TooManyParents", "%s has more than %d parents", s, maxParents).withHint("Name fewer, or test it with cel=.")}, true
 	}
 	var wanted, reported []parent
-	for _, reference := range entriesOf(s.spec["parentRefs"]) {
+	for _, reference := range references {
 		wanted = append(wanted, parentOf(reference, namespace))
 	}
 	for _, entry := range entriesOf(s.status["parents"]) {
 		p := parentOf(fieldsOf(entry["parentRef"]), namespace)
-		reported = append(reported, p)
 		found := judge(entry)
 		// Some controllers never remove the entry of a former parent.
 		if allOf(found).Reason != reasonStaleStatus || len(wanted) == 0 || slices.ContainsFunc(wanted, p.overlaps) {
+			reported = append(reported, p)
 			add(p, found)
 		}
 	}
-	for _, p := range wanted {
-		if !slices.ContainsFunc(reported, p.overlaps) {
+	for i, p := range wanted {
+		// A reference with no namespace leaves the controller to fill it in, so an entry that no other reference claims may be its own.
+		fillsIn := func(entry parent) bool {
+			inThatNamespace := p
+			inThatNamespace.namespace = entry.namespace
+			return references[i]["namespace"] == nil && inThatNamespace.overlaps(entry) && !slices.ContainsFunc(wanted, entry.overlaps)
+		}
+		if !slices.ContainsFunc(reported, p.overlaps) && !slices.ContainsFunc(reported, fillsIn) {
 			add(p, judge(nil))
 		}
 	}

@@ -51,7 +51,7 @@ var rules = sync.OnceValue(func() (all []*rule) {
 func ruleFor(group, kind string) *rule {
 	for _, r := range rules() {
 		suffix, isWildcard := strings.CutPrefix(r.Group, "*")
-		if (r.Group == group || isWildcard && strings.HasSuffix(group, suffix)) && slices.Contains(r.Kinds, kind) {
+		if (r.Group == group || isWildcard && strings.HasSuffix(group, suffix)) && (r.Kinds == nil || slices.Contains(r.Kinds, kind)) {
 			return r
 		}
 	}
@@ -74,7 +74,7 @@ func (s *subject) byRule(ctx context.Context, r *rule) Answer {
 
 func (s *subject) applyRule(r *rule, holds func(*expression) bool) Answer {
 	if holds(r.NeedsNoStatus) {
-		return allOf(s.readSigns().bad)
+		return allOf(s.ignoringGeneration().readSigns().bad)
 	}
 	var generation signs
 	s.readGeneration(&generation)

@@ -1,5 +1,5 @@
 # Rules for the kinds that the general signs get wrong. They are CEL, in the shape of Flux's healthCheckExprs, but a rule
-# names several kinds and serves every version. An expression that reads a missing field is false.
+# serves every version, and several kinds or else a whole group. An expression that reads a missing field is false.
 #
 # The first that is true decides. All but needsNoStatus wait for a status of the current generation.
 #
@@ -148,6 +148,18 @@
   kinds: [Pooler, ScheduledBackup]
   needsNoStatus: "true"
 
+- group: velero.io
+  kinds: [VolumeSnapshotLocation]
+  needsNoStatus: "true"
+
+- group: kyverno.io
+  kinds: [CleanupPolicy, ClusterCleanupPolicy]
+  needsNoStatus: "true"
+
+- group: configuration.konghq.com
+  kinds: [KongClusterPlugin, KongPlugin]
+  needsNoStatus: "true"
+
 # Argo
 
 - group: argoproj.io
@@ -164,8 +176,10 @@
   # Before version 1.0 there was no phase.
   current: >-
     has(status.phase) ? status.phase == 'Healthy' :
-    status.stableRS == status.currentPodHash && status.updatedReplicas >= spec.?replicas.orValue(1) &&
-    status.availableReplicas >= status.updatedReplicas && status.replicas == status.updatedReplicas &&
+    status.updatedReplicas >= spec.?replicas.orValue(1) && status.availableReplicas >= status.updatedReplicas &&
+    (has(spec.strategy.blueGreen) ?
+    status.blueGreen.activeSelector == status.currentPodHash && status.?stableRS.orValue(status.currentPodHash) == status.currentPodHash :
+    status.?stableRS.or(status.?canary.?stableRS).orValue('') == status.currentPodHash && status.replicas == status.updatedReplicas) &&
     !has(status.pauseConditions) &&
     !status.?conditions.orValue([]).exists(c, c.type == 'InvalidSpec' || c.reason in ['RolloutAborted', 'ProgressDeadlineExceeded'])
 
@@ -189,6 +203,10 @@
     status.conditions.exists(c, c.status == 'True' && (c.type == 'Admitted' || c.type == 'Finished' && c.reason == 'Succeeded')) &&
     !status.conditions.exists(c, c.type == 'Evicted' && c.status == 'True')
 
+- group: "*kubeflow.org"
+  kinds: [Notebook, Tensorboard]
+  current: status.readyReplicas > 0
+
 # Their conditions are a history, in which Running and Restarting may stay True.
 - group: "*kubeflow.org"
   kinds: [Experiment, JAXJob, MPIJob, PaddleJob, PyTorchJob, TFJob, TrainJob, XGBoostJob]
@@ -208,12 +226,15 @@
     status.applicationState.state == 'COMPLETED' ||
     status.applicationState.state == 'RUNNING' &&
     size(status.executorState.filter(name, status.executorState[name] == 'RUNNING')) >=
-    (spec.?dynamicAllocation.?enabled.orValue(false) ? 1 : spec.?executor.?instances.orValue(1))
+    (spec.?dynamicAllocation.?enabled.orValue(false) ||
+    spec.?sparkConf.orValue({}).exists(name, name.endsWith('dynamicAllocation.enabled') && spec.sparkConf[name] == 'true') ?
+    1 : spec.?executor.?instances.orValue(1))
 
 - group: ray.io
   kinds: [RayCluster]
   current: >-
-    status.state == 'ready' && status.?readyWorkerReplicas.orValue(status.?availableWorkerReplicas.orValue(0)) >= status.?desiredWorkerReplicas.orValue(0) &&
+    status.state == 'ready' &&
+    status.?readyWorkerReplicas.orValue(status.?availableWorkerReplicas.orValue(0)) >= status.?desiredWorkerReplicas.orValue(0) &&
     !status.?conditions.orValue([]).exists(c, c.type == 'HeadPodReady' && c.status != 'True' || c.type == 'ReplicaFailure' && c.status == 'True')
 
 - group: ray.io
@@ -235,7 +256,8 @@
   current: >-
     size(status.instances) >= size(spec.instances) &&
     status.instances.all(i, i.readyReplicas >= i.replicas && i.updatedReplicas >= i.replicas) &&
-    spec.instances.all(wanted, status.instances.exists(i, i.name == wanted.?name.orValue('') && i.readyReplicas >= wanted.?replicas.orValue(1) || wanted.?name.orValue('') == ''))
+    spec.instances.all(wanted, status.instances.exists(i,
+    wanted.?name.orValue('') in ['', i.name] && i.readyReplicas >= wanted.?replicas.orValue(1)))
 
 # Their conditions are a history of states, all of them True.
 - group: "*.percona.com"
@@ -246,10 +268,10 @@
   kinds: [Tenant]
   current: status.currentState == 'Initialized' && status.?healthStatus.orValue('green') == 'green'
 
-# Its conditions keep Progressing beside Ready. Ceph serves in spite of a warning, and a small cluster always has one.
+# Its conditions keep Progressing beside Ready.
 - group: ceph.rook.io
   kinds: [CephCluster]
-  current: status.phase in ['Ready', 'Connected'] && status.ceph.health in ['HEALTH_OK', 'HEALTH_WARN']
+  current: status.phase in ['Ready', 'Connected'] && status.ceph.health == 'HEALTH_OK'
 
 # The Kafka that a pool belongs to says whether its nodes work.
 - group: kafka.strimzi.io
@@ -258,10 +280,12 @@
 
 # Operators and platforms
 
+# OLM deletes old install plans, so InstallPlanMissing says nothing against what is installed.
 - group: operators.coreos.com
   kinds: [Subscription]
   current: >-
-    has(status.installedCSV) && !status.?conditions.orValue([]).exists(c, c.status == 'True' && (c.type.endsWith('Failed') || c.type == 'InstallPlanMissing')) &&
+    has(status.installedCSV) &&
+    !status.?conditions.orValue([]).exists(c, c.status == 'True' && (c.type.endsWith('Failed') || c.type.endsWith('Unhealthy'))) &&
     (status.state == 'AtLatestKnown' || status.state == 'UpgradePending' && spec.installPlanApproval == 'Manual')
 
 - group: operators.coreos.com
@@ -284,6 +308,14 @@
 - group: templates.gatekeeper.sh
   kinds: [ConstraintTemplate]
   current: status.created && status.byPod.all(p, size(p.?errors.orValue([])) == 0)
+
+- group: constraints.gatekeeper.sh
+  current: size(status.byPod) > 0 && status.byPod.all(p, p.enforced && p.observedGeneration >= metadata.generation)
+
+# Its controller writes observedGeneration when it has reconciled, and may write nothing else.
+- group: elbv2.k8s.aws
+  kinds: [TargetGroupBinding]
+  current: has(status.observedGeneration) && !status.?conditions.orValue([]).exists(c, c.status == 'False')
 
 - group: velero.io
   kinds: [Schedule]

@@ -20,13 +20,28 @@ type signs struct {
 	hasUnreadPhase bool
 }
 
+// addBad keeps no more than an answer can show, however long a list is.
+func (found *signs) addBad(blocker Answer) {
+	if len(found.bad) <= maxAlso || found.bad[len(found.bad)-1].State == Idle {
+		found.bad = append(found.bad, blocker)
+	}
+}
+
 func (s *subject) readSigns() *signs {
 	found := &signs{}
 	s.readGeneration(found)
 	s.readConditions(found)
 	s.readFields(found)
 	s.readCounts(found)
+	// The conditions of a part may count the generations of another object.
+	s.ignoringGeneration().readParts(s.status, nil, found)
 	return found
+}
+
+func (s *subject) ignoringGeneration() *subject {
+	copied := *s
+	copied.Test.IgnoreGeneration = true
+	return &copied
 }
 
 func (s *subject) bySigns() Answer {
@@ -41,7 +56,7 @@ func (s *subject) bySigns() Answer {
 		return s.noStatus()
 	case len(found.awaited) > 0:
 		return allOf(found.awaited)
-	case found.partWorks && !found.hasUnreadPhase, !hasStatus && s.CRD != nil:
+	case found.partWorks && !found.hasUnreadPhase, !hasStatus && s.CRD != nil && !s.CRD.isSchemaless:
 		return Answer{State: Ready}
 	}
 	return s.unknown()

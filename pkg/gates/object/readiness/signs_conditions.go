@@ -15,15 +15,6 @@ func isMainCondition(conditionType string) bool {
 func (s *subject) readConditions(found *signs) {
 	s.readConditionsIn(s.status, found)
 	s.readPrintedConditions(found)
-	for _, list := range []string{"listeners", "bindings"} {
-		for _, entry := range entriesOf(s.status[list]) {
-			var own signs
-			s.readConditionsIn(entry, &own)
-			for _, blocker := range own.bad {
-				found.bad = append(found.bad, blocker.about("one of its "+list, text(entry["name"])))
-			}
-		}
-	}
 	if s.status["parents"] == nil && s.status["ancestors"] == nil {
 		return
 	}
@@ -104,7 +95,8 @@ func (s *subject) readCondition(condition fields, found *signs) {
 		found.outdated = append(found.outdated, stale...)
 	case isBad:
 		found.bad = append(found.bad, blocker)
-	case stale == nil && typeMeans == meansWorking && isTrue(condition):
+	// Running may say no more than that the controller is at work.
+	case stale == nil && typeMeans == meansWorking && isTrue(condition) && (conditionType != "Running" || condition["reason"] != "Running"):
 		found.partWorks = true
 		found.wholeWorks = found.wholeWorks || len(words) == 1 && conditionType != "Valid"
 	}
@@ -116,7 +108,7 @@ func (s *subject) isSideline(name []string) bool {
 	return slices.ContainsFunc(name, func(word string) bool { return slices.Contains(sidelines, word) && !slices.Contains(kind, word) })
 }
 
-var sidelines = strings.Fields("backup backups warning warnings deprecated upgradeable previous")
+var sidelines = strings.Fields("backup backups warning warnings deprecated upgradeable previous history")
 
 // conditionBlocker goes by what the type means and then, since some controllers say it only there, by the reason.
 func (s *subject) conditionBlocker(condition fields, typeMeans meaning) (Answer, bool) {
@@ -140,7 +132,7 @@ func (s *subject) conditionBlocker(condition fields, typeMeans meaning) (Answer,
 		return says(reasonInProgress, "%s is %s"), conditionType != "Progressing" || reasonMeans != meansWorking
 	case isTurnedOff(reasonWords) && !isMainCondition(conditionType):
 		return Answer{}, false
-	case conditionType == "Programmed" && !applies && s.awaitsAddress():
+	case conditionType == "Programmed" && !applies && s.awaitsAddress:
 		return s.idle("has no address from a load balancer yet"), true
 	case typeMeans.isGood() && !applies:
 		return s.notMet(condition, conditionType, "True"), true
@@ -160,6 +152,6 @@ func isTurnedOff(reason []string) bool {
 }
 
 // awaitsAddress is true of a Gateway on a cluster with no load balancer, where it can still be reached from inside.
-func (s *subject) awaitsAddress() bool {
-	return slices.ContainsFunc(newest(s.status, "Programmed"), func(condition fields) bool { return condition["reason"] == "AddressNotAssigned" })
+func awaitsAddress(status fields) bool {
+	return slices.ContainsFunc(newest(status, "Programmed"), func(condition fields) bool { return condition["reason"] == "AddressNotAssigned" })
 }

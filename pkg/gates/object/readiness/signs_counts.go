@@ -33,10 +33,9 @@ func (s *subject) readCounts(found *signs) {
 	if unavailable, _ := number(s.status["unavailableReplicas"]); unavailable > 0 {
 		found.bad = append(found.bad, s.blocked(reasonInProgress, "%s has unavailable replicas", s).because("", text(unavailable)))
 	}
-	updated, hasUpdated := number(s.status["updatedReplicas"])
-	if replicas, _ := number(s.status["replicas"]); hasUpdated && updated < replicas {
-		found.bad = append(found.bad, s.tooFew("status.updatedReplicas", updated, replicas))
-	}
+	s.readAtLeast("replicas", s.spec["replicas"], found)
+	s.readAtLeast("updatedReplicas", s.status["replicas"], found)
+	s.readAtLeast("updatedNumberScheduled", s.status["desiredNumberScheduled"], found)
 	paths := [][]string{{"ready"}, {"readyReplicas"}}
 	if s.CRD != nil {
 		paths = append(paths, s.CRD.printedFields...)
@@ -47,6 +46,14 @@ func (s *subject) readCounts(found *signs) {
 			wanted, _ := number(parts[2])
 			s.compare(pathName(path), ready, wanted, found)
 		}
+	}
+}
+
+// readAtLeast reads a count that can be a bad sign, but never a good one: pods that exist need not work.
+func (s *subject) readAtLeast(name string, minimum any, found *signs) {
+	have, isReported := number(s.status[name])
+	if wanted, _ := number(minimum); isReported && have < wanted {
+		found.bad = append(found.bad, s.tooFew("status."+name, have, wanted))
 	}
 }
 

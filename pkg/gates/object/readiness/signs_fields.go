@@ -7,10 +7,9 @@ import (
 
 // isPhaseName knows the names of fields that say in a word how something stands.
 func isPhaseName(name []string) bool {
-	return slices.Contains([]string{"phase", "state", "status", "health"}, lastOf(name))
+	return slices.Contains([]string{"phase", "state", "status", "health", "stage"}, lastOf(name))
 }
 
-// readFields reads the fields of the status, and those of the objects directly in it.
 func (s *subject) readFields(found *signs) {
 	if phase, isText := s.Object.Object["status"].(string); isText {
 		s.readPhase(nil, phase, true, found)
@@ -27,17 +26,35 @@ func (s *subject) readFields(found *signs) {
 	}
 	for _, name := range namesOf(s.status) {
 		words := wordsOf(name)
-		if s.isSideline(words) || hasAny(words, "desired", "target") {
-			continue
+		if !s.isNotAboutNow(words) {
+			s.readField([]string{name}, isAboutTheWhole(words), found)
 		}
-		s.readField([]string{name}, isAboutTheWhole(words), found)
-		part := fieldsOf(s.status[name])
-		for _, inner := range namesOf(part) {
-			if slices.Contains([]string{"phase", "state", "status", "health", "ready", "healthy", "error"}, inner) {
-				s.readField([]string{name, inner}, name == "health", found)
-			}
+		if what, isCurrent := strings.CutPrefix(name, "current"); isCurrent {
+			s.readTarget(what, found)
 		}
 	}
+	// These may be objects too, as in status.health.status.
+	for _, outer := range []string{"health", "state", "status"} {
+		for _, inner := range []string{"phase", "state", "status"} {
+			s.readField([]string{outer, inner}, true, found)
+		}
+	}
+}
+
+// readTarget compares, for example, currentVersion with targetVersion.
+func (s *subject) readTarget(what string, found *signs) {
+	current, _ := s.status["current"+what].(string)
+	for _, name := range []string{"desired" + what, "target" + what} {
+		if target, _ := s.status[name].(string); current != "" && target != "" && !strings.EqualFold(current, target) {
+			blocker := s.blocked(reasonInProgress, "%s has not reached its %s", s, pathName([]string{name}))
+			found.bad = append(found.bad, blocker.because("", current+", not "+target))
+		}
+	}
+}
+
+// isNotAboutNow knows the names of fields that tell of something else than how the object stands.
+func (s *subject) isNotAboutNow(name []string) bool {
+	return s.isSideline(name) || hasAny(name, "desired", "target", "spec", "events", "transitions", "timestamps", "log", "logs", "attempts")
 }
 
 // isAboutTheWhole tells phase and currentState from a part's databaseStatus.
@@ -76,7 +93,7 @@ func (s *subject) readFlag(path []string, isSet, isWhole bool, found *signs) {
 	// Other flags that sound good, such as active, may well be false.
 	case means == meansWorking && hasAny(wordsOf(name), "ready", "healthy", "available", "applied", "synced", "valid", "success"),
 		means.isBad() && isSet, strings.HasPrefix(name, "NoMatching") && isSet:
-		found.bad = append(found.bad, s.blocked(reasonUnhealthy, "%s of %s shows that it is not ready", pathName(path), s).because("", s.summary()))
+		found.bad = append(found.bad, s.blocked(reasonUnhealthy, "%s of %s shows that it is not ready", pathName(path), s).because("", joinNonEmpty(": ", text(isSet), s.statusMessage())))
 	}
 }
 

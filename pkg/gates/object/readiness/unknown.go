@@ -98,7 +98,7 @@ func (s *subject) summary() string {
 func (s *subject) statusMessage() string {
 	for _, name := range []string{"message", "phaseReason", "reason", "description"} {
 		if message := text(s.status[name]); message != "" {
-			return message
+			return quote(message)
 		}
 	}
 	return ""

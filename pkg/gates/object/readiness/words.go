@@ -22,10 +22,10 @@ func (m meaning) isGood() bool { return m == meansWorking || m == meansMilestone
 func (m meaning) isBad() bool  { return m == meansBusy || m == meansPaused || m == meansBroken }
 
 var vocabulary = byWord(map[meaning]string{
-	meansWorking: `ready available healthy running active serving operational online live stable green ok connected
+	meansWorking: `ready available healthy running active serving operational online stable green ok connected
 		succeeded succeed success successful successfully complete completed done passed
 		synced synchronized reconciled applied deployed installed established provisioned programmed accepted admitted
-		bound issued valid compliant enforced published uptodate insync`,
+		bound issued valid compliant enforced published provided uptodate insync`,
 	meansMilestone: `initialized initialised created scheduled configured validated verified approved resolved registered
 		launched attached allocated authenticated authorized reachable satisfied`,
 	meansBusy: `pending waiting awaiting queued progressing progress inprogress reconciling processing
@@ -38,7 +38,7 @@ var vocabulary = byWord(map[meaning]string{
 		unauthorized unsynced outofsync noncompliant inactive offline disconnected down red yellow
 		invalid misconfigured denied rejected refused forbidden conflict conflicted mismatch missing lost orphan orphaned
 		aborted cancelled canceled terminated terminal recoverable expired exceeded timeout timedout backoff crash crashed
-		blocked pressure partial partially incomplete inconclusive insufficient violation violations cannot unable`,
+		fallback blocked pressure partial partially incomplete inconclusive insufficient violation violations cannot unable`,
 })
 
 func byWord(lists map[meaning]string) map[string]meaning {
