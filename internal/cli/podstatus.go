@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 
 	"ready.io/readygate/internal/cli/doctor"
 	"ready.io/readygate/internal/format/names"
@@ -24,7 +23,7 @@ type podStatus struct {
 	State        string         `json:"state"`
 	Mode         string         `json:"mode,omitempty"`
 	Since        metav1.Time    `json:"since"`
-	AsOf         metav1.Time    `json:"asOf,omitzero"` // when the requirements were last looked at, if they no longer are
+	AsOf         metav1.Time    `json:"asOf,omitzero"` // when the requirements were last checked; zero while they still are
 	Rechecked    bool           `json:"rechecked,omitempty"`
 	Requirements []verdict.Item `json:"requirements"`
 	Remarks      []string       `json:"remarks,omitempty"`
@@ -66,7 +65,7 @@ func remarksOn(p *podstate.Pod, state podstate.State) (remarks []string) {
 			remarks = append(remarks, strings.Join(strings.Fields(fmt.Sprintf(format, args...)), " "))
 		}
 	}
-	gate := ptr.Deref(p.Gate, podstate.Gate{})
+	gate := p.GateOrZero()
 	sources := policy.Sources(p.Annotations[names.Requires])
 	addIf(len(sources) > 0, "It got requirements from ReadyPolicy %s when it was created.", strings.Join(sources, ", "))
 	addIf(gate.ExitCode != 0, "The gate exited with code %d: %s", gate.ExitCode, gate.LastWords)

@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 
 	"ready.io/readygate/internal/cli/doctor"
 	"ready.io/readygate/internal/podstate"
@@ -54,7 +53,7 @@ type releaseResult struct {
 	Name      string `json:"name"`
 	Outcome   string `json:"outcome"`
 	Error     string `json:"error,omitempty"`
-	fault     string
+	gateFault string
 }
 
 func (a *app) release(ctx context.Context, args []string, allNamespaces bool) error {
@@ -85,7 +84,7 @@ func (a *app) release(ctx context.Context, args []string, allNamespaces bool) er
 	return a.printReleases(ctx, results)
 }
 
-// podsToRelease also returns a result for each name that could not be read: the other pods still go.
+// podsToRelease also returns a result for each name that could not be read: the other pods are still released.
 func (c connection) podsToRelease(ctx context.Context, args []string, namespace string) ([]*corev1.Pod, []releaseResult, error) {
 	unread := []releaseResult{}
 	if len(args) == 0 {
@@ -114,8 +113,8 @@ func (c connection) podsToRelease(ctx context.Context, args []string, namespace 
 func (a *app) printReleases(ctx context.Context, results []releaseResult) error {
 	var failure error
 	for _, r := range results {
-		if r.fault != "" {
-			printLine(a.ErrOut, "warning: pod %s/%s starts only once its gate can run: %s", r.Namespace, r.Name, r.fault)
+		if r.gateFault != "" {
+			printLine(a.ErrOut, "warning: pod %s/%s starts only once its gate can run: %s", r.Namespace, r.Name, r.gateFault)
 		}
 		switch {
 		case r.Outcome == outcomeError && ctx.Err() != nil:
@@ -146,7 +145,7 @@ func (c connection) releasePod(ctx context.Context, p *podstate.Pod) releaseResu
 		return result
 	}
 	if err := c.pods.Release(ctx, p); err == nil {
-		result.Outcome, result.fault = outcomeReleased, ptr.Deref(p.Gate, podstate.Gate{}).Fault
+		result.Outcome, result.gateFault = outcomeReleased, p.GateOrZero().Fault
 	} else if !apierrors.IsNotFound(err) {
 		result.Outcome, result.Error = outcomeError, err.Error()
 	}

@@ -39,12 +39,12 @@ func (a *app) statusCommand() *cobra.Command {
 }
 
 type statusDocument struct {
-	Pods      []podStatus `json:"pods"`
-	Deadlocks []loop      `json:"deadlocks"`
+	Pods      []podStatus   `json:"pods"`
+	Deadlocks []cycleStatus `json:"deadlocks"`
 }
 
-// loop is a group of pods none of which can start before another of them has.
-type loop struct {
+// cycleStatus is a group of pods none of which can start before another of them has.
+type cycleStatus struct {
 	Pods          []string `json:"pods"` // as NAMESPACE/NAME
 	Description   string   `json:"description"`
 	EndsOnTimeout bool     `json:"endsOnTimeout"`
@@ -77,7 +77,7 @@ func (a *app) status(ctx context.Context, args []string, allNamespaces, recheck 
 	} else if unread != nil {
 		printLine(a.ErrOut, "warning: a deadlock may have been missed: %v", unread)
 	}
-	document := statusDocument{Pods: []podStatus{}, Deadlocks: []loop{}}
+	document := statusDocument{Pods: []podStatus{}, Deadlocks: []cycleStatus{}}
 	for _, pod := range pods {
 		document.Pods = append(document.Pods, statusOf(podstate.Of(pod), time.Now()))
 	}
@@ -87,7 +87,7 @@ func (a *app) status(ctx context.Context, args []string, allNamespaces, recheck 
 		}
 	}
 	for _, cycle := range cycles {
-		document.Deadlocks = append(document.Deadlocks, loop{cycle.Pods, cycle.String(), cycle.EndsOnTimeout})
+		document.Deadlocks = append(document.Deadlocks, cycleStatus{cycle.Pods, cycle.String(), cycle.EndsOnTimeout})
 	}
 
 	switch {
@@ -104,7 +104,7 @@ func (a *app) status(ctx context.Context, args []string, allNamespaces, recheck 
 		return err
 	}
 	if a.format == formatText {
-		a.printLoops(document.Deadlocks)
+		a.printDeadlocks(document.Deadlocks)
 	}
 	return errFindings
 }
@@ -126,7 +126,7 @@ func statusTable(pods []podStatus, allNamespaces bool) [][]string {
 	for _, s := range pods {
 		waitingFor := cmp.Or(map[string]string{podstate.ReasonWaitingForNode: "a node", podstate.ReasonGateNotRunning: "the gate to run"}[s.State], "-")
 		if blockers := verdict.Blockers(s.Requirements); len(blockers) > 0 {
-			// One that the gate has yet to try says the least.
+			// Show a blocker with a known cause before one that the gate has not tried yet.
 			shown := blockers[max(0, slices.IndexFunc(blockers, func(b verdict.Item) bool { return b.Reason != verdict.ReasonInPodCheck }))]
 			waitingFor = shown.Requirement
 			if reason := shown.Reason; reason != "" && reason != s.State {
@@ -149,10 +149,9 @@ func statusTable(pods []podStatus, allNamespaces bool) [][]string {
 func age(since metav1.Time) string { return duration.HumanDuration(max(0, time.Since(since.Time))) }
 
 func (a *app) printPod(s podStatus) {
-	switch {
-	case s.Waiting:
+	if s.Waiting {
 		printLine(a.Out, "Pod %s/%s has been waiting for %s, in %s mode: %s", s.Namespace, s.Name, age(s.Since), s.Mode, s.State)
-	default:
+	} else {
 		printLine(a.Out, "Pod %s/%s is not waiting: %s", s.Namespace, s.Name, s.State)
 	}
 	if len(s.Requirements) > 0 {
@@ -172,8 +171,8 @@ func (a *app) printPod(s podStatus) {
 	}
 }
 
-func (a *app) printLoops(loops []loop) {
-	for _, l := range loops {
+func (a *app) printDeadlocks(cycles []cycleStatus) {
+	for _, l := range cycles {
 		fmt.Fprintln(a.Out)
 		printLine(a.Out, "Deadlock of %s: %s", sanitize.Count(len(l.Pods), "pod"), l.Description)
 		if l.EndsOnTimeout {

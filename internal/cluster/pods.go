@@ -61,7 +61,8 @@ func (c Pods) EachUnlabelled(ctx context.Context, namespace string, visit func(*
 // Waiting lists the pods that readygate keeps from starting.
 func (c Pods) Waiting(ctx context.Context, namespace string) (pods []*corev1.Pod, err error) {
 	err = c.Each(ctx, namespace, names.GatedLabel, unfinished, func(pod *corev1.Pod) {
-		if pod.ManagedFields = nil; podstate.Of(pod).Waiting() {
+		if podstate.Of(pod).Waiting() {
+			pod.ManagedFields = nil
 			pods = append(pods, pod)
 		}
 	})

@@ -12,8 +12,8 @@ import (
 	"ready.io/readygate/internal/format/verdict"
 )
 
-// Gate is what the kubelet reports of the init container. In a pod with exec: it stands for the container that
-// runs the commands once the first has passed, and Args has the checks of both.
+// Gate is what the kubelet reports of our init container. A pod with exec: has a second one, which runs the commands.
+// Gate describes that one once the first has passed, and Args always has the checks of both.
 type Gate struct {
 	Name         string
 	Args         gateargs.Args
@@ -28,9 +28,9 @@ type Gate struct {
 	LastWords string
 	EndedAt   time.Time
 
-	waited      time.Duration  // of its time-out, before it started
-	met         []verdict.Item // the checks that the first container has seen pass
-	outOfMemory bool
+	timeoutUsed  time.Duration  // before it started
+	passedChecks []verdict.Item // those of the first container, once it has passed
+	outOfMemory  bool
 }
 
 func gateOf(pod *corev1.Pod, timeoutUsed time.Duration) *Gate {
@@ -39,26 +39,26 @@ func gateOf(pod *corev1.Pod, timeoutUsed time.Duration) *Gate {
 		return nil
 	}
 	first, ranFor := containerState(pod, container)
-	first.waited = timeoutUsed
+	first.timeoutUsed = timeoutUsed
 	at := slices.IndexFunc(pod.Spec.InitContainers, func(c corev1.Container) bool { return IsExec(&c) })
 	if at < 0 {
 		return first
 	}
 	second, _ := containerState(pod, &pod.Spec.InitContainers[at])
 	for _, check := range first.Args.Checks {
-		second.met = append(second.met, verdict.Item{State: verdict.Ready, Requirement: check.Redacted()})
+		second.passedChecks = append(second.passedChecks, verdict.Item{State: verdict.Ready, Requirement: check.Redacted()})
 	}
 	first.Args = first.Args.With(second.Args)
 	if !first.Passed || first.TimedOut {
 		return first
 	}
-	second.Args, second.waited = first.Args, timeoutUsed+ranFor
+	second.Args, second.timeoutUsed = first.Args, timeoutUsed+ranFor
 	return second
 }
 
 // containerState also returns how long the container's last run took.
 func containerState(pod *corev1.Pod, container *corev1.Container) (g *Gate, ranFor time.Duration) {
-	// Arguments from a later release may not decode. The gate still obeys the verdict.
+	// The gate itself reports arguments that do not decode, by exiting.
 	args, _ := gateargs.Decode(container.Args)
 	g = &Gate{Name: container.Name, Args: args}
 	statuses := pod.Status.InitContainerStatuses
@@ -100,9 +100,6 @@ func hasRun(s corev1.ContainerStatus) bool {
 	return s.State.Running != nil || s.RestartCount > 0 || ran(s.State.Terminated) || ran(s.LastTerminationState.Terminated)
 }
 
-// Refused reports that the gate does not understand its arguments.
-func (g *Gate) Refused() bool { return g.ExitCode == gateargs.ExitUsage }
-
 // Deadline is zero for a gate that will report its own time-out, by exiting.
 func (g *Gate) Deadline() time.Time {
 	since := g.StuckSince
@@ -112,5 +109,5 @@ func (g *Gate) Deadline() time.Time {
 	if g.Args.Timeout == 0 || since.IsZero() {
 		return time.Time{}
 	}
-	return since.Add(max(0, g.Args.Timeout-g.waited) + time.Second)
+	return since.Add(max(0, g.Args.Timeout-g.timeoutUsed) + time.Second)
 }

@@ -38,7 +38,7 @@ func (p *Pod) patch(subresources ...string) Patch {
 	return patch
 }
 
-// SetState writes a verdict and a condition. It loses to any edit or release by hand made meanwhile.
+// SetState writes a verdict and a condition. It conflicts if the pod has changed since it was read, as by an edit or a release by hand.
 func (p *Pod) SetState(s State, now time.Time) Patch {
 	changedAt := p.ChangedAt
 	switch {
@@ -67,10 +67,11 @@ func (p *Pod) setCondition(c Condition, changedAt time.Time) Patch {
 	return patch
 }
 
-// Ungate removes our scheduling gate, if the pod has it. It too loses to an edit.
+// Ungate removes our scheduling gate, if the pod has it. It conflicts if the pod has changed since it was read.
 func (p *Pod) Ungate() Patch {
 	patch := p.patch()
-	if patch.Metadata.ResourceVersion = p.ResourceVersion; p.SchedulingGated {
+	patch.Metadata.ResourceVersion = p.ResourceVersion
+	if p.SchedulingGated {
 		patch.Spec.SchedulingGates = []deletion{{"delete", names.SchedulingGate}}
 	}
 	return patch
@@ -83,9 +84,9 @@ func (p *Pod) Relabel() Patch {
 	return patch
 }
 
-// Release is a person's: free lets the pod start whatever has happened to it meanwhile, and record says so.
-func (p *Pod) Release(now time.Time) (free, record Patch) {
+// Release is a release by hand. The first patch lets the pod start, even if it has changed since it was read. The second sets its condition.
+func (p *Pod) Release(now time.Time) (free, condition Patch) {
 	free = p.Ungate()
 	free.Metadata.ResourceVersion, free.Metadata.Annotations = "", map[string]string{names.Verdict: string(verdict.Ready)}
-	return free, p.setCondition(p.StateWith(verdict.Verdict{State: verdict.Ready}, p.Condition, now).Condition, now)
+	return free, p.setCondition(p.overruled(releasedByHand), now)
 }

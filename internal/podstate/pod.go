@@ -8,17 +8,25 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
+	"ready.io/readygate/internal/format/gateargs"
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
 )
 
-// lastGate is the Application Aware Quota's, which also waits for all others to go.
-const lastGate = "ApplicationAwareQuotaGate"
+// quotaGate also waits for all other scheduling gates to go, so we must not wait for it.
+const quotaGate = "ApplicationAwareQuotaGate"
 
-// Pod is the little of a pod that its state depends on. It is never changed once made.
+// The values of Mode.
+const (
+	ModeInit       = "init"
+	ModeScheduling = "scheduling"
+)
+
+// Pod is the part of a pod that its state depends on. It is never changed once made.
 type Pod struct {
 	metav1.ObjectMeta // of the annotations, only ours
 
@@ -28,7 +36,7 @@ type Pod struct {
 	SchedulingGated bool     // by our scheduling gate
 	OtherGates      []string // the scheduling gates of others
 	RestartsAlways  bool
-	AppStarted      bool              // whatever the gate's status says after a reboot
+	AppStarted      bool              // an app container has run; after a reboot the gate's status no longer shows that
 	Images          map[string]string // as gates.App has them, if a requirement may need them
 	Gate            *Gate             // nil without our init container
 	Verdict         verdict.Verdict   // as stored on the pod
@@ -53,7 +61,7 @@ func Of(pod *corev1.Pod) *Pod {
 	for _, gate := range pod.Spec.SchedulingGates {
 		if gate.Name == names.SchedulingGate {
 			p.SchedulingGated = true
-		} else if gate.Name != lastGate {
+		} else if gate.Name != quotaGate {
 			p.OtherGates = append(p.OtherGates, gate.Name)
 		}
 	}
@@ -77,7 +85,7 @@ func Of(pod *corev1.Pod) *Pod {
 func (p *Pod) Key() string { return p.Namespace + "/" + p.Name }
 
 // Spec reads the annotations afresh: they can be edited, and another release may have admitted them.
-func (p *Pod) Spec() (requires.Spec, error) { return p.gate().Args.Spec(p.Annotations) }
+func (p *Pod) Spec() (requires.Spec, error) { return p.GateOrZero().Args.Spec(p.Annotations) }
 
 // Ended reports whether the pod has succeeded or failed.
 func (p *Pod) Ended() bool { return p.Phase == corev1.PodFailed || p.Phase == corev1.PodSucceeded }
@@ -89,19 +97,40 @@ func (p *Pod) Labelled() bool { return metav1.HasLabel(p.ObjectMeta, names.Gated
 func (p *Pod) Queued() bool { return p.SchedulingGated && len(p.OtherGates) > 0 }
 
 // Undecided says whether the requirements still need evaluating. A ready verdict of ours can be taken back
-// until the pod has got past its gates. One that overrules a blocker cannot.
+// until the pod has got past its gates. One that was forced, by hand or by a time-out, cannot.
 func (p *Pod) Undecided() bool {
-	v := p.Verdict
-	overrules := v.State == verdict.Ready && (v.ByHand() || Blocked(v.Items))
-	return p.DeletionTimestamp == nil && !p.Ended() && !overrules && (p.SchedulingGated || p.atGate())
+	forced := p.Verdict.State == verdict.Ready && (p.Verdict.ByHand() || Blocked(p.Verdict.Items))
+	return p.DeletionTimestamp == nil && !p.Ended() && !forced && p.held()
 }
 
-// atGate is true until the init container has let the pod start for the first time.
-func (p *Pod) atGate() bool { return p.Gate != nil && !p.Gate.Passed && !p.AppStarted }
+// held is true until the pod has got past our scheduling gate and our init container for the first time.
+func (p *Pod) held() bool {
+	return p.SchedulingGated || p.Gate != nil && !p.Gate.Passed && !p.AppStarted
+}
 
-func (p *Pod) gate() Gate {
-	if p.Gate == nil {
-		return Gate{}
+// Waiting says whether readygate is what keeps the pod from starting.
+func (p *Pod) Waiting() bool {
+	// When its sandbox is rebuilt, a pod runs the gate again and may keep the phase Running.
+	again := p.Phase == corev1.PodRunning && (!p.GateOrZero().RunningSince.IsZero() || p.GateOrZero().Fault != "")
+	switch {
+	case p.DeletionTimestamp != nil || p.Phase != corev1.PodPending && !again:
+		return false
+	case p.SchedulingGated:
+		return true
+	case p.Gate == nil || p.Gate.Passed:
+		return false
 	}
-	return *p.Gate
+	v := p.Verdict
+	return p.Gate.Fault != "" || v.State != verdict.Ready || (len(p.Gate.Args.Checks) > 0 || p.Gate.ExitCode == gateargs.ExitUsage) && !v.ByHand()
 }
+
+// Mode names what holds the pod now, or held it last.
+func (p *Pod) Mode() string {
+	if p.SchedulingGated || p.Gate == nil {
+		return ModeScheduling
+	}
+	return ModeInit
+}
+
+// GateOrZero saves callers a test for a pod without an init container.
+func (p *Pod) GateOrZero() Gate { return ptr.Deref(p.Gate, Gate{}) }
