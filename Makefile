@@ -7,7 +7,10 @@ export K8S CONTEXT REGISTRY PLATFORMS DOWNLOAD_URL RUN VERBOSE CASES SCALE SEED
 # Packages that start a kubelet. They run one at a time, and after the others.
 KUBELET_TESTS := /test/(cluster|e2e)$$
 # Packages whose tests run under the race detector.
-RACE_TESTS := $(addprefix ./internal/,cluster engine/... gate injector injector/controller/... injector/servingcert wait)
+RACE_TESTS := ./cmd/gate ./pkg/gates/... $(addsuffix /...,$(wildcard ./internal/query)) \
+	$(addprefix ./internal/,cluster drivers engine/... gate injector/... wait)
+# Those that RACE=apart leaves to test-race. The drivers' test of memory must also see the normal build.
+RACE_ONLY := $(filter-out ./internal/drivers,$(RACE_TESTS))
 GO_TEST = go run ./hack/noskip -count=1 -vet=off -timeout=20m -run="$$RUN"
 
 .DEFAULT_GOAL := help
@@ -25,7 +28,7 @@ demo: ## Watch a pod fail without the annotation, and succeed with it
 test: test-unit test-e2e ## Run test-unit and test-e2e; a skipped test fails
 
 test-unit: ## Run the unit tests and those against a real API server
-	$(GO_TEST) $$(go list -e ./... | grep -Ev '$(KUBELET_TESTS)' $(if $(filter apart,$(RACE)),| grep -Fxv "$$(go list $(RACE_TESTS))"))
+	$(GO_TEST) $$(go list -e ./... | grep -Ev '$(KUBELET_TESTS)' $(if $(filter apart,$(RACE)),| grep -Fxv "$$(go list $(RACE_ONLY))"))
 
 test-race: race-build ## Run the concurrent packages' tests under the race detector
 	CGO_ENABLED=1 $(GO_TEST) -race $(RACE_TESTS)

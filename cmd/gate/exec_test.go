@@ -114,6 +114,7 @@ func TestAReleaseEndsACommand(t *testing.T) {
 func TestAFloodOfOutputCostsBoundedMemory(t *testing.T) {
 	const flood = 200 << 20
 	p := newPod(t, onlyChecks)
+	p.program = shipped
 	p.start("--take-over", p.script("head -c "+strconv.Itoa(flood)+" /dev/zero; exit 1")).heldWith("[CommandFailed]")
 	status, err := os.ReadFile("/proc/" + strconv.Itoa(p.process.Process.Pid) + "/status")
 	require.NoError(t, err)

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,7 +23,12 @@ const (
 	password   = `hunter2@:/$" größe`
 )
 
-var binary string
+var (
+	// shipped is built as the image's program is. Tests of size and memory use it.
+	shipped string
+	// binary is what the other tests run. It has the race detector whenever they do.
+	binary string
+)
 
 func TestMain(m *testing.M) {
 	os.Exit(buildAndRun(m))
@@ -35,14 +41,28 @@ func buildAndRun(m *testing.M) int {
 		return 1
 	}
 	defer os.RemoveAll(dir)
-	binary = filepath.Join(dir, "gate")
-	build := exec.CommandContext(context.Background(), "go", "build", "-o", binary, "-ldflags", "-s -w -X ready.io/readygate/internal/version.Version=1.2.3", ".")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if output, err := build.CombinedOutput(); err != nil {
-		fmt.Printf("building the gate: %v\n%s", err, output)
+	shipped = filepath.Join(dir, "gate")
+	binary = shipped
+	err = build(shipped, "CGO_ENABLED=0")
+	if err == nil && raceDetector {
+		binary = filepath.Join(dir, "gate-race")
+		err = build(binary, "CGO_ENABLED=1", "-race")
+	}
+	if err != nil {
+		fmt.Println(err)
 		return 1
 	}
 	return m.Run()
+}
+
+func build(program, cgo string, flags ...string) error {
+	args := []string{"build", "-o", program, "-ldflags", "-s -w -X ready.io/readygate/internal/version.Version=1.2.3"}
+	cmd := exec.CommandContext(context.Background(), "go", append(args, flags...)...)
+	cmd.Env = append(os.Environ(), cgo)
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("building the gate: %w\n%s", err, output)
+	}
+	return nil
 }
 
 // pod stands in for the kubelet around one gate process.
@@ -83,6 +103,8 @@ func (p *pod) start(args ...string) *pod {
 	require.NoError(p.t, err)
 	p.process = exec.CommandContext(p.t.Context(), p.program, args...)
 	p.process.Env = []string{"READYGATE_DIR=" + p.volume, "READYGATE_SHARED_DIR=" + p.shared, "PATH=/usr/bin:/bin", "PASSWORD=" + password, "READYGATE_TERMINATION_LOG=" + filepath.Join(p.dir, "termination")}
+	// The race detector needs cgo, which must not bring in another resolver than the shipped program's.
+	p.process.Env = append(p.process.Env, "GODEBUG=netdns=go", fmt.Sprintf("GORACE=atexit_sleep_ms=0 log_path=%q", filepath.Join(p.dir, "race")))
 	p.process.Stdout, p.process.Stderr = log, log
 	require.NoError(p.t, p.process.Start())
 	require.NoError(p.t, log.Close())
@@ -90,8 +112,20 @@ func (p *pod) start(args ...string) *pod {
 		_ = p.process.Wait()
 		close(p.exited)
 	}()
-	p.t.Cleanup(func() { <-p.exited })
+	p.t.Cleanup(func() {
+		<-p.exited
+		p.assertNoRace()
+	})
 	return p
+}
+
+// assertNoRace looks for the detector's reports, since a gate that is killed has no exit code to tell of them.
+func (p *pod) assertNoRace() {
+	reports, err := fs.Glob(os.DirFS(p.dir), "race.*")
+	require.NoError(p.t, err)
+	for _, report := range reports {
+		p.t.Errorf("the gate has a data race:\n%s", p.read(report))
+	}
 }
 
 func (p *pod) read(name string) string {
@@ -134,7 +168,7 @@ func TestOnlyTheStandardLibraryAndADNSClient(t *testing.T) {
 }
 
 func TestFitsInSevenMegabytes(t *testing.T) {
-	info, err := os.Stat(binary)
+	info, err := os.Stat(shipped)
 	require.NoError(t, err)
 	assert.Less(t, info.Size(), int64(7_000_000))
 }
