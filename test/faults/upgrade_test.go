@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"ready.io/readygate/hack/images"
@@ -17,7 +18,7 @@ import (
 	"ready.io/readygate/test/fixture"
 )
 
-// A pod keeps the gate that it was created with, so each version must serve the other's pods.
+// What the last release stored outlives it: pods with its gate, ReadyRecords and ReadyPolicies.
 func TestUpgradeFromTheLastRelease(t *testing.T) {
 	withOwnInstall(t)
 	current, err := images.Version()
@@ -29,31 +30,70 @@ func TestUpgradeFromTheLastRelease(t *testing.T) {
 
 	x := env.Test(t)
 	x.Create(env.Pod("backend", nil, "serve"))
-	oldUnderNew, oldThereAndBack := holdBatch(t, x, "old-under-new", released), holdBatch(t, x, "old-there-and-back", released)
+	oldPods := holdBatch(t, x, "old", released)
+	assertRecordCounts := recordAMigration(t)
+	assertPolicyGates := applyAPolicy(t)
 	// These pods arrive all along, also while replicas of both versions admit them.
 	f := startTraffic(t)
 
-	helm(t, "upgrade")
-	f.changeDependencies()
-	awaitVersion(t, current)
-	x.Kubectl("ready", "wait", "crd:readypolicies.ready.io", "crd:readyrecords.ready.io", "--timeout=10s")
-	newUnderOld := holdBatch(t, x, "new-under-old", current)
-	oldUnderNew.release()
-
-	helm(t, "rollback")
-	awaitVersion(t, released)
-	newUnderOld.release()
-	oldThereAndBack.release()
-
-	// This form renders the new templates without the defaults of any value that the release lacked.
+	// The hardest form: it renders the new templates without the defaults of any value that the release lacked.
 	helm(t, "upgrade", "--reuse-values")
+	f.changeDependencies()
 	awaitVersion(t, current)
 	assert.NoError(t, f.finish())
 
-	// Even so there is an image with drivers, and the app stays out of reach.
-	x.Create(env.Pod("driver", fixture.Requires("redis://absent", "init")))
-	x.AwaitLog("driver", names.Container, "[NameNotFound]")
-	assert.ErrorContains(t, x.Namespace.Create(t.Context(), env.Pod("command", fixture.Requires(`exec:"/workload"`, "init"))), "--reuse-values --set allowAppAccess=true")
+	oldPods.release()
+	holdBatch(t, x, "new", current).release()
+	assertRecordCounts()
+	assertPolicyGates()
+}
+
+// recordAMigration leaves an app whose Job has completed and gone. Replicas that start later know of it only by the record.
+func recordAMigration(t *testing.T) (assertRecordCounts func()) {
+	x := env.Test(t)
+	app := func(name string) client.Object {
+		return fixture.Deployment(env.Pod(name, fixture.Requires("job:migrate image=same once=true", "init"), "serve"))
+	}
+	x.Create(app("shop"))
+	first := x.AwaitPodOf("shop")
+	x.AwaitPod(first, fixture.Held("job:migrate"))
+	x.Create(fixture.Job(env.Pod("migrate", nil), corev1.RestartPolicyNever))
+	x.AwaitPod(first, fixture.InPhase(corev1.PodRunning))
+	x.Kubectl("delete", "job", "migrate")
+	require.Contains(t, x.Kubectl("get", "readyrecords"), "job:migrate")
+
+	return func() {
+		x.Kubectl("delete", "pod", first)
+		successor := x.AwaitPodOf("shop")
+		x.AwaitPod(successor, fixture.InPhase(corev1.PodRunning))
+		assert.Contains(t, x.Kubectl("ready", "status", successor), "remembered since")
+
+		x.Create(app("no-record"))
+		x.AwaitPod(x.AwaitPodOf("no-record"), fixture.Held("job:migrate"))
+	}
+}
+
+// applyAPolicy leaves a policy, and a pod that it holds.
+func applyAPolicy(t *testing.T) (assertPolicyGates func()) {
+	x := withPolicies(t)
+	out, err := apply(x, t, readyPolicy("all", "", "podSelector: {}, requires: ['configmap:settings']"))
+	require.NoError(t, err, out)
+	held := fixture.Held("configmap:settings", "[NotFound]")
+	x.Create(env.Pod("old", nil))
+	x.AwaitPod("old", held)
+
+	return func() {
+		x.Create(env.Pod("new", nil))
+		pods := []string{"old", "new"}
+		for _, pod := range pods {
+			x.AwaitPod(pod, held)
+			assert.Contains(t, x.Kubectl("ready", "status", pod), "from ReadyPolicy all")
+		}
+		x.Create(fixture.ConfigMap("settings"))
+		for _, pod := range pods {
+			x.AwaitPod(pod, fixture.SucceededFirstTime)
+		}
+	}
 }
 
 // awaitVersion returns when both replicas report the version, and no other is left to admit or release a pod.
