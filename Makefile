@@ -7,8 +7,8 @@ export K8S CONTEXT REGISTRY PLATFORMS DOWNLOAD_URL RUN VERBOSE CASES SCALE SEED
 # Packages that start a kubelet. They run one at a time, and after the others.
 KUBELET_TESTS := /test/(cluster|e2e)$$
 # Packages whose tests run under the race detector.
-RACE_TESTS := ./cmd/gate ./pkg/gates/... $(addsuffix /...,$(wildcard ./internal/query)) \
-	$(addprefix ./internal/,cluster drivers engine/... gate injector/... wait)
+RACE_TESTS := ./cmd/gate ./pkg/gates/... \
+	$(addprefix ./internal/,cluster drivers engine/... gate injector/... netcheck query/... wait)
 # Those that RACE=apart leaves to test-race. The drivers' test of memory must also see the normal build.
 RACE_ONLY := $(filter-out ./internal/drivers,$(RACE_TESTS))
 GO_TEST = go run ./hack/noskip -count=1 -vet=off -timeout=20m -run="$$RUN"
@@ -50,11 +50,11 @@ test-cert-manager: ## Test the chart with cert-manager's own controllers
 test-dockerfile: ## Build the Dockerfile with buildah and compare its images with a release's
 	nice -n 19 go run ./hack/dockerfile
 
-bench: ## Measure flakes, speed and memory (an hour and a half)
-	@go run ./test/bench -scale="$${SCALE:-1}" -seed="$${SEED:-1}" "$$CASES"
+bench: ## Measure races, speed and memory; a missed target fails
+	@go test ./test/bench -vet=off -v -bench=. -benchtime=1x -timeout=0 -cases="$$CASES" -scale="$${SCALE:-1}" -seed="$${SEED:-1}"
 
-bench-publish: ## Write the last full-scale measurements into docs/performance.md
-	@go run ./test/bench -publish
+bench-publish: ## Write the last full-scale results, of CASES or of all that have any, into docs/performance.md
+	@go run ./test/bench/publish "$$CASES"
 
 # The cache holds paths, so one shared with a checkout that has gone would lose its nolint comments.
 lint: export GOLANGCI_LINT_CACHE ?= $(CURDIR)/bin/lint-cache

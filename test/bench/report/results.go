@@ -8,8 +8,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
+	"ready.io/readygate/hack/tools"
 	"ready.io/readygate/test/bench/stats"
 )
 
@@ -51,6 +54,8 @@ func Under(bound float64) *Target { return &Target{"<", bound} }
 
 // AtLeast is met by the bound itself.
 func AtLeast(bound float64) *Target { return &Target{"≥", bound} }
+
+func (t Target) in(unit string) string { return t.Relation + " " + withUnit(t.Bound, unit) }
 
 func (t Target) metBy(value float64) bool {
 	switch t.Relation {
@@ -103,6 +108,33 @@ func (c *Case) AddComparison(name string, a, b []float64, compare func(a, b []fl
 func (c *Case) AddSeries(group, arm, unit string, samples []float64) {
 	c.Series = append(c.Series, Series{group, arm, unit, stats.Summarise(samples)})
 }
+
+// Missed describes each figure that misses its target.
+func (c *Case) Missed() (missed []string) {
+	for _, f := range c.Figures {
+		if f.Target != nil && !f.Target.metBy(f.Value) {
+			missed = append(missed, fmt.Sprintf("%s is %s, and must be %s", f.Name, withUnit(f.Value, f.Unit), f.Target.in(f.Unit)))
+		}
+	}
+	return missed
+}
+
+// Choose returns the cases in a list with commas, or all that are known if it is empty.
+func Choose(list string, known []string) ([]string, error) {
+	chosen := strings.Fields(strings.ToLower(strings.ReplaceAll(list, ",", " ")))
+	if len(chosen) == 0 {
+		return known, nil
+	}
+	for _, name := range chosen {
+		if !slices.Contains(known, name) {
+			return nil, fmt.Errorf("there is no case %q; choose from %s", name, strings.Join(known, ", "))
+		}
+	}
+	return chosen, nil
+}
+
+// Latest is the file in which each case replaces the results of its last run.
+func Latest() string { return filepath.Join(tools.Root(), "dist", "bench.json") }
 
 // Load reads a results file. A missing one is empty.
 func Load(path string) (Results, error) {

@@ -35,7 +35,7 @@ func (c *Case) figureRows() [][]string {
 			measured += fmt.Sprintf(" (%s to %s)", number(f.Interval.Low), number(f.Interval.High))
 		}
 		if f.Target != nil {
-			target, outcome = f.Target.Relation+" "+withUnit(f.Target.Bound, f.Unit), "**missed**"
+			target, outcome = f.Target.in(f.Unit), "**missed**"
 			if f.Target.metBy(f.Value) {
 				outcome = "met"
 			}

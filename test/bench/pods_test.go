@@ -1,12 +1,12 @@
-package main
+package bench
 
 import (
 	"context"
-	"fmt"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -27,11 +27,10 @@ type podWatch struct {
 	byNamespace map[string]map[string]sighting
 }
 
-// sighting is a pod's latest version, and when the watch first showed each step of its release.
+// sighting is a pod's latest version.
 type sighting struct {
 	*corev1.Pod
-	verdictAt  time.Time // its verdict was ready
-	releasedAt time.Time // and no scheduling gate was left
+	releasedAt time.Time // when the watch first showed a ready verdict and no scheduling gate
 }
 
 func (s sighting) waiting() bool  { return fixture.Condition(s.Pod).Status == corev1.ConditionFalse }
@@ -62,10 +61,7 @@ func (w *podWatch) see(object any) {
 	}
 	s := w.byNamespace[pod.Namespace][pod.Name]
 	s.Pod = pod
-	if s.verdictAt.IsZero() && strings.HasPrefix(pod.Annotations[names.Verdict], "ready") {
-		s.verdictAt = now
-	}
-	if !s.released() && !s.verdictAt.IsZero() && len(pod.Spec.SchedulingGates) == 0 {
+	if !s.released() && strings.HasPrefix(pod.Annotations[names.Verdict], "ready") && len(pod.Spec.SchedulingGates) == 0 {
 		s.releasedAt = now
 	}
 	w.byNamespace[pod.Namespace][pod.Name] = s
@@ -90,27 +86,34 @@ func (w *podWatch) matching(namespace string, match func(sighting) bool) (found 
 	return found
 }
 
-// awaitCount waits until exactly n pods of a namespace match.
-func (w *podWatch) awaitCount(ctx context.Context, namespace string, n int, match func(sighting) bool) (found []sighting, err error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
+// upTo returns the matching pods of a namespace once there are exactly n, or else when the time is up.
+func (w *podWatch) upTo(limit time.Duration, namespace string, n int, match func(sighting) bool) []sighting {
+	deadline := time.Now().Add(limit)
 	for {
-		if found = w.matching(namespace, match); len(found) == n {
-			return found, nil
+		found := w.matching(namespace, match)
+		if len(found) == n || time.Now().After(deadline) {
+			return found
 		}
 		// Looking costs time for each pod. The times that are reported do not depend on how often it is done.
-		if err := pause(ctx, 10*time.Millisecond+time.Duration(n)*100*time.Microsecond); err != nil {
-			return found, fmt.Errorf("%d pods of %s are in the awaited state, not %d: %w", len(found), namespace, n, err)
-		}
+		time.Sleep(10*time.Millisecond + time.Duration(n)*100*time.Microsecond)
 	}
 }
 
-func (w *podWatch) await(ctx context.Context, pod *corev1.Pod, match func(sighting) bool) (sighting, error) {
-	found, err := w.awaitCount(ctx, pod.Namespace, 1, func(s sighting) bool { return s.UID == pod.UID && match(s) })
-	if err != nil {
-		return sighting{}, fmt.Errorf("pod %s: %w", pod.Name, err)
+// await returns the pod once it matches, and false if the time is up first.
+func (w *podWatch) await(limit time.Duration, pod *corev1.Pod, match func(sighting) bool) (sighting, bool) {
+	found := w.upTo(limit, pod.Namespace, 1, func(s sighting) bool { return s.UID == pod.UID && match(s) })
+	if len(found) == 0 {
+		return sighting{}, false
 	}
-	return found[0], nil
+	return found[0], true
+}
+
+// awaitPods wants exactly n pods of a namespace to match.
+func (l *lab) awaitPods(namespace string, n int, match func(sighting) bool) []sighting {
+	l.b.Helper()
+	found := l.pods.upTo(patience, namespace, n, match)
+	require.Equal(l.b, n, len(found), "pods of %s in the awaited state", namespace)
+	return found
 }
 
 // unscheduled describes a pod that no scheduler takes, for cases that concern only the control plane.
@@ -120,22 +123,19 @@ func (l *lab) unscheduled(name string, annotations map[string]string) *corev1.Po
 	return pod
 }
 
-func (l *lab) createPods(ctx context.Context, namespace string, n int, describe func(i int) *corev1.Pod) error {
-	return inParallel(ctx, n, 16, func(ctx context.Context, i int) error {
+func (l *lab) createPods(namespace string, n int, describe func(i int) *corev1.Pod) {
+	l.must(inParallel(l.ctx, n, 16, func(ctx context.Context, i int) error {
 		_, err := l.api.CoreV1().Pods(namespace).Create(ctx, describe(i), metav1.CreateOptions{})
 		return err
-	})
+	}))
 }
 
 // removePods returns once the namespace has none. Deleting a namespace would keep the control plane busy for longer.
-func (l *lab) removePods(ctx context.Context, namespace string) error {
+func (l *lab) removePods(namespace string) {
 	all := func(sighting) bool { return true }
 	pods := l.pods.matching(namespace, all)
-	err := inParallel(ctx, len(pods), 16, func(ctx context.Context, i int) error {
+	l.must(inParallel(l.ctx, len(pods), 16, func(ctx context.Context, i int) error {
 		return client.IgnoreNotFound(l.api.CoreV1().Pods(namespace).Delete(ctx, pods[i].Name, metav1.DeleteOptions{}))
-	})
-	if err == nil {
-		_, err = l.pods.awaitCount(ctx, namespace, 0, all)
-	}
-	return err
+	}))
+	l.awaitPods(namespace, 0, all)
 }

@@ -1,4 +1,4 @@
-package main
+package bench
 
 import (
 	"context"
@@ -9,6 +9,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/test/fixture"
@@ -49,13 +51,11 @@ func (h *heat) run(ctx context.Context, set setUp) (ends [arms]end, err error) {
 		}
 	}
 	// On a busy node pods take seconds to start. Timed from their creation, most races would be over by then.
-	if _, err := h.pods.await(ctx, pods[armNone], takenUp); err != nil {
-		return ends, err
+	if _, ok := h.pods.await(patience, pods[armNone], takenUp); !ok {
+		return ends, errors.New("the kubelet does not take up the pod")
 	}
 	for i, s := range courses[0].steps {
-		if err := pause(ctx, h.random.upTo(s.within)); err != nil {
-			return ends, err
-		}
+		time.Sleep(h.random.upTo(s.within))
 		for _, c := range courses {
 			if err := c.steps[i].change(ctx); err != nil {
 				return ends, err
@@ -63,14 +63,22 @@ func (h *heat) run(ctx context.Context, set setUp) (ends [arms]end, err error) {
 		}
 	}
 	for arm, pod := range pods {
-		if ends[arm], err = h.judge(ctx, courseOf(arm), pod); err != nil {
-			return ends, err
-		}
+		ends[arm] = h.judge(ctx, courseOf(arm), pod)
 	}
 	for _, c := range courses {
 		err = errors.Join(err, h.clear(ctx, c.n))
 	}
 	return ends, err
+}
+
+// clear removes what would burden later races. Deleting the namespace would keep the control plane busy for longer.
+func (h *heat) clear(ctx context.Context, n *fixture.Namespace) error {
+	var now metav1.DeleteOptions
+	return errors.Join(
+		n.DeleteClusterWide(ctx),
+		client.IgnoreNotFound(h.api.AppsV1().Deployments(n.Name).Delete(ctx, fixture.WebhookServer, now)),
+		client.IgnoreNotFound(h.api.CoreV1().Services(n.Name).Delete(ctx, fixture.WebhookServer, now)),
+		h.api.CoreV1().Pods(n.Name).DeleteCollection(ctx, now, metav1.ListOptions{}))
 }
 
 // takenUp says that the kubelet has begun to start the pod.
@@ -98,29 +106,30 @@ func (h *heat) entrant(c *course, arm int) *corev1.Pod {
 }
 
 // judge waits for a pod's end. One that never starts has failed too.
-func (h *heat) judge(ctx context.Context, c *course, pod *corev1.Pod) (e end, err error) {
-	waiting, cancel := context.WithTimeout(ctx, fixture.Patience)
-	defer cancel()
-	var seen sighting
+func (h *heat) judge(ctx context.Context, c *course, pod *corev1.Pod) (e end) {
+	deadline := time.Now().Add(fixture.Patience)
 	var output string
 	for {
-		if seen, err = h.pods.await(waiting, pod, func(s sighting) bool { return over(s) || c.Silent && s.started() }); err != nil {
+		seen, ok := h.pods.await(time.Until(deadline), pod, func(s sighting) bool { return over(s) || c.Silent && s.started() })
+		if !ok {
 			break
 		}
-		if e.restarts = restartsOf(seen.Pod); seen.Status.Phase == corev1.PodSucceeded && e.restarts == 0 {
-			return end{}, nil
+		e.restarts = restartsOf(seen.Pod)
+		if seen.Status.Phase == corev1.PodSucceeded && e.restarts == 0 {
+			return end{}
 		}
 		output, _ = c.n.Log(ctx, pod.Name, fixture.App) // there is none if an init container failed
-		if over(seen) || strings.Contains(output, c.Fault) || pause(waiting, 300*time.Millisecond) != nil {
+		if over(seen) || strings.Contains(output, c.Fault) || time.Now().After(deadline) {
 			break
 		}
+		time.Sleep(300 * time.Millisecond)
 	}
 	e.failed, e.otherFault = true, !strings.Contains(output, c.Fault)
 	if ctx.Err() == nil && (e.otherFault || pod.Annotations != nil) {
 		logs, _ := h.Run(ctx, "kubectl", "logs", "--namespace", pod.Namespace, pod.Name, "--all-containers", "--ignore-errors")
 		log.Printf("Pod %s/%s failed, with %d restarts and the annotations %v:\n%s", pod.Namespace, pod.Name, e.restarts, pod.Annotations, logs)
 	}
-	return e, ctx.Err()
+	return e
 }
 
 func over(s sighting) bool {

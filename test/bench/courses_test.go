@@ -1,4 +1,4 @@
-package main
+package bench
 
 import (
 	"context"
@@ -39,10 +39,11 @@ func staged(newRace func(context.Context, *fixture.Namespace) (*fixture.Race, er
 		if err != nil {
 			return nil, err
 		}
-		c := &course{n: n}
-		if c.Race, err = newRace(ctx, n); err != nil {
+		race, err := newRace(ctx, n)
+		if err != nil {
 			return nil, err
 		}
+		c := &course{Race: race, n: n}
 		c.idiom = idiom(c)
 		for _, stage := range c.Stages {
 			c.steps = append(c.steps, step{longestStage, stage.Mend})

@@ -1,4 +1,4 @@
-package main
+package bench
 
 import (
 	"context"
@@ -39,7 +39,7 @@ var (
 )
 
 // installs installs an operator, waits, and at once creates its first object.
-func (r *run) installs(ctx context.Context) error {
+func (l *lab) installs() {
 	var mu sync.Mutex
 	failed, seconds := map[string]int{}, map[string][]float64{}
 	try := func(ctx context.Context, b *fixture.Bundle, w way, began time.Time) error {
@@ -53,14 +53,15 @@ func (r *run) installs(ctx context.Context) error {
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		if seconds[w.name] = append(seconds[w.name], took.Seconds()); err != nil {
+		seconds[w.name] = append(seconds[w.name], took.Seconds())
+		if err != nil {
 			failed[w.name]++
 		}
 		return nil
 	}
-	rounds := r.scaled(100)
-	err := inParallel(ctx, 3*rounds, installsAtOnce, func(ctx context.Context, i int) error {
-		b, err := r.NewBundle()
+	rounds := scaled(100)
+	err := inParallel(l.ctx, 3*rounds, installsAtOnce, func(ctx context.Context, i int) error {
+		b, err := l.NewBundle()
 		if err != nil {
 			return err
 		}
@@ -79,16 +80,13 @@ func (r *run) installs(ctx context.Context) error {
 		}
 		return errors.Join(err, b.Delete(ctx))
 	})
-	if err != nil {
-		return err
-	}
+	l.must(err)
 	for _, w := range []way{waitForFiles, waitForHelm, kubectlWaits, helmWaits} {
 		var target *report.Target
 		if w.ours {
 			target = report.AtMost(0)
 		}
-		r.Add(fmt.Sprintf("First creates that failed, of %d, after %s", rounds, w.name), float64(failed[w.name]), "", target)
-		r.AddSeries("Install and wait", w.name, "s", seconds[w.name])
+		l.Add(fmt.Sprintf("First creates that failed, of %d, after %s", rounds, w.name), float64(failed[w.name]), "", target)
+		l.AddSeries("Install and wait", w.name, "s", seconds[w.name])
 	}
-	return nil
 }

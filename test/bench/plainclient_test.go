@@ -1,9 +1,8 @@
-package main
+package bench
 
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -30,67 +29,47 @@ const (
 // plainClient repeats the writes that the injector made to one pod, and decides nothing. It uses the injector's
 // account, so its writes pass the same authentication, flow control and admission policy.
 type plainClient struct {
-	*run
-	asInjector                  kubernetes.Interface
-	events                      record.EventRecorder
-	admitted, waiting, released *corev1.Pod
+	*lab
+	asInjector        kubernetes.Interface
+	events            record.EventRecorder
+	waiting, released *corev1.Pod
 }
 
-func (r *run) newPlainClient(ctx context.Context, n *fixture.Namespace) (*plainClient, error) {
-	token, err := r.api.CoreV1().ServiceAccounts(fixture.ReleaseNamespace).CreateToken(ctx, r.leader.Spec.ServiceAccountName,
+func (l *lab) newPlainClient(n *fixture.Namespace) *plainClient {
+	token, err := l.api.CoreV1().ServiceAccounts(fixture.ReleaseNamespace).CreateToken(l.ctx, l.leader.Spec.ServiceAccountName,
 		&authenticationv1.TokenRequest{}, metav1.CreateOptions{})
-	if err != nil {
-		return nil, err
-	}
-	cfg := rest.AnonymousClientConfig(r.Config)
+	l.must(err)
+	cfg := rest.AnonymousClientConfig(l.Config)
 	cfg.BearerToken = token.Status.Token
-	p := &plainClient{run: r}
-	if p.asInjector, err = protobufClient(cfg); err != nil {
-		return nil, err
-	}
-	broadcaster := record.NewBroadcaster(record.WithContext(ctx))
+	p := &plainClient{lab: l, asInjector: l.protobufClient(cfg)}
+	broadcaster := record.NewBroadcaster(record.WithContext(l.ctx))
 	broadcaster.StartRecordingToSink(&coreclient.EventSinkImpl{Interface: p.asInjector.CoreV1().Events("")})
 	p.events = broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "readygate"})
-	return p, errors.Join(p.learn(ctx, n), r.removePods(ctx, n.Name))
-}
 
-// learn watches the injector hold and release one pod.
-func (p *plainClient) learn(ctx context.Context, n *fixture.Namespace) error {
-	requirement, mend, err := lateCRD(ctx, n, "specimen0")
-	if err != nil {
-		return err
-	}
-	if p.admitted, err = p.hold(ctx, n, "specimen", requirement); err != nil {
-		return err
-	}
-	waiting, err := p.pods.await(ctx, p.admitted, sighting.waiting)
-	if err == nil {
-		err = mend()
-	}
-	if err != nil {
-		return err
-	}
-	released, err := p.pods.await(ctx, p.admitted, sighting.released)
-	p.waiting, p.released = waiting.Pod, released.Pod
-	return err
+	// It learns its writes from one pod that the injector holds and releases.
+	specimen := l.gather(n, 1)
+	p.waiting = l.awaitPods(n.Name, 1, sighting.waiting)[0].Pod
+	l.must(specimen.free())
+	p.released = l.awaitPods(n.Name, 1, sighting.released)[0].Pod
+	l.removePods(n.Name)
+	return p
 }
 
 // gather returns a crowd of pods that look as the injector's do while they wait.
-func (p *plainClient) gather(ctx context.Context, size int) (crowd, error) {
+func (p *plainClient) gather(size int) crowd {
 	pods := make([]*corev1.Pod, size)
-	err := inParallel(ctx, size, plainWorkers, func(ctx context.Context, i int) (err error) {
+	p.must(inParallel(p.ctx, size, plainWorkers, func(ctx context.Context, i int) (err error) {
 		pods[i], err = p.holdCopy(ctx, fmt.Sprint("pod-", i))
 		return err
-	})
-	free := func() error {
-		return inParallel(ctx, size, plainWorkers, func(ctx context.Context, i int) error { return p.releaseCopy(ctx, pods[i]) })
-	}
-	return crowd{plainNamespace, size, free}, err
+	}))
+	return crowd{plainNamespace, size, func() error {
+		return inParallel(p.ctx, size, plainWorkers, func(ctx context.Context, i int) error { return p.releaseCopy(ctx, pods[i]) })
+	}}
 }
 
 func (p *plainClient) holdCopy(ctx context.Context, name string) (*corev1.Pod, error) {
-	pod := p.unscheduled(name, p.admitted.Annotations)
-	pod.Spec.SchedulingGates = p.admitted.Spec.SchedulingGates
+	pod := p.unscheduled(name, fixture.Requires(p.waiting.Annotations[names.Requires], scheduling))
+	pod.Spec.SchedulingGates = p.waiting.Spec.SchedulingGates
 	pod, err := p.api.CoreV1().Pods(plainNamespace).Create(ctx, pod, metav1.CreateOptions{})
 	if err != nil {
 		return nil, err

@@ -1,0 +1,80 @@
+// Command publish takes the latest full-scale results of the cases in its argument, or of all, into docs/performance.json,
+// and rewrites the tables and the chart of docs/performance.md from that. Other cases keep their published figures.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"log"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"ready.io/readygate/hack/tools"
+	"ready.io/readygate/test/bench/report"
+)
+
+func main() {
+	log.SetFlags(0)
+	if err := publish(strings.Join(os.Args[1:], ",")); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func publish(list string) error {
+	docs := filepath.Join(tools.Root(), "docs", "performance")
+	latest, latestErr := report.Load(report.Latest())
+	published, publishedErr := report.Load(docs + ".json")
+	text, pageErr := os.ReadFile(docs + ".md")
+	chosen, choiceErr := report.Choose(list, slices.Sorted(maps.Keys(published)))
+	if err := errors.Join(latestErr, publishedErr, pageErr, choiceErr); err != nil {
+		return err
+	}
+	for _, name := range chosen {
+		c := latest[name]
+		switch {
+		case c != nil && c.Scale == 1 && !c.Started.Before(published[name].Started):
+			log.Println("Publishing", name)
+			published[name] = c
+		case list != "":
+			return fmt.Errorf("%s has no new results at full scale; run make bench CASES=%[1]s", name)
+		}
+	}
+	page, err := fill(string(text), sections(published))
+	if err != nil {
+		return err
+	}
+	return errors.Join(
+		published.Save(docs+".json"),
+		os.WriteFile(docs+".md", []byte(page), 0o644),
+		os.WriteFile(docs+".svg", []byte(report.Chart(published["flakes"].Races, published["start"].Series)), 0o644))
+}
+
+func sections(results report.Results) map[string]string {
+	sections, casesOn := map[string]string{}, map[string][]string{}
+	for _, name := range slices.Sorted(maps.Keys(results)) {
+		c := results[name]
+		sections[name] = c.Tables()
+		casesOn[c.Machine] = append(casesOn[c.Machine], "`"+name+"`")
+	}
+	for _, machine := range slices.Sorted(maps.Keys(casesOn)) {
+		sections["machine"] += fmt.Sprintf("- %s: %s.\n", machine, strings.Join(casesOn[machine], ", "))
+	}
+	return sections
+}
+
+func fill(page string, sections map[string]string) (string, error) {
+	const end = "<!-- end -->"
+	for name, text := range sections {
+		begin := "<!-- generated: " + name + " -->"
+		before, rest, _ := strings.Cut(page, begin)
+		_, after, found := strings.Cut(rest, end)
+		if !found {
+			return "", fmt.Errorf("docs/performance.md lacks %s followed by %s", begin, end)
+		}
+		page = before + begin + "\n\n" + text + "\n" + end + after
+	}
+	return page, nil
+}
