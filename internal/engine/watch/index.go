@@ -18,7 +18,7 @@ type index[Summary any] struct {
 	failed chan struct{} // closed at its first failure
 }
 
-// newIndex calls changed with the old and the new summary of an object, or with the one there is.
+// newIndex calls changed with the old and the new summary of an object, or with one summary if it was added or deleted.
 func newIndex[Object runtime.Object, Summary any](
 	ctx context.Context, source cache.ListerWatcher, example Object, summarise func(Object) Summary, keys cache.Indexers, changed func(...Summary),
 ) index[Summary] {
@@ -64,7 +64,7 @@ func (x index[Summary]) usable(ctx context.Context) bool {
 	return x.HasSynced()
 }
 
-// caughtUp compares the index with a live count, so that it cannot hide an object that was created before the question.
+// caughtUp compares the index with a live count, so that it cannot hide an object that was created before the check began.
 func (x index[Summary]) caughtUp(ctx context.Context, live *cluster.Cluster, resource schema.GroupVersionResource) bool {
 	count, err := live.Count(ctx, resource)
 	return err == nil && count == len(x.GetStore().ListKeys())

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// ManyQueries is the number of affected queries from which a change is worth extra care.
+// ManyQueries is the number of affected queries from which a change is filtered and paced before they are checked again.
 const ManyQueries = 17
 
 // Scope is what one watch covers: a resource in one namespace or, with no namespace, in all.
@@ -34,7 +34,7 @@ type Topic struct {
 
 // Interest asks for a query to be woken when one of the topics changes.
 type Interest struct {
-	Query  any // comparable, and otherwise the caller's own
+	Query  any // identifies the query to the caller; it must be comparable
 	Topics []Topic
 	// Hint means that the query is polled anyway, and a change only brings the next poll forward.
 	Hint bool
@@ -120,6 +120,7 @@ func (r *Registry) find(topics []Topic, filter func(*Interest) bool) (found []*I
 	return found
 }
 
+// within returns the interests in any topic of a scope.
 func (r *Registry) within(s Scope) (found []*Interest) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

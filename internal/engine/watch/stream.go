@@ -1,9 +1,9 @@
 package watch
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"net/http"
 	"sync"
 	"time"
 
@@ -17,15 +17,13 @@ import (
 )
 
 const (
-	firstRetry = 100 * time.Millisecond
-	lastRetry  = 5 * time.Second
+	minRetryDelay = 100 * time.Millisecond
+	maxRetryDelay = 5 * time.Second
 	// Polls stand in for a broken watch, so one that is refused need not try again soon.
-	lastRetryIfRefused = time.Minute
-	listTimeout        = 10 * time.Second
-	shortestWatch      = time.Second
+	maxRefusedDelay = time.Minute
+	listTimeout     = 10 * time.Second
+	shortestWatch   = time.Second
 )
-
-var errWatchEndedAtOnce = errors.New("the watch ended at once")
 
 type metadataStream = stream[*metav1.PartialObjectMetadataList, *metav1.PartialObjectMetadata]
 
@@ -43,7 +41,7 @@ type stream[List metav1.ListInterface, Object metav1.Object] struct {
 }
 
 func (s stream[List, Object]) run(ctx context.Context) {
-	retry := firstRetry
+	delay := minRetryDelay
 	for {
 		began := time.Now()
 		err := s.untilBroken(ctx)
@@ -53,18 +51,18 @@ func (s stream[List, Object]) run(ctx context.Context) {
 		if s.onError != nil {
 			s.onError(err)
 		}
-		if time.Since(began) > listTimeout+lastRetry {
-			retry = firstRetry
+		if time.Since(began) > listTimeout+maxRetryDelay {
+			delay = minRetryDelay
 		}
 		select {
-		case <-time.After(wait.Jitter(retry, 0.2)):
+		case <-time.After(wait.Jitter(delay, 0.2)):
 		case <-ctx.Done():
 			return
 		}
 		if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || apierrors.IsMethodNotSupported(err) {
-			retry = min(4*retry, lastRetryIfRefused)
+			delay = min(4*delay, maxRefusedDelay)
 		} else {
-			retry = min(2*retry, lastRetry)
+			delay = min(2*delay, maxRetryDelay)
 		}
 	}
 }
@@ -77,16 +75,16 @@ func (s stream[List, Object]) untilBroken(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	broken := make(chan error, 1)
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
 	started := sync.OnceFunc(s.onStart)
 	open := func(ctx context.Context, options metav1.ListOptions) (apiwatch.Interface, error) {
 		events := make(chan apiwatch.Event)
 		go func() {
 			defer close(events)
-			// RetryWatcher would log most errors and retry them for ever, unseen by us. Gone makes it stop.
+			// RetryWatcher would log most errors and retry for ever, and the caller must know of them to poll instead.
 			if err := s.relay(ctx, options, started, events); err != nil {
-				broken <- err
-				send(ctx, events, apiwatch.Event{Type: apiwatch.Error, Object: &metav1.Status{Code: http.StatusGone}})
+				fail(err)
 			}
 		}()
 		return apiwatch.NewProxyWatcher(events), nil
@@ -95,18 +93,12 @@ func (s stream[List, Object]) untilBroken(ctx context.Context) error {
 	if err != nil { // the list has no resource version, as with some extension APIs
 		return apierrors.NewMethodNotSupported(schema.GroupResource{}, "watch")
 	}
-	defer watcher.Stop()
 	for event := range watcher.ResultChan() {
 		if object, ok := event.Object.(Object); ok {
 			s.onEvent(event.Type, object)
 		}
 	}
-	select {
-	case err := <-broken:
-		return err
-	default:
-		return errors.New("the watch was stopped")
-	}
+	return cmp.Or(context.Cause(ctx), errors.New("the watch was stopped"))
 }
 
 // relay passes on the events of one watch request. It returns nil if the watch ended normally.
@@ -122,17 +114,13 @@ func (s stream[List, Object]) relay(ctx context.Context, options metav1.ListOpti
 		if _, ok := event.Object.(Object); !ok {
 			return apierrors.FromObject(event.Object)
 		}
-		send(ctx, events, event)
+		select {
+		case events <- event:
+		case <-ctx.Done():
+		}
 	}
 	if time.Since(began) < shortestWatch {
-		return errWatchEndedAtOnce
+		return errors.New("the watch ended at once")
 	}
 	return nil
-}
-
-func send(ctx context.Context, events chan<- apiwatch.Event, event apiwatch.Event) {
-	select {
-	case events <- event:
-	case <-ctx.Done():
-	}
 }
