@@ -26,11 +26,11 @@ type Queue[T comparable] struct {
 	work    func(item T, lane int)
 	workers sync.WaitGroup
 
-	mu       sync.Mutex
-	lanes    []*lane[T]
-	lastPaid int                // the lane that got the last token
-	busy     map[T][]request[T] // the items in progress, each with what was asked for meanwhile
-	timer    *time.Timer
+	mu        sync.Mutex
+	lanes     []*lane[T]
+	lastToken int                // the lane that got the last token
+	busy      map[T][]request[T] // the items in progress, each with the requests for it that came meanwhile
+	timer     *time.Timer
 }
 
 type request[T comparable] struct {
@@ -40,7 +40,8 @@ type request[T comparable] struct {
 }
 
 type lane[T comparable] struct {
-	Lane
+	limiter    *rate.Limiter
+	idle       int       // workers
 	turns      list.List // of *tenantQueue
 	tenants    map[string]*tenantQueue
 	queued     map[T]*list.Element // of *request, in a tenantQueue
@@ -58,7 +59,7 @@ type tenantQueue struct {
 func New[T comparable](ctx context.Context, lanes []Lane, work func(item T, lane int)) *Queue[T] {
 	q := &Queue[T]{done: ctx.Done(), work: work, busy: map[T][]request[T]{}}
 	for _, l := range lanes {
-		q.lanes = append(q.lanes, &lane[T]{Lane: l, tenants: map[string]*tenantQueue{}, queued: map[T]*list.Element{}, inProgress: map[string]int{}})
+		q.lanes = append(q.lanes, &lane[T]{limiter: l.Rate, idle: l.Workers, tenants: map[string]*tenantQueue{}, queued: map[T]*list.Element{}, inProgress: map[string]int{}})
 	}
 	return q
 }
@@ -66,7 +67,7 @@ func New[T comparable](ctx context.Context, lanes []Lane, work func(item T, lane
 // Add queues an item. One that is in the lane already keeps its place.
 func (q *Queue[T]) Add(tenant string, lane int, item T) { q.AddCostly(tenant, lane, item, 1) }
 
-// AddCostly is Add for an item that takes several of a paced lane's tokens. It pays one a turn, and so holds up no other tenant.
+// AddCostly is Add for an item that takes several of a paced lane's tokens. It takes one in each turn, so it does not delay other tenants.
 func (q *Queue[T]) AddCostly(tenant string, lane int, item T, cost int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -93,24 +94,24 @@ func (q *Queue[T]) Wait() {
 	q.workers.Wait()
 }
 
-func (q *Queue[T]) push(t request[T]) {
-	l := q.lanes[t.lane]
-	if l.queued[t.item] != nil {
+func (q *Queue[T]) push(r request[T]) {
+	l := q.lanes[r.lane]
+	if l.queued[r.item] != nil {
 		return
 	}
-	if later, busy := q.busy[t.item]; busy {
-		if !slices.ContainsFunc(later, func(other request[T]) bool { return other.lane == t.lane }) {
-			q.busy[t.item] = append(later, t)
+	if later, busy := q.busy[r.item]; busy {
+		if !slices.ContainsFunc(later, func(other request[T]) bool { return other.lane == r.lane }) {
+			q.busy[r.item] = append(later, r)
 		}
 		return
 	}
-	tq := l.tenants[t.tenant]
+	tq := l.tenants[r.tenant]
 	if tq == nil {
-		tq = &tenantQueue{tenant: t.tenant}
+		tq = &tenantQueue{tenant: r.tenant}
 		tq.turn = l.turns.PushBack(tq)
-		l.tenants[t.tenant] = tq
+		l.tenants[r.tenant] = tq
 	}
-	l.queued[t.item] = tq.requests.PushBack(&t)
+	l.queued[r.item] = tq.requests.PushBack(&r)
 }
 
 func (q *Queue[T]) wake() {
@@ -129,13 +130,13 @@ func (q *Queue[T]) dispatch() {
 	var pause time.Duration
 	for moved := true; moved; {
 		moved, pause = false, 0
-		for i, first := 0, q.lastPaid+1; i < len(q.lanes); i++ {
+		for i, first := 0, q.lastToken+1; i < len(q.lanes); i++ {
 			l := q.lanes[(first+i)%len(q.lanes)]
 			tq := l.next()
 			if tq == nil {
 				continue
 			}
-			if l.Rate == nil || l.Rate.Allow() {
+			if l.limiter == nil || l.limiter.Allow() {
 				q.takeTurn(l, tq)
 				moved = true
 			} else if wait := l.untilToken(); pause == 0 || wait < pause {
@@ -153,48 +154,48 @@ func (q *Queue[T]) dispatch() {
 
 func (q *Queue[T]) takeTurn(l *lane[T], tq *tenantQueue) {
 	l.turns.MoveToBack(tq.turn)
-	t := tq.requests.Front().Value.(*request[T])
-	if l.Rate != nil {
-		q.lastPaid = t.lane
-		t.cost--
-		if t.cost > 0 {
+	r := tq.requests.Front().Value.(*request[T])
+	if l.limiter != nil {
+		q.lastToken = r.lane
+		r.cost--
+		if r.cost > 0 {
 			return
 		}
 	}
-	l.remove(t.item)
-	if _, busy := q.busy[t.item]; busy {
-		q.push(*t)
+	l.remove(r.item)
+	if _, busy := q.busy[r.item]; busy {
+		q.push(*r)
 		return
 	}
-	q.busy[t.item] = nil
-	l.Workers--
-	l.inProgress[t.tenant]++
+	q.busy[r.item] = nil
+	l.idle--
+	l.inProgress[r.tenant]++
 	q.workers.Go(func() {
-		q.work(t.item, t.lane)
-		q.finish(l, t)
+		q.work(r.item, r.lane)
+		q.finish(l, r)
 	})
 }
 
-func (q *Queue[T]) finish(l *lane[T], t *request[T]) {
+func (q *Queue[T]) finish(l *lane[T], r *request[T]) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	l.Workers++
-	l.inProgress[t.tenant]--
-	if l.inProgress[t.tenant] == 0 {
-		delete(l.inProgress, t.tenant)
+	l.idle++
+	l.inProgress[r.tenant]--
+	if l.inProgress[r.tenant] == 0 {
+		delete(l.inProgress, r.tenant)
 	}
-	later := q.busy[t.item]
-	delete(q.busy, t.item)
+	later := q.busy[r.item]
+	delete(q.busy, r.item)
 	for _, again := range later {
 		q.push(again)
 	}
 	q.dispatch()
 }
 
-// next is the first tenant in turn that may have another worker. Workers counts the idle ones.
+// next is the first tenant in turn that may have another worker.
 func (l *lane[T]) next() *tenantQueue {
-	for turn := l.turns.Front(); turn != nil && l.Workers > 0; turn = turn.Next() {
-		if tq := turn.Value.(*tenantQueue); l.inProgress[tq.tenant] < l.Workers {
+	for turn := l.turns.Front(); turn != nil && l.idle > 0; turn = turn.Next() {
+		if tq := turn.Value.(*tenantQueue); l.inProgress[tq.tenant] < l.idle {
 			return tq
 		}
 	}
@@ -216,5 +217,5 @@ func (l *lane[T]) remove(item T) {
 }
 
 func (l *lane[T]) untilToken() time.Duration {
-	return max(time.Millisecond, time.Duration((1-l.Rate.Tokens())/float64(l.Rate.Limit())*float64(time.Second)))
+	return max(time.Millisecond, time.Duration((1-l.limiter.Tokens())/float64(l.limiter.Limit())*float64(time.Second)))
 }

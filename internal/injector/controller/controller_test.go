@@ -57,11 +57,10 @@ func TestInitModeReleasesOnlyOnceThereIsANode(t *testing.T) {
 
 func TestSchedulingModeWaitsToBeTheLastGate(t *testing.T) {
 	t.Parallel()
-	other := corev1.PodSchedulingGate{Name: "kueue.x-k8s.io/admission"}
-	s := newSubject(t, "configmap:a", scheduling, annotated(names.Timeout, "2"), ownedBy("ReplicaSet", "web"),
-		func(p *corev1.Pod) { p.Spec.SchedulingGates = append(p.Spec.SchedulingGates, other) })
+	const other = "kueue.x-k8s.io/admission"
+	s := newSubject(t, "configmap:a", scheduling, annotated(names.Timeout, "2"), ownedBy("ReplicaSet", "web"), gatedBy(other))
 	clock := newSubject(t, "configmap:a", scheduling, annotated(names.Timeout, "3"))
-	assert.Contains(t, s.until("held", blockedBy("configmap:a")).Condition.Message, other.Name)
+	assert.Contains(t, s.until("held", blockedBy("configmap:a")).Condition.Message, other)
 	clock.untilReason(podstate.ReasonTimedOut)
 	s.provide("a")
 	p := s.until("nothing blocks", blockedBy())
@@ -70,7 +69,7 @@ func TestSchedulingModeWaitsToBeTheLastGate(t *testing.T) {
 
 	s.withdraw("a")
 	admitted := time.Now()
-	s.patch(json.RawMessage(`{"spec": {"schedulingGates": [{"$patch": "delete", "name": "` + other.Name + `"}]}}`))
+	s.removeGate(other)
 	assert.True(t, s.untilReason(podstate.ReasonTimedOut).SchedulingGated)
 	assert.GreaterOrEqual(t, time.Since(admitted), 2*time.Second, "the time-out did not run in the queue")
 	s.provide("a")
@@ -116,7 +115,7 @@ func TestStableForStartsAgainWhenADependencyIsRecreated(t *testing.T) {
 func TestAReleaseByHandIsFinal(t *testing.T) {
 	t.Parallel()
 	other := corev1.PodSchedulingGate{Name: "example.com/quota"}
-	s := newSubject(t, "configmap:never", scheduling, func(p *corev1.Pod) { p.Spec.SchedulingGates = append(p.Spec.SchedulingGates, other) })
+	s := newSubject(t, "configmap:never", scheduling, gatedBy(other.Name))
 	held := s.until("held", blockedBy("configmap:never"))
 	s.annotate(names.Verdict, "ready")
 	p := s.until("lifted", lifted)
@@ -150,7 +149,7 @@ func TestAnEditedAnnotationBlocksVisiblyUntilMended(t *testing.T) {
 	s.until("a bad selector does not fail it", blockedBy(`pod:"app in (db"`))
 
 	s.annotate(names.Requires, "configmap:a, tcp:db:5432")
-	s.until("the gate cannot check it", func(p *podstate.Pod) bool { return strings.Contains(p.Condition.Message, "added after") })
+	s.untilMessage("added after")
 
 	s.annotate(names.Requires, "configmap:a")
 	s.untilReason(podstate.ReasonReady)
@@ -237,18 +236,11 @@ func TestOnlyALabelThatMattersRestartsTheWait(t *testing.T) {
 func TestASetIsFollowedAsItGrowsAndThePodSaysHowLongItWaited(t *testing.T) {
 	t.Parallel()
 	ns := server.Namespace(t)
-	job := func(name string) {
-		server.Create(t, ns, "{apiVersion: batch/v1, kind: Job, metadata: {name: "+name+
-			"}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: app, image: app}]}}}}")
-	}
 	server.ConfigMap(t, ns, "there", nil)
 	s := create(t, injected(t, ns, "namespace:"+ns+" configmap:there", scheduling))
-	says := func(text string) {
-		s.until(text, func(p *podstate.Pod) bool { return strings.Contains(p.Condition.Message, text) })
-	}
-	says("[NoWorkloads]")
-	job("migrate")
-	says("1 of 1 object not ready: job:" + ns + "/migrate")
+	s.untilMessage(`\[NoWorkloads\]`)
+	s.apply(job("migrate", "", ""))
+	s.untilMessage("1 of 1 object not ready: job:" + ns + "/migrate")
 	_, err := server.Clientset.BatchV1().Jobs(ns).Patch(t.Context(), "migrate", types.MergePatchType, []byte(`{"spec":{"suspend":true}}`), metav1.PatchOptions{})
 	require.NoError(t, err)
 

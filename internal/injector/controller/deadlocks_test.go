@@ -1,7 +1,7 @@
 package controller
 
 import (
-	"strings"
+	"regexp"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -19,9 +19,7 @@ func (s subject) apply(manifest string) { server.Create(s.t, s.namespace, manife
 
 func (s subject) untilDeadlock(text string) {
 	s.t.Helper()
-	s.until("a deadlock", func(p *podstate.Pod) bool {
-		return strings.HasPrefix(p.Condition.Message, "Deadlock: ") && strings.Contains(p.Condition.Message, text)
-	})
+	s.untilMessage("^Deadlock: .*" + regexp.QuoteMeta(text))
 	s.untilEvent("Warning", "Deadlock", text)
 }
 
@@ -43,7 +41,7 @@ func TestAPodThatWaitsForItsOwnServiceSaysSoUntilAnotherPodServes(t *testing.T) 
 
 			s.apply("{apiVersion: v1, kind: Pod, metadata: {name: seed, labels: {app: db}}, spec: {containers: [{name: app, image: app}]}}")
 			create(t, injected(t, s.namespace, "configmap:news", onNode))
-			s.until("no deadlock", func(p *podstate.Pod) bool { return strings.HasPrefix(p.Condition.Message, "Waiting for") })
+			s.untilMessage("^Waiting for")
 		})
 	}
 }
@@ -90,7 +88,5 @@ func TestAnOperatorDoesNotWaitForTheConversionThatItServes(t *testing.T) {
     versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}},
       {name: v2, served: true, storage: false, schema: {openAPIV3Schema: {type: object}}}]}}`)
 	create(t, injected(t, namespace, requirement, onNode, labelled("operator"))).untilReason(podstate.ReasonReady)
-	client.until("held", func(p *podstate.Pod) bool {
-		return strings.Contains(p.Condition.Message, "[ConversionWebhookNotReady]")
-	})
+	client.untilMessage(`\[ConversionWebhookNotReady\]`)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"log"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -37,16 +38,14 @@ var (
 
 func TestMain(m *testing.M) {
 	apiserver.Main(&server, func() int {
-		lead()
+		lead(0)
 		defer func() { resign() }() // a test may have begun another term
 		return m.Run()
 	})
 }
 
 // lead starts a term. Tests that end one must not be parallel.
-func lead() { leadWith(0) }
-
-func leadWith(capacity int) {
+func lead(capacity int) {
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan struct{})
 	go func() {
@@ -70,6 +69,12 @@ func annotated(key, value string) shape { return func(p *corev1.Pod) { p.Annotat
 func onNode(p *corev1.Pod)              { p.Spec.NodeName = "node" }
 func scheduling(p *corev1.Pod)          { p.Annotations[names.Mode] = "scheduling" }
 func runsOnce(p *corev1.Pod)            { p.Spec.RestartPolicy = corev1.RestartPolicyNever }
+
+func gatedBy(name string) shape {
+	return func(p *corev1.Pod) {
+		p.Spec.SchedulingGates = append(p.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: name})
+	}
+}
 
 func ownedBy(kind, name string) shape {
 	return func(p *corev1.Pod) {
@@ -123,6 +128,11 @@ func (s subject) untilReason(reason string) *podstate.Pod {
 	return s.until("reason "+reason, func(p *podstate.Pod) bool { return p.Condition.Reason == reason })
 }
 
+func (s subject) untilMessage(pattern string) {
+	s.t.Helper()
+	s.until("message "+pattern, func(p *podstate.Pod) bool { return regexp.MustCompile(pattern).MatchString(p.Condition.Message) })
+}
+
 func (s subject) untilEvent(kind, reason, text string) {
 	s.t.Helper()
 	require.EventuallyWithT(s.t, func(c *assert.CollectT) {
@@ -144,6 +154,10 @@ func (s subject) patch(body any, subresource ...string) {
 
 func (s subject) annotate(key, value string) {
 	s.patch(metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{key: value}}})
+}
+
+func (s subject) removeGate(name string) {
+	s.patch(json.RawMessage(`{"spec": {"schedulingGates": [{"$patch": "delete", "name": "` + name + `"}]}}`))
 }
 
 func (s subject) bind() {

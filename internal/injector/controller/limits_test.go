@@ -68,8 +68,8 @@ func TestPodsPastTheLimitSaySoTimeOutAndGetTheirTurn(t *testing.T) {
 	for _, p := range must(server.Clientset.CoreV1().Pods("").List(t.Context(), metav1.ListOptions{})).Items {
 		require.NoError(t, server.Client.Delete(t.Context(), &p, client.GracePeriodSeconds(0)))
 	}
-	leadWith(2)
-	defer func() { resign(); lead() }()
+	lead(2)
+	defer func() { resign(); lead(0) }()
 	first := newSubject(t, "configmap:a configmap:b", scheduling)
 	first.until("held", blockedBy("configmap:a", "configmap:b"))
 

@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
@@ -9,7 +8,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/dynamic"
 
@@ -30,9 +28,7 @@ func TestNothingIsRememberedBeforeItHasBeenStable(t *testing.T) {
 	}, patience, tick)
 
 	const queue = "example.com/queue"
-	s := newSubject(t, "configmap:a once=true", scheduling, annotated(names.StableFor, "1s"), func(p *corev1.Pod) {
-		p.Spec.SchedulingGates = append(p.Spec.SchedulingGates, corev1.PodSchedulingGate{Name: queue})
-	})
+	s := newSubject(t, "configmap:a once=true", scheduling, annotated(names.StableFor, "1s"), gatedBy(queue))
 	remembered := func() int {
 		return len(must(records.Namespace(s.namespace).List(t.Context(), metav1.ListOptions{})).Items)
 	}
@@ -43,7 +39,7 @@ func TestNothingIsRememberedBeforeItHasBeenStable(t *testing.T) {
 	s.until("held again", blockedBy("configmap:a once=true"))
 	assert.Zero(t, remembered())
 
-	s.patch(json.RawMessage(`{"spec": {"schedulingGates": [{"$patch": "delete", "name": "` + queue + `"}]}}`))
+	s.removeGate(queue)
 	s.provide("a")
 	s.until("lifted", lifted)
 	assert.Equal(t, 1, remembered())
