@@ -23,7 +23,7 @@ func Dialled(r requires.Requirement) (name, port string) {
 	if strings.ContainsAny(target.Host, "$,") || scheme.SRV {
 		return "", ""
 	}
-	return target.Hostname(), cmp.Or(target.Port(), scheme.DefaultPort, map[requires.Kind]string{requires.HTTP: "80", requires.HTTPS: "443"}[r.Kind])
+	return target.Hostname(), cmp.Or(target.Port(), scheme.DefaultPort, httpPorts[string(r.Kind)])
 }
 
 // IsLoopback reports whether a name or address means the machine, or the pod, that dials it.

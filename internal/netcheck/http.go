@@ -54,7 +54,7 @@ func (p checker) http(ctx context.Context, r requires.Requirement) *verdict.Item
 
 // request makes one, and returns either where to go next or the outcome. A redirect may turn r into a GET.
 func (p checker) request(ctx context.Context, u *url.URL, r *requires.Requirement) (*url.URL, *verdict.Item) {
-	address := net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPort(u.Scheme)))
+	address := net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), httpPorts[u.Scheme]))
 	config, b := TLSConfig(*r)
 	if b != nil {
 		return nil, b
@@ -97,12 +97,7 @@ func (p checker) request(ctx context.Context, u *url.URL, r *requires.Requiremen
 	return nil, statusBlocker(code, r.HTTP.Status)
 }
 
-func defaultPort(scheme string) string {
-	if scheme == "https" {
-		return "443"
-	}
-	return "80"
-}
+var httpPorts = map[string]string{"http": "80", "https": "443"}
 
 var errHeaderTooLarge = errors.New("the response header is too large")
 

@@ -38,8 +38,8 @@ func refusal(format string, args ...any) error {
 	return &requires.Error{Annotation: names.Requires, Message: fmt.Sprintf(format, args...)}
 }
 
-// appOf returns the container that the checks borrow from, or nil if they borrow nothing or the pod has no container yet.
-// They run in one container of ours, so they cannot borrow from two.
+// appOf returns the container whose variables or files the checks use, or nil if they use none or the pod has no container yet.
+// They run in one container of ours, so they cannot use two.
 func appOf(pod *corev1.PodTemplateSpec, checks []requires.Requirement) (app *corev1.Container, err error) {
 	all := pod.Spec.Containers
 	if len(all) == 0 {

@@ -23,7 +23,7 @@ func (p *patch) ensureContainers(plan Plan, o Options) error {
 	args := gateArgs(plan.Spec, p.spec.RestartPolicy, o.DefaultTimeout)
 	if !args.HandOver {
 		p.removeExec()
-		return p.ensureGate(args, plan.loan, o)
+		return p.ensureGate(args, plan.fromApp, o)
 	}
 	if plan.commandApp == nil {
 		return refusal("exec: needs a container to take its image from")
@@ -31,9 +31,9 @@ func (p *patch) ensureContainers(plan Plan, o Options) error {
 	// One that is no longer last is made anew.
 	last := len(p.spec.InitContainers) - 1
 	p.removeInitContainers(func(i int, c *corev1.Container) bool { return i < last && podstate.IsExec(c) })
-	lent := plan.loan
-	lent.mounts = append(lent.mounts, corev1.VolumeMount{Name: p.ensureSharedVolume(), MountPath: gateargs.SharedDir})
-	if err := p.ensureGate(args, lent, o); err != nil {
+	copied := plan.fromApp
+	copied.mounts = append(copied.mounts, corev1.VolumeMount{Name: p.ensureSharedVolume(), MountPath: gateargs.SharedDir})
+	if err := p.ensureGate(args, copied, o); err != nil {
 		return err
 	}
 	args.HandOver, args.TakeOver, args.Checks = false, true, commands(plan.Spec)
@@ -41,11 +41,11 @@ func (p *patch) ensureContainers(plan Plan, o Options) error {
 	return nil
 }
 
-func (p *patch) ensureGate(args gateargs.Args, lent loan, o Options) error {
+func (p *patch) ensureGate(args gateargs.Args, copied fromApp, o Options) error {
 	at := slices.IndexFunc(p.spec.InitContainers, func(c corev1.Container) bool { return podstate.IsGate(&c, p.spec.Volumes) })
 	if at < 0 {
 		gate := newGate(p.spec, p.ensureVolume(), args, o)
-		lent.lendTo(&gate)
+		copied.addTo(&gate)
 		insertAt(p, initContainersPath, &p.spec.InitContainers, position(p.spec.InitContainers, args.Checks), gate)
 		return nil
 	}
@@ -61,7 +61,7 @@ func (p *patch) ensureGate(args gateargs.Args, lent loan, o Options) error {
 		p.spec.InitContainers = slices.Insert(others, to, gate)
 	}
 	p.refreshGate(element(initContainersPath, to), &gate, args, o)
-	p.refreshLoan(element(initContainersPath, to), gate, lent)
+	p.refreshFromApp(element(initContainersPath, to), gate, copied)
 	return nil
 }
 
@@ -93,15 +93,15 @@ func (p *patch) refreshGate(path string, gate *corev1.Container, wanted gateargs
 	} else if !slices.Equal(gate.Args, args) {
 		p.set(path+"/args", args)
 	}
-	if resources := gateResources(gate.Resources, p.spec.Containers); !sameResources(resources, gate.Resources) {
+	if resources := gateResources(gate.Resources, p.spec.Containers); !sameJSON(resources, gate.Resources) {
 		p.set(path+"/resources", resources)
 	}
 	p.refreshSecurityContext(path+"/securityContext", gate.SecurityContext)
 }
 
-func (p *patch) refreshLoan(path string, current corev1.Container, lent loan) {
+func (p *patch) refreshFromApp(path string, current corev1.Container, copied fromApp) {
 	wanted := current
-	lent.lendTo(&wanted)
+	copied.addTo(&wanted)
 	if !sameJSON(wanted.Env, current.Env) {
 		p.set(path+"/env", wanted.Env)
 	}

@@ -41,7 +41,7 @@ func (p *patch) remove(path string) {
 	p.ops = append(p.ops, jsonpatch.NewOperation("remove", path, nil))
 }
 
-// sameJSON spares quantities a comparison by value; see sameResources.
+// sameJSON does not compare quantities by value: Quantity.Cmp would expand an exponent such as 1e999999999 digit by digit.
 func sameJSON[T any](a, b T) bool {
 	first, _ := json.Marshal(a)
 	second, _ := json.Marshal(b)

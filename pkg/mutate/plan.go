@@ -22,7 +22,7 @@ type Plan struct {
 	// asked for is impossible for this pod. The others are advice.
 	ModeChanged string
 
-	loan       loan
+	fromApp    fromApp
 	commandApp *corev1.Container
 }
 
@@ -49,18 +49,17 @@ func DecideTemplate(namespace string, template *corev1.PodTemplateSpec) (Plan, e
 	if err != nil {
 		return Plan{}, err
 	}
-	plan.loan = borrow(pod, app, checks, before)
-	blocking := blocksGate(spec.Requirements, namespace, pod, append(slices.Clone(before), corev1.Container{Env: plan.loan.env, EnvFrom: plan.loan.envFrom}))
+	plan.fromApp = copyFromApp(pod, app, checks, before)
+	blocking := blocksGate(spec.Requirements, namespace, pod, append(slices.Clone(before), corev1.Container{Env: plan.fromApp.env, EnvFrom: plan.fromApp.envFrom}))
 	initWritten := !spec.Scheduling && annotations[names.Mode] != ""
 
 	switch windows := isWindows(pod); {
 	case windows && onNode >= 0:
-		return Plan{}, &requires.Error{Annotation: names.Requires, Message: fmt.Sprintf(
-			"%s needs the gate's init container, which does not run on Windows; wait for a service: or another object instead",
-			spec.Requirements[onNode].Redacted())}
+		return Plan{}, refusal("%s needs the gate's init container, which does not run on Windows; wait for a service: or another object instead",
+			spec.Requirements[onNode].Redacted())
 	case windows && pod.NodeName != "":
-		return Plan{}, &requires.Error{Annotation: names.Requires, Message: "a Windows pod can only be held before it is scheduled, " +
-			"and this one sets spec.nodeName; choose its node with a nodeSelector instead"}
+		return Plan{}, refusal("a Windows pod can only be held before it is scheduled, " +
+			"and this one sets spec.nodeName; choose its node with a nodeSelector instead")
 	case windows:
 		plan.SchedulingGate = true
 		if initWritten {
@@ -91,7 +90,7 @@ func DecideTemplate(namespace string, template *corev1.PodTemplateSpec) (Plan, e
 	}
 	if plan.InitContainer {
 		plan.Warnings = slices.Concat(plan.Warnings, meshWarnings(template, before, checks), commandWarnings(template, commands(spec)),
-			ungatedWarnings(overtaking(before)), plan.loan.warnings, memoryWarnings(pod, checks))
+			ungatedWarnings(overtaking(before)), plan.fromApp.warnings, memoryWarnings(pod, checks))
 	}
 	return plan, nil
 }

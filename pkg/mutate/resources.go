@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	"ready.io/readygate/pkg/requires"
 )
@@ -64,10 +63,4 @@ func copyResources(current, model corev1.ResourceList) corev1.ResourceList {
 		}
 	}
 	return result
-}
-
-func sameResources(a, b corev1.ResourceRequirements) bool {
-	// Quantity.Cmp would expand an exponent such as 1e999999999 digit by digit.
-	same := func(x, y resource.Quantity) bool { return x.String() == y.String() }
-	return maps.EqualFunc(a.Requests, b.Requests, same) && maps.EqualFunc(a.Limits, b.Limits, same)
 }

@@ -1,6 +1,9 @@
 package requires
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Every is the Name that matches all objects, and the Namespace that stands for all.
 const Every = "*"
@@ -9,6 +12,12 @@ const Every = "*"
 func (r Requirement) IsSet() bool {
 	k := kindNamed(string(r.Kind))
 	return k != nil && (k.isSet || r.matchesEvery())
+}
+
+// NamesPods reports whether r is a pod:, or an object: or absent: whose resource is pods.
+func (r Requirement) NamesPods() bool {
+	resource, group, _ := strings.Cut(strings.ToLower(r.Resource), ".")
+	return r.Kind == Pod || slices.Contains([]string{"pods", "pod", "po"}, resource) && slices.Contains([]string{"", "v1", "v1."}, group)
 }
 
 // matchesEvery is false for a kind whose Name is no object's, such as that of a file.

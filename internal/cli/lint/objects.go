@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	corev1 "k8s.io/api/core/v1"
 
 	"ready.io/readygate/internal/api/v1alpha1"
 	"ready.io/readygate/internal/format/names"
@@ -110,9 +111,9 @@ func (l *linter) walkFields(m manifest.Mapping, o *object, path []string) {
 	for _, e := range m {
 		switch {
 		case e.Key.Value == "podMetadata":
-			l.lintAnnotations(o, ours(manifest.AsMapping(e.Value).Child("annotations")), nil)
+			l.lintAnnotations(o, ours(manifest.AsMapping(e.Value).Child("annotations")), corev1.PodTemplateSpec{})
 		case e.Key.Value == "podAnnotations":
-			l.lintAnnotations(o, ours(manifest.AsMapping(e.Value)), nil)
+			l.lintAnnotations(o, ours(manifest.AsMapping(e.Value)), corev1.PodTemplateSpec{})
 		case e.Key.Value != "metadata" && e.Value.Kind != yaml.ScalarNode:
 			l.walk(e.Value, o, append(path, e.Key.Value))
 		}

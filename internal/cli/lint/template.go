@@ -3,7 +3,6 @@ package lint
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -27,18 +26,19 @@ func (l *linter) lintTemplate(o *object, path []string, template manifest.Mappin
 	metadata := template.Child("metadata")
 	annotations := ours(metadata.Child("annotations"))
 	o.templates[strings.Join(path, ".")] = annotations
-	spec, positions := l.lintAnnotations(o, annotations, template)
+	var pod corev1.PodTemplateSpec
+	pod.Labels, pod.Annotations = metadata.Child("labels").Strings(), metadata.Child("annotations").Strings()
+	if len(annotations) > 0 {
+		template.Child("spec").Decode(&pod.Spec, "os", "nodeName", "nodeSelector", "affinity", "hostNetwork", "volumes", "initContainers", "containers")
+	}
+	spec, positions := l.lintAnnotations(o, annotations, pod)
 
 	// Another API's Job or Deployment is not what job: or deployment: names.
 	kind := o.kind
 	if !o.builtIn {
 		kind = strings.TrimSpace(kind + " pod template")
 	}
-	var pod corev1.PodSpec
-	if len(spec.Requirements) > 0 {
-		template.Child("spec").Decode(&pod, "nodeName", "hostNetwork", "containers", "initContainers", "volumes")
-	}
-	node := deadlock.FromTemplate(kind, o.namespace, o.name, metadata.Child("labels").Strings(), spec, &pod)
+	node := deadlock.FromTemplate(kind, o.namespace, o.name, pod.Labels, spec, &pod.Spec)
 	node.Stage = o.stages.helm
 	switch replicas, err := strconv.Atoi(o.fields.Child("spec").Text("replicas")); {
 	case o.is("Pod"):
@@ -50,7 +50,7 @@ func (l *linter) lintTemplate(o *object, path []string, template manifest.Mappin
 	case err == nil && o.builtIn:
 		node.Replicas = min(replicas, deadlock.Many)
 	}
-	images := containers.Images(metadata.Child("annotations").Strings(), pod.Containers)
+	images := containers.Images(pod.Annotations, pod.Spec.Containers)
 	l.nodes, l.origins = append(l.nodes, node), append(l.origins, origin{l.file, o.String(), positions, images, o.stages.argo})
 }
 
@@ -64,15 +64,13 @@ func jobLabels(job manifest.Mapping, podLabels map[string]string) map[string]str
 
 // lintAnnotations judges our annotations as the webhook would. It returns what
 // they ask for, and where each requirement is written.
-func (l *linter) lintAnnotations(o *object, annotations, template manifest.Mapping) (requires.Spec, map[string]position) {
+func (l *linter) lintAnnotations(o *object, annotations manifest.Mapping, pod corev1.PodTemplateSpec) (requires.Spec, map[string]position) {
 	if len(annotations) == 0 || !l.lintValueTypes(o, annotations) {
 		return requires.Spec{}, nil
 	}
-	var pod corev1.PodTemplateSpec
-	metadata := template.Child("metadata")
-	pod.Labels, pod.Annotations = metadata.Child("labels").Strings(), metadata.Child("annotations").Strings()
-	maps.Copy(pod.Annotations, annotations.Strings())
-	template.Child("spec").Decode(&pod.Spec, "os", "nodeName", "nodeSelector", "affinity", "hostNetwork", "volumes", "initContainers", "containers")
+	if pod.Annotations == nil { // there is no template around them
+		pod.Annotations = annotations.Strings()
+	}
 	plan, err := mutate.DecideTemplate(o.namespace, &pod)
 	if err != nil {
 		l.reportRefusal(o, annotations, err)

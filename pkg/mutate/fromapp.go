@@ -17,8 +17,8 @@ import (
 	"ready.io/readygate/pkg/requires"
 )
 
-// loan is what the gate gets of the app's.
-type loan struct {
+// fromApp is the variables and mounts that the gate copies from the app container.
+type fromApp struct {
 	env      []corev1.EnvVar
 	envFrom  []corev1.EnvFromSource
 	mounts   []corev1.VolumeMount
@@ -28,35 +28,35 @@ type loan struct {
 // The kubelet gives these to every container.
 var serviceLink = regexp.MustCompile(`_SERVICE_(HOST|PORT)|_PORT(_\d+_|$)|^HOSTNAME$`)
 
-// borrow picks what the checks need. What it cannot find is only warned of: a later webhook may add it.
-func borrow(pod *corev1.PodSpec, app *corev1.Container, checks []requires.Requirement, before []corev1.Container) (l loan) {
+// copyFromApp picks what the checks need. What it cannot find is only warned of: a later webhook may add it.
+func copyFromApp(pod *corev1.PodSpec, app *corev1.Container, checks []requires.Requirement, before []corev1.Container) (f fromApp) {
 	if app == nil {
-		return l
+		return f
 	}
 	var wanted []string
 	for _, r := range checks {
 		for _, file := range netcheck.Files(r) {
-			if problem := l.addMount(pod, app, file, before); problem != "" {
-				l.warnings = append(l.warnings, fmt.Sprintf("%s: %s %s", r.Redacted(), file, problem))
+			if problem := f.addMount(pod, app, file, before); problem != "" {
+				f.warnings = append(f.warnings, fmt.Sprintf("%s: %s %s", r.Redacted(), file, problem))
 			}
 		}
 		for _, name := range netcheck.Variables(r) {
 			wanted = append(wanted, name)
 			defined := slices.ContainsFunc(app.Env, func(e corev1.EnvVar) bool { return e.Name == name })
 			if !defined && len(sourcesOf(app, []string{name})) == 0 && !serviceLink.MatchString(name) {
-				l.warnings = append(l.warnings, fmt.Sprintf("%s: the container %s has no variable %s, so the pod will wait for ever unless a webhook adds it", r.Redacted(), app.Name, name))
+				f.warnings = append(f.warnings, fmt.Sprintf("%s: the container %s has no variable %s, so the pod will wait for ever unless a webhook adds it", r.Redacted(), app.Name, name))
 			}
 		}
 	}
-	for _, mount := range l.mounts {
+	for _, mount := range f.mounts {
 		wanted = append(wanted, variable.Names(mount.SubPathExpr)...)
 	}
-	l.addVariables(app, wanted)
-	return l
+	f.addVariables(app, wanted)
+	return f
 }
 
 // addVariables follows the kubelet, for which a value may refer to earlier variables and to those of envFrom.
-func (l *loan) addVariables(app *corev1.Container, wanted []string) {
+func (f *fromApp) addVariables(app *corev1.Container, wanted []string) {
 	for _, e := range slices.Backward(app.Env) {
 		if !slices.Contains(wanted, e.Name) {
 			continue
@@ -65,14 +65,14 @@ func (l *loan) addVariables(app *corev1.Container, wanted []string) {
 		if from := e.ValueFrom; from != nil && from.ResourceFieldRef != nil {
 			from.ResourceFieldRef.ContainerName = cmp.Or(from.ResourceFieldRef.ContainerName, app.Name)
 		}
-		l.env = slices.Insert(l.env, 0, e)
+		f.env = slices.Insert(f.env, 0, e)
 		// An optional key may be absent, and an earlier definition then counts.
 		if !isOptional(e.ValueFrom) {
 			wanted = slices.DeleteFunc(wanted, func(name string) bool { return name == e.Name })
 		}
 		wanted = append(wanted, variable.Names(e.Value)...)
 	}
-	l.envFrom = sourcesOf(app, wanted)
+	f.envFrom = sourcesOf(app, wanted)
 }
 
 func isOptional(from *corev1.EnvVarSource) bool {
@@ -87,8 +87,8 @@ func sourcesOf(app *corev1.Container, variables []string) []corev1.EnvFromSource
 	})
 }
 
-// addMount lends the innermost mount that holds the file, or says why the gate will not find it.
-func (l *loan) addMount(pod *corev1.PodSpec, app *corev1.Container, file string, before []corev1.Container) (problem string) {
+// addMount copies the innermost mount that holds the file, or says why the gate will not find it.
+func (f *fromApp) addMount(pod *corev1.PodSpec, app *corev1.Container, file string, before []corev1.Container) (problem string) {
 	var mount corev1.VolumeMount
 	for _, m := range app.VolumeMounts {
 		if isWithin(file, m.MountPath) && len(m.MountPath) > len(mount.MountPath) {
@@ -103,9 +103,9 @@ func (l *loan) addMount(pod *corev1.PodSpec, app *corev1.Container, file string,
 	case mount.Name == "" || isWithin(gateargs.Dir, mount.MountPath):
 		return "is on no volume of the container " + app.Name + ", and the gate cannot read the app's image; mount it, or check with exec:"
 	}
-	lent := corev1.VolumeMount{Name: mount.Name, MountPath: mount.MountPath, SubPath: mount.SubPath, SubPathExpr: mount.SubPathExpr, ReadOnly: true}
-	if !slices.ContainsFunc(l.mounts, func(m corev1.VolumeMount) bool { return m.MountPath == lent.MountPath }) {
-		l.mounts = append(l.mounts, lent)
+	copied := corev1.VolumeMount{Name: mount.Name, MountPath: mount.MountPath, SubPath: mount.SubPath, SubPathExpr: mount.SubPathExpr, ReadOnly: true}
+	if !slices.ContainsFunc(f.mounts, func(m corev1.VolumeMount) bool { return m.MountPath == copied.MountPath }) {
+		f.mounts = append(f.mounts, copied)
 	}
 	isScratch := slices.ContainsFunc(pod.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name && v.EmptyDir != nil })
 	if isScratch && !mountedVolumes(&corev1.PodSpec{InitContainers: before})[mount.Name] {
@@ -118,11 +118,11 @@ func isWithin(file, folder string) bool {
 	return strings.HasPrefix(path.Clean(file)+"/", strings.TrimSuffix(path.Clean(folder), "/")+"/")
 }
 
-// lendTo adds the loan to a container, in place of what it has under the same names and paths.
-func (l loan) lendTo(c *corev1.Container) {
-	c.Env = merge(c.Env, l.env, func(e corev1.EnvVar) string { return e.Name })
-	c.EnvFrom = merge(c.EnvFrom, l.envFrom, func(source corev1.EnvFromSource) string { return source.String() })
-	c.VolumeMounts = merge(c.VolumeMounts, l.mounts, func(m corev1.VolumeMount) string { return path.Clean(m.MountPath) })
+// addTo adds them to a container, in place of what it has under the same names and paths.
+func (f fromApp) addTo(c *corev1.Container) {
+	c.Env = merge(c.Env, f.env, func(e corev1.EnvVar) string { return e.Name })
+	c.EnvFrom = merge(c.EnvFrom, f.envFrom, func(source corev1.EnvFromSource) string { return source.String() })
+	c.VolumeMounts = merge(c.VolumeMounts, f.mounts, func(m corev1.VolumeMount) string { return path.Clean(m.MountPath) })
 }
 
 // merge leaves current in its order if it has all that is wanted.
