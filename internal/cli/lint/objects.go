@@ -80,7 +80,7 @@ func (l *linter) lintObject(m manifest.Mapping, kind, version, namespace string)
 
 func (l *linter) walkFields(m manifest.Mapping, o *object, path []string) {
 	metadata, spec := m.Child("metadata"), m.Child("spec")
-	annotations := ours(metadata.Child("annotations"))
+	annotations := l.lintReadyWhen(o, ours(metadata.Child("annotations")))
 	isObject := len(path) == 0 && o.kind != ""
 	field := ""
 	if len(path) > 0 {
@@ -128,7 +128,7 @@ func ours(m manifest.Mapping) manifest.Mapping {
 // Other keys with our prefix are real labels, such as ready.io/aggregate-to-injector.
 func isAnnotationKey(key string) bool {
 	_, err := requires.FromAnnotations(map[string]string{key: ""})
-	return slices.Contains([]string{names.Requires, names.Timeout, names.OnTimeout, names.StableFor, names.Mode, names.Verdict}, key) ||
+	return slices.Contains([]string{names.Requires, names.Timeout, names.OnTimeout, names.StableFor, names.Mode, names.Verdict, names.ReadyWhen, names.FailedWhen}, key) ||
 		err != nil && strings.Contains(err.Error(), "did you mean")
 }
 

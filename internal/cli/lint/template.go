@@ -24,7 +24,7 @@ var comment = regexp.MustCompile(`(^|\s)#`)
 func (l *linter) lintTemplate(o *object, path []string, template manifest.Mapping) {
 	l.report.Templates++
 	metadata := template.Child("metadata")
-	annotations := ours(metadata.Child("annotations"))
+	annotations := l.lintReadyWhen(o, ours(metadata.Child("annotations")))
 	o.templates[strings.Join(path, ".")] = annotations
 	var pod corev1.PodTemplateSpec
 	pod.Labels, pod.Annotations = metadata.Child("labels").Strings(), metadata.Child("annotations").Strings()

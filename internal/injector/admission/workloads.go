@@ -92,7 +92,8 @@ func ours(annotations map[string]string) map[string]string {
 func strayKeys(template map[string]string, around ...map[string]string) (stray []string) {
 	for _, annotations := range around {
 		for key := range ours(annotations) {
-			if _, set := template[key]; !set {
+			isForAnyObject := key == names.ReadyWhen || key == names.FailedWhen
+			if _, set := template[key]; !set && !isForAnyObject {
 				stray = append(stray, key)
 			}
 		}

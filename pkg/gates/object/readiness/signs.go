@@ -20,11 +20,9 @@ type signs struct {
 	hasUnreadPhase bool
 }
 
-// addBad keeps no more than an answer can show, however long a list is.
-func (found *signs) addBad(blocker Answer) {
-	if len(found.bad) <= maxAlso || found.bad[len(found.bad)-1].State == Idle {
-		found.bad = append(found.bad, blocker)
-	}
+// isFull says that there are more blockers than an answer can show, so that the rest of a huge status need not be read.
+func (found *signs) isFull() bool {
+	return len(found.outdated) > maxAlso || len(found.bad) > maxAlso && found.bad[len(found.bad)-1].State != Idle
 }
 
 func (s *subject) readSigns() *signs {

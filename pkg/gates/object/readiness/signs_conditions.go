@@ -55,6 +55,9 @@ func (s *subject) readConditionsIn(holder fields, found *signs) {
 	slices.SortStableFunc(conditions, func(a, b fields) int { return conditionRank(a) - conditionRank(b) })
 	saysReady := len(conditions) > 0 && text(conditions[0]["type"]) == "Ready" && isTrue(conditions[0])
 	for _, condition := range conditions {
+		if found.isFull() {
+			return
+		}
 		if !saysReady || !isBesideThePoint(condition) {
 			s.readCondition(condition, found)
 		}

@@ -25,6 +25,9 @@ func (s *subject) readFields(found *signs) {
 		}
 	}
 	for _, name := range namesOf(s.status) {
+		if found.isFull() {
+			return
+		}
 		words := wordsOf(name)
 		if !s.isNotAboutNow(words) {
 			s.readField([]string{name}, isAboutTheWhole(words), found)

@@ -22,6 +22,9 @@ func (s *subject) readParts(holder fields, path []string, found *signs) {
 			continue
 		}
 		for _, part := range parts {
+			if found.isFull() {
+				return
+			}
 			s.readPart(part, append(slices.Clip(path), name), found)
 		}
 	}
@@ -34,18 +37,18 @@ func (s *subject) readPart(part fields, path []string, found *signs) {
 	s.readConditionsIn(part, &own)
 	found.partWorks = found.partWorks || own.wholeWorks
 	for _, name := range namesOf(part) {
-		if isBadInAPart(name, part[name]) && !s.isNotAboutNow(wordsOf(name)) {
+		if !own.isFull() && isBadInAPart(name, part[name]) && !s.isNotAboutNow(wordsOf(name)) {
 			own.bad = append(own.bad, s.blocked(reasonUnhealthy, "%s is not ready", s).because("", name+": "+describe(part[name])))
 		}
 	}
 	// Deeper names may be the keys of a map, which are not public.
-	for _, blocker := range own.bad[:min(len(own.bad), maxAlso)] {
+	for _, blocker := range own.bad {
 		where := joinNonEmpty(" ", strings.Join(path[1:], "."), text(part["name"]))
 		// The controller may replace a part that has failed.
 		if blocker.State == Failed {
 			blocker.State = NotYet
 		}
-		found.addBad(blocker.about(pathName(path[:1]), where))
+		found.bad = append(found.bad, blocker.about(pathName(path[:1]), where))
 	}
 	s.readParts(part, path, found)
 }
