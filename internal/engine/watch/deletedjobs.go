@@ -13,6 +13,8 @@ import (
 	apiwatch "k8s.io/apimachinery/pkg/watch"
 	batchclient "k8s.io/client-go/kubernetes/typed/batch/v1"
 	"k8s.io/client-go/rest"
+
+	"ready.io/readygate/internal/hooks"
 )
 
 const (
@@ -91,9 +93,9 @@ func lastStateOf(job *batchv1.Job) *batchv1.Job {
 	last := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{
 		Namespace: job.Namespace, Name: job.Name, UID: job.UID, Labels: job.Labels, CreationTimestamp: job.CreationTimestamp, Annotations: map[string]string{},
 	}}
-	for _, key := range []string{"helm.sh/hook", "argocd.argoproj.io/hook"} {
-		if hook := job.Annotations[key]; hook != "" {
-			last.Annotations[key] = hook
+	for _, key := range hooks.Keys {
+		if value := job.Annotations[key]; value != "" {
+			last.Annotations[key] = value
 		}
 	}
 	for _, c := range slices.Concat(job.Spec.Template.Spec.InitContainers, job.Spec.Template.Spec.Containers) {
