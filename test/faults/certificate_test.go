@@ -33,7 +33,8 @@ func TestCARotation(t *testing.T) {
 
 	var ca *x509.Certificate
 	f.Await("a new CA", func(ctx context.Context) (err error) {
-		if ca, err = currentCA(ctx); err == nil && ca.NotAfter.Equal(old.NotAfter) {
+		ca, err = currentCA(ctx)
+		if err == nil && ca.NotAfter.Equal(old.NotAfter) {
 			return errors.New("it is the old one")
 		}
 		return err

@@ -91,7 +91,8 @@ func (s shop) deploy(version string) (migrate func()) {
 func (s shop) podsOf(version string, count int) (pods []corev1.Pod) {
 	s.Await(fmt.Sprint(count, " pods of ", version), func(ctx context.Context) error {
 		list, err := env.Clientset.CoreV1().Pods(s.Namespace.Name).List(ctx, metav1.ListOptions{LabelSelector: "app=shop,version=" + version})
-		if pods = slices.DeleteFunc(list.Items, func(p corev1.Pod) bool { return p.DeletionTimestamp != nil }); len(pods) != count {
+		pods = slices.DeleteFunc(list.Items, func(p corev1.Pod) bool { return p.DeletionTimestamp != nil })
+		if len(pods) != count {
 			return errors.Join(err, fmt.Errorf("there are %d", len(pods)))
 		}
 		return err
