@@ -1,4 +1,4 @@
-// Package cluster is the [gates.Cluster] of a real API server.
+// Package cluster is the [gates.Reader] of a real API server.
 package cluster
 
 import (
@@ -35,6 +35,7 @@ type Dialer func(ctx context.Context, to gates.Endpoint) (net.Conn, error)
 // Cluster reads from the API server on every call. Of what it reads it keeps
 // only the names of CRDs, the last lines of logs, and discovery for as long as the server confirms it.
 type Cluster struct {
+	gates.Forgetful
 	client *rest.RESTClient
 	dial   Dialer
 	latest atomic.Pointer[dated]
@@ -50,7 +51,7 @@ type Cluster struct {
 	logLines      *lru.Cache // by gates.ContainerLog
 }
 
-var _ gates.Cluster = (*Cluster)(nil)
+var _ gates.Reader = (*Cluster)(nil)
 
 // New makes no request. With a nil Dialer, handshakes use plain TCP.
 func New(cfg *rest.Config, dial Dialer) (*Cluster, error) {

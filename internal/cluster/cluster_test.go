@@ -76,7 +76,7 @@ func TestReadsAreNarrowAndPaged(t *testing.T) {
 		names = append(names, object.Name)
 		return err
 	}
-	require.NoError(t, cluster.list(t.Context(), o, acceptJSON, "2", collect))
+	require.NoError(t, cluster.list(t.Context(), o, "2", collect))
 	assert.Equal(t, []string{"c1", "c2", "c3", "c4", "c5"}, names)
 	assert.EqualValues(t, 3, requests.whole.Swap(0))
 
@@ -154,7 +154,7 @@ func TestCRDsAreLiveButReadWholeOnlyWhenChanged(t *testing.T) {
 	}
 	read := func(wholeReads int) []gates.CRDName {
 		t.Helper()
-		names, err := cluster.CRDs(t.Context())
+		names, err := cluster.CRDs(t.Context(), "")
 		require.NoError(t, err)
 		assert.EqualValues(t, wholeReads, requests.whole.Swap(0))
 		return names

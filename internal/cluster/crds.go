@@ -35,10 +35,10 @@ type knownCRD struct {
 
 // CRDs lists metadata, and reads a whole CRD only when it is new or changed.
 // The result is sorted by name.
-func (c *Cluster) CRDs(ctx context.Context) ([]gates.CRDName, error) {
+func (c *Cluster) CRDs(ctx context.Context, _ string) ([]gates.CRDName, error) {
 	return c.crds.do(ctx, func(ctx context.Context) ([]gates.CRDName, error) {
 		var all []*metav1.ObjectMeta
-		err := c.list(ctx, gates.Objects{Resource: CRDResource}, acceptMetadataList, pageSize, func(item []byte) error {
+		err := c.list(ctx, gates.Objects{Resource: CRDResource, MetadataOnly: true}, pageSize, func(item []byte) error {
 			var crd metav1.PartialObjectMetadata
 			err := json.Unmarshal(item, &crd)
 			all = append(all, &metav1.ObjectMeta{Name: crd.Name, UID: crd.UID, Generation: crd.Generation})
@@ -76,7 +76,8 @@ func (c *Cluster) NamesOf(ctx context.Context, all []*metav1.ObjectMeta) ([]gate
 		names, ok := discovered[crd.Name]
 		if !ok {
 			var err error
-			if names, err = c.readNames(ctx, crd.Name); apierrors.IsNotFound(err) {
+			names, err = c.readNames(ctx, crd.Name)
+			if apierrors.IsNotFound(err) {
 				continue
 			} else if err != nil {
 				return nil, err

@@ -27,16 +27,7 @@ type groupVersion struct {
 }
 
 // Resolve looks a resource up in aggregated discovery.
-func (c *Cluster) Resolve(ctx context.Context, resource string) (gates.Resource, error) {
-	served, err := c.discovery.do(ctx, c.readDiscovery)
-	if err != nil {
-		return gates.Resource{}, err
-	}
-	return resolve(served, resource)
-}
-
-// ResolveAll is Resolve, followed by the other resources that have the name.
-func (c *Cluster) ResolveAll(ctx context.Context, resource string) ([]gates.Resource, error) {
+func (c *Cluster) Resolve(ctx context.Context, resource string) ([]gates.Resource, error) {
 	served, err := c.discovery.do(ctx, c.readDiscovery)
 	if err != nil {
 		return nil, err

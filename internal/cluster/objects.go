@@ -6,7 +6,9 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"slices"
 
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -36,20 +38,20 @@ func (c *Cluster) Get(ctx context.Context, o gates.Objects, into any) error {
 	return fetch(ctx, request, into)
 }
 
-// sharesList says whether concurrent callers of List share one request. They do for a list of the whole cluster
-// (webhook configurations, ClusterRoleBindings), since one change in it sends every requirement of a kind to read it.
-func sharesList(o gates.Objects) bool { return o == gates.Objects{Resource: o.Resource} }
+// sharesList says whether concurrent callers of List share one request. They do for the lists that every requirement
+// of a kind reads again after one change.
+func sharesList(o gates.Objects) bool {
+	return slices.ContainsFunc([]gates.Resource{gates.MutatingWebhooks, gates.ValidatingWebhooks, gates.APIServices, gates.ClusterRoleBindings},
+		func(r gates.Resource) bool { return o == r.Ref("", "").Objects() })
+}
 
 // List holds one item in memory at a time, unless the list is shared.
 func (c *Cluster) List(ctx context.Context, o gates.Objects, each func(item []byte) error) error {
-	if o.MetadataOnly {
-		return c.list(ctx, o, acceptMetadataList, pageSize, each)
-	}
 	if !sharesList(o) {
-		return c.list(ctx, o, acceptJSON, pageSize, each)
+		return c.list(ctx, o, pageSize, each)
 	}
 	items, err := c.lists.do(ctx, o.Resource, func(ctx context.Context) (items [][]byte, err error) {
-		err = c.list(ctx, o, acceptJSON, pageSize, func(item []byte) error {
+		err = c.list(ctx, o, pageSize, func(item []byte) error {
 			items = append(items, item)
 			return nil
 		})
@@ -64,20 +66,36 @@ func (c *Cluster) List(ctx context.Context, o gates.Objects, each func(item []by
 // Names returns those of the first page of objects, or none if it cannot be read.
 func (c *Cluster) Names(ctx context.Context, o gates.Objects) []string {
 	names, _ := c.names.do(ctx, o, func(ctx context.Context) (names []string, _ error) {
+		type named struct {
+			Name string `json:"name"`
+		}
 		var page struct {
 			Items []struct {
-				Metadata struct {
-					Name string `json:"name"`
-				} `json:"metadata"`
+				Metadata named   `json:"metadata"`
+				Webhooks []named `json:"webhooks"`
 			} `json:"items"`
 		}
-		err := fetch(ctx, c.request(http.MethodGet, o).SetHeader("Accept", acceptMetadataList).Param("limit", namesSought), &page)
+		err := fetch(ctx, c.request(http.MethodGet, o).SetHeader("Accept", acceptFor(o)).Param("limit", namesSought), &page)
 		for _, item := range page.Items {
-			names = append(names, item.Metadata.Name)
+			for _, n := range append(item.Webhooks, item.Metadata) {
+				names = append(names, n.Name)
+			}
 		}
 		return names, err
 	})
 	return names
+}
+
+// ListBindings is List: only the engine has an index of them.
+func (c *Cluster) ListBindings(ctx context.Context, o gates.Objects, _ []rbacv1.Subject, each func(item []byte) error) error {
+	return c.List(ctx, o, each)
+}
+
+func acceptFor(o gates.Objects) string {
+	if o.MetadataOnly {
+		return acceptMetadataList
+	}
+	return acceptJSON
 }
 
 // Count is the number of objects of a resource in the whole cluster. It reads the metadata of one.
@@ -89,9 +107,9 @@ func (c *Cluster) Count(ctx context.Context, resource schema.GroupVersionResourc
 	})
 }
 
-func (c *Cluster) list(ctx context.Context, o gates.Objects, accept, limit string, each func(item []byte) error) error {
+func (c *Cluster) list(ctx context.Context, o gates.Objects, limit string, each func(item []byte) error) error {
 	for next := ""; ; {
-		request := c.request(http.MethodGet, o).SetHeader("Accept", accept).Param("limit", limit)
+		request := c.request(http.MethodGet, o).SetHeader("Accept", acceptFor(o)).Param("limit", limit)
 		for name, value := range map[string]string{"labelSelector": o.Selector, "fieldSelector": fieldSelector(o), "continue": next} {
 			if value != "" {
 				request.Param(name, value)
@@ -122,6 +140,9 @@ func fieldSelector(o gates.Objects) string {
 	}
 	if o.About != "" {
 		set["involvedObject.uid"] = string(o.About)
+	}
+	if o.AboutName != "" {
+		set["involvedObject.name"] = o.AboutName
 	}
 	return fields.SelectorFromSet(set).String()
 }

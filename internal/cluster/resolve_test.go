@@ -26,8 +26,8 @@ func TestResolveAsKubectlDoes(t *testing.T) {
 		for _, spelling := range spellings {
 			found, err := cluster.Resolve(t.Context(), spelling)
 			require.NoError(t, err, spelling)
-			assert.Equal(t, want, found.String(), spelling)
-			assert.Equal(t, found.Kind != "StorageClass", found.Namespaced, spelling)
+			assert.Equal(t, want, found[0].String(), spelling)
+			assert.Equal(t, found[0].Kind != "StorageClass", found[0].Namespaced, spelling)
 		}
 	}
 	for _, unknown := range []string{"", "pdos", "pods.apps", "deployments.v9.apps", "deployments.app", "pods/log"} {
@@ -68,7 +68,7 @@ func TestResolveAllNamesEachResourceOnce(t *testing.T) {
 		"ev": {"events", "events.events.k8s.io"}, "events.v1": {"events"}, "events.events": {"events.events.k8s.io"},
 		"hpa": {"horizontalpodautoscalers.autoscaling"},
 	} {
-		all, err := cluster.ResolveAll(t.Context(), typed)
+		all, err := cluster.Resolve(t.Context(), typed)
 		require.NoError(t, err, typed)
 		var got []string
 		for _, resource := range all {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -33,7 +34,7 @@ func cycles(t *testing.T, nodes []deadlock.Node) []deadlock.Cycle {
 	var cluster deadlock.Manifests
 	cluster.Add(deadlock.Manifest{
 		GroupVersionKind: corev1.SchemeGroupVersion.WithKind("Service"), Namespace: "ns", Name: "s",
-		JSON: []byte(`{"spec": {"selector": {"app": "a"}, "publishNotReadyAddresses": true}}`),
+		JSON: []byte(`{"metadata": {"namespace": "ns", "name": "s"}, "spec": {"selector": {"app": "a"}, "publishNotReadyAddresses": true}}`),
 	})
 	return deadlock.Cycles(t.Context(), &cluster, nodes)
 }
@@ -44,9 +45,10 @@ func replica(app, suffix, text string, change ...func(*corev1.Pod)) deadlock.Nod
 		Namespace: "ns", Name: app + "-" + suffix,
 		Labels:          map[string]string{"app": app, "pod-template-hash": "7d9f"},
 		Annotations:     map[string]string{names.Requires: text},
-		OwnerReferences: []metav1.OwnerReference{{Kind: "ReplicaSet", Name: app + "-7d9f", Controller: new(true)}},
+		OwnerReferences: []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: app + "-7d9f", Controller: new(true)}},
 	}}
-	if pod.Status.Phase = corev1.PodPending; text != "" {
+	pod.Status.Phase = corev1.PodPending
+	if text != "" {
 		pod.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: names.SchedulingGate}}
 	}
 	for _, c := range change {
@@ -166,4 +168,17 @@ func TestAgreesWithASimulation(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestASetLeavesOutTheWaitersOwnWorkload(t *testing.T) {
+	var cluster deadlock.Manifests
+	for _, name := range []string{"a-1", "a-2", "b-1"} {
+		cluster.Add(deadlock.Manifest{
+			GroupVersionKind: corev1.SchemeGroupVersion.WithKind("Pod"), Namespace: "ns", Name: name,
+			JSON: fmt.Appendf(nil, `{"metadata": {"namespace": "ns", "name": %q}}`, name),
+		})
+	}
+	replicas := []deadlock.Node{replica("a", "1", "pod:*"), replica("a", "2", "pod:*")}
+	assert.Empty(t, deadlock.Cycles(t.Context(), &cluster, append(replicas, replica("b", "1", ""))))
+	assert.Len(t, deadlock.Cycles(t.Context(), &cluster, append(replicas, replica("b", "1", "pod:*"))), 1)
 }

@@ -128,7 +128,8 @@ func (g *graph) waitFor(waiter int, r requires.Requirement, need gates.Need) wai
 	}
 	w := wait{pool: g.poolFor(key, g.byNamespace[need.Namespace], meets(key.need, key.host))}
 	available := w.pool.total
-	if available == 0 || need.UnlessOwn && w.pool.includes(waiter) {
+	isOwn := func(i int) bool { return i == waiter || g.nodes[i].isSiblingOf(node) }
+	if available == 0 || need.UnlessOwn && slices.ContainsFunc(w.pool.providers, isOwn) {
 		return w
 	}
 	if r.InPod() && slices.ContainsFunc(w.pool.providers, func(i int) bool { return g.nodes[i].listensEarly }) {

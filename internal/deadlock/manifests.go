@@ -6,8 +6,10 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
@@ -19,6 +21,7 @@ import (
 
 // Manifests is the cluster that some manifests would make, as far as a check can read it. The zero value is empty.
 type Manifests struct {
+	gates.Forgetful
 	objects map[schema.GroupResource][]Manifest
 }
 
@@ -63,7 +66,7 @@ func (m *Manifests) List(_ context.Context, o gates.Objects, each func([]byte) e
 	return err
 }
 
-func (m *Manifests) CRDs(context.Context) (all []gates.CRDName, _ error) {
+func (m *Manifests) CRDs(context.Context, string) (all []gates.CRDName, _ error) {
 	for _, object := range m.objects[schema.GroupResource{Group: "apiextensions.k8s.io", Resource: "customresourcedefinitions"}] {
 		var crd struct {
 			Spec struct {
@@ -83,14 +86,14 @@ func (m *Manifests) CRDs(context.Context) (all []gates.CRDName, _ error) {
 }
 
 // Resolve knows only the kinds that are among the manifests, and takes them to be namespaced.
-func (m *Manifests) Resolve(_ context.Context, typed string) (gates.Resource, error) {
+func (m *Manifests) Resolve(_ context.Context, typed string) ([]gates.Resource, error) {
 	name, group, _ := strings.Cut(strings.ToLower(typed), ".")
 	for resource, objects := range m.objects {
 		if slices.Contains([]string{resource.Resource, strings.ToLower(objects[0].Kind)}, cmp.Or(shortNames[name], name)) && cmp.Or(group, resource.Group) == resource.Group {
-			return gates.Resource{GroupVersionResource: resource.WithVersion(objects[0].Version), Kind: objects[0].Kind, Namespaced: true}, nil
+			return []gates.Resource{{GroupVersionResource: resource.WithVersion(objects[0].Version), Kind: objects[0].Kind, Namespaced: true}}, nil
 		}
 	}
-	return gates.Resource{}, gates.ErrUnknownResource
+	return nil, gates.ErrUnknownResource
 }
 
 func (*Manifests) Discover(context.Context, schema.GroupVersion) ([]string, error) {
@@ -102,3 +105,15 @@ func (*Manifests) Review(context.Context, authorizationv1.SubjectAccessReviewSpe
 }
 
 func (*Manifests) Handshake(context.Context, gates.Endpoint, string, []byte) error { return errOffline }
+
+func (*Manifests) DryRun(context.Context, gates.Objects, []byte, string) ([]byte, error) {
+	return nil, errOffline
+}
+
+func (*Manifests) ListBindings(context.Context, gates.Objects, []rbacv1.Subject, func([]byte) error) error {
+	return errOffline
+}
+
+func (*Manifests) Names(context.Context, gates.Objects) []string          { return nil }
+func (*Manifests) LastLogLine(context.Context, gates.ContainerLog) string { return "" }
+func (*Manifests) ServerTime() time.Time                                  { return time.Now() }

@@ -13,13 +13,12 @@ import (
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/owner"
 	"ready.io/readygate/internal/podstate"
+	"ready.io/readygate/pkg/gates/workload"
 	"ready.io/readygate/pkg/requires"
 )
 
 // Many stands for a number of replicas that is not known.
 const Many = 1 << 20
-
-const queueLabel = "kueue.x-k8s.io/queue-name"
 
 // Node is a pod, a workload standing for all its pods, or the mere existence of an object.
 type Node struct {
@@ -60,7 +59,13 @@ func (n Node) String() string {
 	return n.Kind + " " + n.Namespace + "/" + n.Name
 }
 
-func (n *Node) queue() string { return cmp.Or(n.JobLabels[queueLabel], n.Labels[queueLabel]) }
+func (n *Node) isSiblingOf(other *Node) bool {
+	return n.OwnerName != "" && n.OwnerName == other.OwnerName && n.OwnerKind == other.OwnerKind && n.Namespace == other.Namespace
+}
+
+func (n *Node) queue() string {
+	return cmp.Or(n.JobLabels[workload.QueueLabel], n.Labels[workload.QueueLabel])
+}
 
 // FromPod describes a pod. Pass Cycles the pods that do not wait as well: they may be what meets a need.
 func FromPod(pod *corev1.Pod) Node {
@@ -79,8 +84,8 @@ func FromPod(pod *corev1.Pod) Node {
 	if p.DeletionTimestamp == nil && !p.Ended() {
 		n.Replicas = 1
 	}
-	workload := cmp.Or(owner.Workload(pod.Labels, pod.OwnerReferences), owner.Controller(pod.OwnerReferences))
-	n.OwnerKind, n.OwnerName = workload.Kind, workload.Name
+	maker := cmp.Or(owner.Workload(pod.Labels, pod.OwnerReferences), owner.Controller(pod.OwnerReferences))
+	n.OwnerKind, n.OwnerName = maker.Kind, maker.Name
 	return n
 }
 

@@ -8,8 +8,6 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/utils/ptr"
 
 	"ready.io/readygate/pkg/gates"
@@ -20,13 +18,13 @@ import (
 type needsOf func(r requires.Requirement, namespace string) []gates.Need
 
 // lookUpNeeds asks once for each requirement, however many pods have it.
-func lookUpNeeds(ctx context.Context, live gates.Cluster) needsOf {
+func lookUpNeeds(ctx context.Context, live gates.Reader) needsOf {
 	known := map[string][]gates.Need{}
-	cluster := withCRDs{live, sync.OnceValues(func() ([]gates.CRDName, error) { return live.CRDs(ctx) })}
+	cluster := withCRDs{live, sync.OnceValues(func() ([]gates.CRDName, error) { return live.CRDs(ctx, "") })}
 	return func(r requires.Requirement, namespace string) []gates.Need {
 		key := namespace + " " + r.String()
 		if _, ok := known[key]; !ok {
-			known[key] = gates.Needs(ctx, r, namespace, cluster)
+			known[key] = Needs(ctx, cluster, r, namespace)
 		}
 		return known[key]
 	}
@@ -34,21 +32,21 @@ func lookUpNeeds(ctx context.Context, live gates.Cluster) needsOf {
 
 // withCRDs lists them once for a whole search.
 type withCRDs struct {
-	gates.Cluster
+	gates.Reader
 	list func() ([]gates.CRDName, error)
 }
 
-func (c withCRDs) CRDs(context.Context) ([]gates.CRDName, error) { return c.list() }
+func (c withCRDs) CRDs(context.Context, string) ([]gates.CRDName, error) { return c.list() }
 
 // Cycles returns one Cycle for each deadlocked group of nodes, with what their requirements need looked up in the cluster.
-func Cycles(ctx context.Context, cluster gates.Cluster, nodes []Node) []Cycle {
+func Cycles(ctx context.Context, cluster gates.Reader, nodes []Node) []Cycle {
 	return cycles(nodes, lookUpNeeds(ctx, cluster))
 }
 
 // Live searches the cluster's pods, starting from those that the seeds' requirements lead to, and only in
 // namespaces that it may enter. It lists nothing unless a seed waits for pods. A seed that is a workload stands for
 // its pods, as after a cold start. The error is the first failure to read.
-func Live(ctx context.Context, cluster gates.Cluster, seeds []Node, mayEnter func(namespace string) bool) (_ []Cycle, unread error) {
+func Live(ctx context.Context, cluster gates.Reader, seeds []Node, mayEnter func(namespace string) bool) (_ []Cycle, unread error) {
 	needs := lookUpNeeds(ctx, cluster)
 	var queue []string
 	follow := func(n Node) {
@@ -81,14 +79,14 @@ func Live(ctx context.Context, cluster gates.Cluster, seeds []Node, mayEnter fun
 	return cycles(nodes, needs), unread
 }
 
-func nodesIn(ctx context.Context, cluster gates.Cluster, namespace string) (nodes []Node, err error) {
-	err = each(ctx, cluster, corev1.SchemeGroupVersion.WithResource("pods"), namespace, func(pod *corev1.Pod) { nodes = append(nodes, FromPod(pod)) })
+func nodesIn(ctx context.Context, cluster gates.Reader, namespace string) (nodes []Node, err error) {
+	err = gates.List(ctx, cluster, gates.Pods.Ref(namespace, "").Objects(), func(pod *corev1.Pod) { nodes = append(nodes, FromPod(pod)) })
 	if err != nil {
 		return nil, err
 	}
 	// Without the Jobs, fewer loops are found, but no false one.
 	jobLabels := map[string]map[string]string{}
-	err = each(ctx, cluster, batchv1.SchemeGroupVersion.WithResource("jobs"), namespace, func(job *batchv1.Job) {
+	err = gates.List(ctx, cluster, gates.Jobs.Ref(namespace, "").Objects(), func(job *batchv1.Job) {
 		jobLabels[job.Name] = job.Labels
 		if ptr.Deref(job.Spec.Suspend, false) {
 			nodes = append(nodes, Node{Kind: "Job", Namespace: namespace, Name: job.Name, Replicas: 1, JobLabels: job.Labels, Queued: true})
@@ -102,19 +100,8 @@ func nodesIn(ctx context.Context, cluster gates.Cluster, namespace string) (node
 	return nodes, err
 }
 
-func each[T any](ctx context.Context, cluster gates.Cluster, resource schema.GroupVersionResource, namespace string, visit func(*T)) error {
-	return cluster.List(ctx, gates.Objects{Resource: resource, Namespace: namespace}, func(item []byte) error {
-		var object T
-		err := json.Unmarshal(item, &object)
-		if err == nil {
-			visit(&object)
-		}
-		return err
-	})
-}
-
 // Involving returns the cycles that these pods are part of, wherever they lead, and the first failure to read.
-func Involving(ctx context.Context, cluster gates.Cluster, pods []*corev1.Pod) ([]Cycle, error) {
+func Involving(ctx context.Context, cluster gates.Reader, pods []*corev1.Pod) ([]Cycle, error) {
 	var seeds []Node
 	among := map[string]bool{}
 	for _, pod := range pods {

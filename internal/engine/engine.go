@@ -1,10 +1,9 @@
 // Package engine keeps the answers to queries current. A check reads live; watches, indexes and polls only say when to
-// check again, and where to look. Equal queries share one evaluation, however many subscribers they have.
+// check again, and where to look. Equal parts of queries share one evaluation, however many subscribers they have.
 package engine
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"sync"
 
@@ -14,17 +13,9 @@ import (
 	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/internal/engine/fairqueue"
 	"ready.io/readygate/internal/engine/watch"
-	"ready.io/readygate/pkg/gates"
+	"ready.io/readygate/internal/query/part"
 	"ready.io/readygate/pkg/requires"
 )
-
-// Query is one question about the cluster. Queries with equal keys must have equal answers.
-// A query that looks anywhere but at the Cluster it is given sets Result.Transient, and is then polled.
-// A [gates.Query] may stand for further ones, each of which is evaluated and shared separately.
-type Query interface {
-	Key() string
-	Check(context.Context, gates.Cluster) gates.Result
-}
 
 // Options configure New.
 type Options struct {
@@ -52,15 +43,10 @@ type Engine struct {
 	crds       *watch.CRDIndex
 
 	mu         sync.Mutex
-	entries    map[queryKey]*entry
+	entries    map[part.Key]*entry
 	load       map[string]int // entries, by tenant
 	references int            // from subscriptions to entries
 }
-
-// queryKey is a digest, since a Key can be as large as the rest of an entry.
-type queryKey [sha256.Size]byte
-
-func keyOf(q Query) queryKey { return sha256.Sum256([]byte(q.Key())) }
 
 // New returns an engine that works until ctx ends. It watches with cfg, and polls what it may not watch.
 func New(ctx context.Context, cfg *rest.Config, live *cluster.Cluster, o Options) (*Engine, error) {
@@ -71,7 +57,7 @@ func New(ctx context.Context, cfg *rest.Config, live *cluster.Cluster, o Options
 		return nil, fmt.Errorf("creating the client for watches: %w", err)
 	}
 	e := &Engine{
-		cluster: live, options: o, entries: map[queryKey]*entry{}, load: map[string]int{},
+		cluster: live, options: o, entries: map[part.Key]*entry{}, load: map[string]int{},
 		newContext: func() (context.Context, context.CancelFunc) { return context.WithCancel(ctx) },
 		queue:      fairqueue.New(ctx, newLanes(), func(n *entry, _ int) { n.takeTurn() }),
 	}
@@ -102,7 +88,7 @@ func (e *Engine) wake(affected []*watch.Interest) {
 
 // The methods below need Engine.mu.
 
-func (e *Engine) hasCapacity(tenant string, parts []part) bool {
+func (e *Engine) hasCapacity(tenant string, parts []part.Part) bool {
 	const referencesPerEntry = 32 // about so many take the memory of one entry
 	limit := e.options.MaxQueries
 	if limit == 0 || len(parts) <= 1 {
@@ -110,7 +96,7 @@ func (e *Engine) hasCapacity(tenant string, parts []part) bool {
 	}
 	added := 0
 	for _, p := range parts {
-		if e.entries[p.key] == nil {
+		if e.entries[p.Key] == nil {
 			added++
 		}
 	}
@@ -118,13 +104,13 @@ func (e *Engine) hasCapacity(tenant string, parts []part) bool {
 	return e.load[tenant]+added <= limit && total <= limit*3/2
 }
 
-// acquire adds a subscriber to a query's entry, which it creates if need be.
-func (e *Engine) acquire(s *Subscription, tenant string, key queryKey, q Query) *entry {
-	n := e.entries[key]
+// acquire adds a subscriber to a part's entry, which it creates if need be.
+func (e *Engine) acquire(s *Subscription, tenant string, p part.Part) *entry {
+	n := e.entries[p.Key]
 	isNew := n == nil
 	if isNew {
-		n = newEntry(e, key, q)
-		e.entries[key] = n
+		n = newEntry(e, p)
+		e.entries[p.Key] = n
 	}
 	n.subscribers[s]++
 	e.references++
@@ -141,7 +127,7 @@ func (e *Engine) acquire(s *Subscription, tenant string, key queryKey, q Query) 
 		n.dequeue()
 		n.enqueue(0, n.wakeLane, 1)
 	}
-	if n.observed.result.State != gates.Ready || s.stableFor > 0 {
+	if !n.observed.holds() || s.stableFor > 0 {
 		n.wake(isNew, s.lane)
 	}
 	return n
@@ -161,7 +147,7 @@ func (e *Engine) release(s *Subscription, tenant string, n *entry) {
 	}
 	if len(n.tenants) == 0 {
 		n.close()
-		delete(e.entries, n.key)
+		delete(e.entries, n.part.Key)
 	}
 }
 

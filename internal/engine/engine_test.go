@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"ready.io/readygate/internal/cluster"
+	"ready.io/readygate/internal/query"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/test/apiserver"
 )
@@ -34,22 +35,14 @@ func TestMain(m *testing.M) {
 	apiserver.Main(&server, m.Run)
 }
 
-type query struct {
-	key   string
-	check func(context.Context, gates.Cluster) gates.Result
-}
-
-func (q query) Key() string                                             { return q.key }
-func (q query) Check(ctx context.Context, c gates.Cluster) gates.Result { return q.check(ctx, c) }
-
-func exists(namespace, name string) query {
-	return query{namespace + "/" + name, func(ctx context.Context, c gates.Cluster) gates.Result {
+func exists(namespace, name string) query.Query {
+	return query.Plain(namespace+"/"+name, func(ctx context.Context, c gates.Reader) gates.Result {
 		var found corev1.ConfigMap
 		if err := c.Get(ctx, gates.Objects{Resource: configMaps, Namespace: namespace, Name: name}, &found); err != nil {
-			return gates.Result{State: gates.Waiting, Message: err.Error()}
+			return gates.Waits("NotFound", "%s", err)
 		}
 		return gates.Result{State: gates.Ready, Evidence: string(found.UID)}
-	}}
+	})
 }
 
 func newEngine(t *testing.T, cfg *rest.Config, dial cluster.Dialer) *Engine {
@@ -76,7 +69,7 @@ type follower struct {
 // requirement is the name of a follower's query.
 const requirement = "only"
 
-func follow(t *testing.T, e *Engine, tenant string, q Query) follower {
+func follow(t *testing.T, e *Engine, tenant string, q query.Query) follower {
 	f := follower{t: t, notified: make(chan struct{}, 1)}
 	f.Subscription = e.Subscribe(Demand{Tenant: tenant, Queries: Queries{requirement: q}, Notify: func() {
 		select {
@@ -122,14 +115,14 @@ func TestNoChangeFallsBetweenAReadAndItsWatch(t *testing.T) {
 	for i := range 20 {
 		name := fmt.Sprint("map-", i)
 		var first sync.Once
-		racing := query{name, func(ctx context.Context, c gates.Cluster) gates.Result {
+		racing := query.Plain(name, func(ctx context.Context, c gates.Reader) gates.Result {
 			result := exists(ns, name).Check(ctx, c)
 			// Only the first: a later check may be cut short by the end of the test.
 			first.Do(func() {
 				assert.NoError(t, server.Client.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: ns, Name: name}}))
 			})
 			return result
-		}}
+		})
 		follow(t, e, ns, racing).until(holds)
 	}
 }
@@ -138,10 +131,10 @@ func TestAThousandSubscribersShareTheEvaluations(t *testing.T) {
 	t.Parallel()
 	e, ns := newEngine(t, server.Config, nil), server.Namespace(t)
 	var evaluations atomic.Int32
-	counted := query{"counted", func(ctx context.Context, c gates.Cluster) gates.Result {
+	counted := query.Plain("counted", func(ctx context.Context, c gates.Reader) gates.Result {
 		evaluations.Add(1)
 		return exists(ns, "shared").Check(ctx, c)
-	}}
+	})
 	var all []follower
 	for range 1000 {
 		all = append(all, follow(t, e, ns, counted))
@@ -161,12 +154,12 @@ func TestALateSubscriberIsNotReleasedByAnOldAnswer(t *testing.T) {
 	t.Parallel()
 	e := newEngine(t, server.Config, nil)
 	var broken atomic.Bool
-	unwatched := query{"unwatched", func(context.Context, gates.Cluster) gates.Result {
+	unwatched := query.Plain("unwatched", func(context.Context, gates.Reader) gates.Result {
 		if broken.Load() {
 			return gates.Result{State: gates.Waiting}
 		}
 		return gates.Result{State: gates.Ready}
-	}}
+	})
 	follow(t, e, "a", unwatched).until(holds)
 	broken.Store(true)
 	follow(t, e, "a", unwatched).until(func(s Status) bool {
@@ -178,12 +171,12 @@ func TestALateSubscriberIsNotReleasedByAnOldAnswer(t *testing.T) {
 func TestASubscriberThatCouldNotActAtOnceGetsAFreshAnswer(t *testing.T) {
 	t.Parallel()
 	var broken atomic.Bool // nothing tells the engine
-	f := follow(t, newEngine(t, server.Config, nil), "", query{"unwatched", func(context.Context, gates.Cluster) gates.Result {
+	f := follow(t, newEngine(t, server.Config, nil), "", query.Plain("unwatched", func(context.Context, gates.Reader) gates.Result {
 		if broken.Load() {
 			return gates.Result{State: gates.Waiting}
 		}
 		return gates.Result{State: gates.Ready}
-	}})
+	}))
 	f.until(holds)
 	broken.Store(true)
 	f.RenewAt(time.Now().Add(time.Hour))
@@ -201,7 +194,7 @@ func TestAnObjectThatLosesItsLabelWakesASelector(t *testing.T) {
 	server.ConfigMap(t, ns, "marker", nil)
 	marker.until(holds)
 
-	f := follow(t, e, ns, query{"none busy", func(ctx context.Context, c gates.Cluster) gates.Result {
+	f := follow(t, e, ns, query.Plain("none busy", func(ctx context.Context, c gates.Reader) gates.Result {
 		result := gates.Result{State: gates.Ready}
 		if c.List(ctx, gates.Objects{Resource: configMaps, Namespace: ns, Selector: "busy=yes"}, func([]byte) error {
 			result.State = gates.Waiting
@@ -210,7 +203,7 @@ func TestAnObjectThatLosesItsLabelWakesASelector(t *testing.T) {
 			result.State = gates.Waiting
 		}
 		return result
-	}})
+	}))
 	f.until(blocked)
 	cm.Labels = nil
 	require.NoError(t, server.Client.Update(t.Context(), cm))
@@ -267,12 +260,12 @@ func TestAWatchThatKeepsFailingIsReplacedByPolls(t *testing.T) {
 func TestAPanicBlocksOnlyItsOwnQuery(t *testing.T) {
 	t.Parallel()
 	var mended atomic.Bool
-	f := follow(t, newEngine(t, server.Config, nil), "a", query{"panics", func(context.Context, gates.Cluster) gates.Result {
+	f := follow(t, newEngine(t, server.Config, nil), "a", query.Plain("panics", func(context.Context, gates.Reader) gates.Result {
 		if !mended.Load() {
 			panic("odd object")
 		}
 		return gates.Result{State: gates.Ready}
-	}})
+	}))
 	assert.Equal(t, "InternalError", f.until(blocked).Results[requirement].Reason)
 	mended.Store(true)
 	f.until(holds)
@@ -282,16 +275,27 @@ func TestALateSubscriberIsNotFailedByAnOldAnswer(t *testing.T) {
 	t.Parallel()
 	e := newEngine(t, server.Config, nil)
 	var mended atomic.Bool
-	unwatched := query{"unwatched", func(context.Context, gates.Cluster) gates.Result {
+	unwatched := query.Plain("unwatched", func(context.Context, gates.Reader) gates.Result {
 		if mended.Load() {
 			return gates.Result{State: gates.Ready}
 		}
 		return gates.Result{State: gates.Failed}
-	}}
+	})
 	follow(t, e, "a", unwatched).until(func(s Status) bool { return s.Results[requirement].State == gates.Failed })
 	mended.Store(true)
 	follow(t, e, "a", unwatched).until(func(s Status) bool {
 		require.NotEqual(t, gates.Failed, s.Results[requirement].State)
 		return s.Holds
 	})
+}
+
+func TestASubscriptionThatContinuesAnotherKeepsItsStableFor(t *testing.T) {
+	t.Parallel()
+	e, ns := newEngine(t, server.Config, nil), server.Namespace(t)
+	first := follow(t, e, ns, exists(ns, "a"))
+	for continues, same := range map[*Subscription]bool{first.Subscription: true, nil: false} {
+		next := e.Subscribe(Demand{Queries: Queries{requirement: exists(ns, "a")}, Continues: continues, Notify: func() {}})
+		assert.Equal(t, same, next.arrived.Equal(first.arrived))
+		next.Close()
+	}
 }

@@ -7,14 +7,13 @@ import (
 	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"ready.io/readygate/pkg/gates"
+	"ready.io/readygate/internal/query/part"
 )
 
-// entry evaluates one distinct query for all its subscribers. Between its turns in the queue it has no goroutine.
+// entry evaluates one distinct part for all its subscribers. Between its turns in the queue it has no goroutine.
 type entry struct {
 	engine *Engine
-	key    queryKey
-	query  Query
+	part   part.Part
 
 	// Guarded by Engine.mu.
 	subscribers   map[*Subscription]int
@@ -36,9 +35,9 @@ type entry struct {
 	lastStart, lastActivity, lastChange, resyncAt time.Time
 }
 
-func newEntry(e *Engine, key queryKey, q Query) *entry {
+func newEntry(e *Engine, p part.Part) *entry {
 	return &entry{
-		engine: e, key: key, query: q, wakes: rate.NewLimiter(wakesPerSecond, wakeBurst), wakeLane: noLane, polled: true,
+		engine: e, part: p, wakes: rate.NewLimiter(wakesPerSecond, wakeBurst), wakeLane: noLane, polled: true,
 		subscribers: map[*Subscription]int{}, confirming: map[*Subscription]struct{}{}, tenants: map[string]int{},
 	}
 }
@@ -93,7 +92,7 @@ func (n *entry) evaluate(ctx context.Context, changed bool) {
 	// Only now, so that the old reads are watched until the new ones are.
 	n.last.forget()
 	n.last, n.resyncAt = rec, time.Now().Add(wait.Jitter(resync, 0.2))
-	if result.State != gates.Ready {
+	if result.Blocks() {
 		rec.wakeWhenDue()
 	}
 	// When a set loses its blocker, the remaining parts have not yet been seen ready together.
@@ -146,12 +145,12 @@ func (n *entry) ask(s *Subscription, notBefore time.Time) {
 func (n *entry) needsFullPoll() bool { return n.observed.result.Transient || !n.last.watched() }
 
 func (n *entry) callsToPoll() []unwatchedCall {
-	return worthRepeating(n.last.calls, n.observed.result.State == gates.Ready, n.polls)
+	return worthRepeating(n.last.calls, n.observed.holds(), n.polls)
 }
 
 func (n *entry) schedulePoll() {
 	p := pace{
-		ready: n.observed.result.State == gates.Ready, stableFor: n.withStableFor > 0, requests: n.last.requests,
+		ready: n.observed.holds(), stableFor: n.withStableFor > 0, requests: n.last.requests,
 		polls: n.polls, sinceChange: time.Since(n.lastChange), sinceActivity: time.Since(n.lastActivity),
 	}
 	n.polled = n.needsFullPoll()

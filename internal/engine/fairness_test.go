@@ -9,13 +9,14 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"ready.io/readygate/internal/query"
 	"ready.io/readygate/pkg/gates"
 )
 
-func handshakeWith(key, address string) query {
-	return query{key, func(ctx context.Context, c gates.Cluster) gates.Result {
-		return gates.Result{State: gates.Waiting, Message: c.Handshake(ctx, gates.Endpoint{Address: address}, "name", nil).Error()}
-	}}
+func handshakeWith(key, address string) query.Query {
+	return query.Plain(key, func(ctx context.Context, c gates.Reader) gates.Result {
+		return gates.Waits("HandshakeFailed", "%s", c.Handshake(ctx, gates.Endpoint{Address: address}, "name", nil))
+	})
 }
 
 func TestOneTenantsHangingHandshakesDelayNoOther(t *testing.T) {

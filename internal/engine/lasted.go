@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"time"
 
 	"ready.io/readygate/internal/engine/watch"
@@ -34,6 +35,16 @@ func (r *recorder) Lasted(key string, age, d time.Duration) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.firstSeen.lasted(key, age, d, time.Now())
+}
+
+func (r *recorder) LastSeen(key, value string) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.lastSeen == nil {
+		r.lastSeen = map[string]string{}
+	}
+	r.lastSeen[key] = cmp.Or(value, r.lastSeen[key])
+	return r.lastSeen[key]
 }
 
 func (r *recorder) ServerTime() time.Time { return r.engine.cluster.ServerTime() }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -17,11 +18,12 @@ import (
 
 	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/internal/engine/watch"
+	"ready.io/readygate/internal/query/part"
 	"ready.io/readygate/internal/refusal"
 	"ready.io/readygate/pkg/gates"
 )
 
-// recorder is the Cluster of one evaluation. It has each read watched before making it, so that no change falls
+// recorder is the Reader of one evaluation. It has each read watched before making it, so that no change falls
 // between the two, and keeps every other call for polls to repeat.
 type recorder struct {
 	engine *Engine
@@ -33,6 +35,7 @@ type recorder struct {
 	calls     []unwatchedCall
 	requests  int
 	firstSeen firstSeen
+	lastSeen  map[string]string
 	timer     *time.Timer
 }
 
@@ -40,33 +43,23 @@ func newRecorder(n *entry, previous *recorder) *recorder {
 	r := &recorder{engine: n.engine, entry: n}
 	if previous != nil {
 		r.firstSeen.previous = previous.firstSeen.current
+		r.lastSeen = maps.Clone(previous.lastSeen)
 	}
 	return r
 }
 
 // check survives a panic, since one tenant's odd object must not take the webhook down for all.
-func (r *recorder) check(ctx context.Context) (result gates.Result, parts []part) {
+func (r *recorder) check(ctx context.Context) (result gates.Result, parts []part.Part) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			logr.FromContextOrDiscard(ctx).Error(nil, "A check panicked", "cause", cause, "stack", string(debug.Stack()))
-			result = gates.Result{
-				State: gates.Waiting, Reason: "InternalError", Transient: true,
-				Message: "the check crashed", Hint: "This is a bug in readygate; the injector's log has the details.",
-			}
+			result = gates.Waits("InternalError", "the check crashed").WithHint("This is a bug in readygate; the injector's log has the details.").Polled()
 		}
 	}()
-	q, ok := r.entry.query.(gates.Query)
-	if !ok {
-		return r.entry.query.Check(ctx, r), nil
+	if checked := r.engine.options.Checked; checked != nil && r.entry.part.Kind != "" {
+		checked(r.entry.part.Kind)
 	}
-	if checked := r.engine.options.Checked; checked != nil {
-		checked(q.Kind())
-	}
-	result, further := q.Step(ctx, r)
-	for _, q := range further {
-		parts = append(parts, partOf(q))
-	}
-	return result, parts
+	return r.entry.part.Step(ctx, r)
 }
 
 func (r *recorder) Get(ctx context.Context, o gates.Objects, into any) error {
@@ -75,6 +68,9 @@ func (r *recorder) Get(ctx context.Context, o gates.Objects, into any) error {
 }
 
 func (r *recorder) List(ctx context.Context, o gates.Objects, each func([]byte) error) error {
+	if o.AboutName != "" {
+		return r.engine.cluster.List(ctx, o, each)
+	}
 	in := r.willRead(ctx, o.Resource, o.Namespace, "")
 	selector, err := labels.Parse(o.Selector)
 	if err != nil || selector.Empty() {
@@ -102,15 +98,10 @@ func (r *recorder) LastLogLine(ctx context.Context, log gates.ContainerLog) stri
 	return r.engine.cluster.LastLogLine(ctx, log)
 }
 
-func (r *recorder) CRDs(ctx context.Context) ([]gates.CRDName, error) {
-	r.willRead(ctx, cluster.CRDResource, "", "")
-	return r.engine.cluster.CRDs(ctx)
-}
-
-// CRDsNamed is CRDs for a caller who wants only those that go by a name. It may return others too.
-func (r *recorder) CRDsNamed(ctx context.Context, name string) ([]gates.CRDName, error) {
+func (r *recorder) CRDs(ctx context.Context, name string) ([]gates.CRDName, error) {
 	if !r.engine.crds.Usable(ctx) {
-		return r.CRDs(ctx)
+		r.willRead(ctx, cluster.CRDResource, "", "")
+		return r.engine.cluster.CRDs(ctx, name)
 	}
 	r.register(&watch.Interest{Topics: []watch.Topic{watch.CRDTopic(name)}}, 1)
 	return r.engine.crds.Names(ctx)
@@ -134,18 +125,10 @@ func (r *recorder) DeletedJobs(namespace string) [][]byte {
 	return r.engine.options.DeletedJobs.In(namespace)
 }
 
-func (r *recorder) Resolve(ctx context.Context, name string) (gates.Resource, error) {
-	return resolve(ctx, r, name, r.engine.cluster.Resolve)
-}
-
-func (r *recorder) ResolveAll(ctx context.Context, name string) ([]gates.Resource, error) {
-	return resolve(ctx, r, name, r.engine.cluster.ResolveAll)
-}
-
-func resolve[T any](ctx context.Context, r *recorder, name string, lookUp func(context.Context, string) (T, error)) (T, error) {
+func (r *recorder) Resolve(ctx context.Context, name string) ([]gates.Resource, error) {
 	found, err := recordCall(ctx, r, discovery,
-		func(ctx context.Context) (T, error) { return lookUp(ctx, name) },
-		func(found T) outcome { return outcome{passed, fmt.Sprint(found)} })
+		func(ctx context.Context) ([]gates.Resource, error) { return r.engine.cluster.Resolve(ctx, name) },
+		func(found []gates.Resource) outcome { return outcome{passed, fmt.Sprint(found)} })
 	r.mayDependOnCRD(ctx, name, err != nil)
 	return found, err
 }

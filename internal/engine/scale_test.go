@@ -21,16 +21,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"ready.io/readygate/internal/engine/watch"
-	"ready.io/readygate/pkg/gates"
+	"ready.io/readygate/internal/query"
 	"ready.io/readygate/pkg/requires"
 	"ready.io/readygate/test/apiserver"
 	"ready.io/readygate/test/fixture"
 )
 
-func ofPod(t *testing.T, namespace, text string, owners ...metav1.OwnerReference) Query {
+func ofPod(t *testing.T, namespace, text string, owners ...metav1.OwnerReference) query.Query {
 	parsed, err := requires.Parse(text)
 	require.NoError(t, err)
-	return gates.Bind(parsed[0], gates.Waiter{Namespace: namespace, Pod: "waiter", Owners: owners}, gates.Policy{})
+	return query.Bind(parsed[0], query.Waiter{Namespace: namespace, Pod: "waiter", Owners: owners}, query.Policy{})
 }
 
 func because(reason string) func(Status) bool {

@@ -13,7 +13,7 @@ import (
 func at(second int) time.Time { return time.Unix(int64(second), 0) }
 
 func readyAt(started, since int) observation {
-	return observation{result: gates.Result{State: gates.Ready}, started: at(started), readySince: at(since)}
+	return observation{result: gates.Result{State: gates.Ready}, started: at(started), since: at(since)}
 }
 
 func TestSettle(t *testing.T) {
@@ -50,12 +50,12 @@ func TestWhatBreaksARunOfReadyAnswers(t *testing.T) {
 	ready := gates.Result{State: gates.Ready, Evidence: "uid-1"}
 	first := observation{}.followedBy(ready, at(1), at(2), false)
 
-	assert.Equal(t, at(2), first.followedBy(ready, at(3), at(4), false).readySince, "nothing")
-	assert.Equal(t, at(4), first.followedBy(ready, at(3), at(4), true).readySince, "a poll that saw a change")
+	assert.Equal(t, at(2), first.followedBy(ready, at(3), at(4), false).since, "nothing")
+	assert.Equal(t, at(4), first.followedBy(ready, at(3), at(4), true).since, "a poll that saw a change")
 	recreated := gates.Result{State: gates.Ready, Evidence: "uid-2"}
-	assert.Equal(t, at(4), first.followedBy(recreated, at(3), at(4), false).readySince, "a recreated object")
+	assert.Equal(t, at(4), first.followedBy(recreated, at(3), at(4), false).since, "a recreated object")
 	failedToLook := first.followedBy(gates.Result{State: gates.Waiting, Transient: true}, at(3), at(4), false)
-	assert.Equal(t, at(6), failedToLook.followedBy(ready, at(5), at(6), false).readySince, "an error")
+	assert.Equal(t, at(6), failedToLook.followedBy(ready, at(5), at(6), false).since, "an error")
 }
 
 func TestAPollPaysForOneRefusalAndEachHasItsTurn(t *testing.T) {

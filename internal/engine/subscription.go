@@ -2,9 +2,9 @@ package engine
 
 import (
 	"cmp"
-	"fmt"
 	"time"
 
+	"ready.io/readygate/internal/query/part"
 	"ready.io/readygate/pkg/gates"
 )
 
@@ -12,11 +12,8 @@ const overLimitRetry = 5 * time.Second
 
 // OverLimit is the answer for a requirement that there is no memory to evaluate.
 func OverLimit(capacity int) gates.Result {
-	return gates.Result{
-		State: gates.Waiting, Reason: "TooManyRequirements",
-		Message: fmt.Sprintf("not checked yet: the injector's memory allows for %d requirements of pending pods at a time", capacity),
-		Hint:    "It is checked when other pods have started. An administrator can raise the chart's resources.limits.memory.",
-	}
+	return gates.Waits("TooManyRequirements", "not checked yet: the injector's memory allows for %d requirements of pending pods at a time", capacity).
+		WithHint("It is checked when other pods have started. An administrator can raise the chart's resources.limits.memory.")
 }
 
 // Demand is what one waiter needs.
@@ -27,6 +24,8 @@ type Demand struct {
 	StableFor time.Duration
 	// Resumed is for a waiter that was here before the engine. Its first answers are rate-limited.
 	Resumed bool
+	// Continues, if set, is the waiter's last subscription. Its stable-for runs on, as far as the two have the same parts.
+	Continues *Subscription
 	// Notify is called when it is time to Sync again. It must neither block nor call the engine.
 	Notify func()
 }
@@ -61,9 +60,10 @@ type Subscription struct {
 	renewAt time.Time
 }
 
-// tree is a requirement's query, and those that it stands for at present.
+// tree is a requirement's query, with the parts that it has at present.
 type tree struct {
 	requirement, tenant string
+	conclude            func(gates.Result) gates.Result
 	*node
 }
 
@@ -75,13 +75,16 @@ type node struct {
 // Subscribe starts evaluating the demand, and notifies once straight away: others may have asked the same already.
 func (e *Engine) Subscribe(d Demand) *Subscription {
 	s := &Subscription{engine: e, stableFor: d.StableFor, notify: d.Notify, arrived: time.Now(), lane: immediate}
+	if d.Continues != nil {
+		s.arrived = d.Continues.arrived
+	}
 	if d.Resumed {
 		s.lane = bulk
 	}
 	for requirement, q := range d.Queries {
-		t, key := tree{requirement: requirement, tenant: cmp.Or(d.Tenant, requirement)}, keyOf(q)
+		t := tree{requirement: requirement, tenant: cmp.Or(d.Tenant, requirement), conclude: q.Conclude}
 		e.mu.Lock()
-		t.node = &node{entry: e.acquire(s, t.tenant, key, q)}
+		t.node = &node{entry: e.acquire(s, t.tenant, q.Part)}
 		s.trees = append(s.trees, t)
 		e.mu.Unlock()
 	}
@@ -102,14 +105,14 @@ func (s *Subscription) Sync() Status {
 	allReady := true
 	for _, t := range s.trees {
 		first := len(entries)
-		result := s.syncNode(t.node, t.tenant, &entries)
+		result := t.conclude(s.syncNode(t.node, t.tenant, &entries))
 		if result.State == gates.Failed && s.confirmSince(entries[first:], s.arrived) {
 			result = gates.Result{} // a failure ends a pod, so it needs evidence as fresh as a release does
 		}
 		status.Results[t.requirement] = result
 		for _, n := range entries[first:] {
-			if result.State == gates.Ready && n.observed.readySince.After(status.ReadySince[t.requirement]) {
-				status.ReadySince[t.requirement] = n.observed.readySince
+			if result.State == gates.Ready && n.observed.since.After(status.ReadySince[t.requirement]) {
+				status.ReadySince[t.requirement] = n.observed.since
 			}
 		}
 		status.Complete, allReady = status.Complete && result.State != "", allReady && result.State == gates.Ready
@@ -137,16 +140,16 @@ func (s *Subscription) syncNode(n *node, tenant string, entries *[]*entry) gates
 			s.timer = time.AfterFunc(overLimitRetry, s.notify)
 			return OverLimit(s.engine.options.MaxQueries)
 		}
-		before := map[queryKey][]*node{}
+		before := map[part.Key][]*node{}
 		for _, p := range n.parts {
-			before[p.entry.key] = append(before[p.entry.key], p)
+			before[p.entry.part.Key] = append(before[p.entry.part.Key], p)
 		}
 		n.parts = make([]*node, len(seen.parts))
 		for i, p := range seen.parts {
-			if kept := before[p.key]; len(kept) > 0 {
-				n.parts[i], before[p.key] = kept[0], kept[1:]
+			if kept := before[p.Key]; len(kept) > 0 {
+				n.parts[i], before[p.Key] = kept[0], kept[1:]
 			} else {
-				n.parts[i] = &node{entry: s.engine.acquire(s, tenant, p.key, p.query)}
+				n.parts[i] = &node{entry: s.engine.acquire(s, tenant, p)}
 			}
 		}
 		for _, dropped := range before {
@@ -160,7 +163,7 @@ func (s *Subscription) syncNode(n *node, tenant string, entries *[]*entry) gates
 	for i, p := range n.parts {
 		results[i] = s.syncNode(p, tenant, entries)
 	}
-	return n.entry.query.(gates.Query).Join(seen.result, results)
+	return n.entry.part.Join(seen.result, results)
 }
 
 // RenewAt has the demand confirmed afresh from that time on, for a subscriber who could not act on it at once.
@@ -181,7 +184,7 @@ func (s *Subscription) confirmSince(entries []*entry, notBefore time.Time) (aske
 	return asked
 }
 
-// confirm reports whether entries that are all ready held together, and otherwise asks for the evaluations that will tell.
+// confirm reports whether entries that the subscriber accepts held together, and otherwise asks for the evaluations that will tell.
 func (s *Subscription) confirm(entries []*entry) bool {
 	seen := make([]observation, len(entries))
 	for i, n := range entries {

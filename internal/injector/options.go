@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"ready.io/readygate/internal/query"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/mutate"
 	"ready.io/readygate/pkg/requires"
@@ -35,7 +36,7 @@ type options struct {
 
 	excludedNamespaces []string
 	gate               mutate.Options
-	policy             gates.Policy
+	policy             query.Policy
 }
 
 func (o *options) flags() *flag.FlagSet {

@@ -10,10 +10,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"ready.io/readygate/internal/containers"
 	"ready.io/readygate/internal/format/gateargs"
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/format/verdict"
-	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -37,7 +37,7 @@ type Pod struct {
 	OtherGates      []string // the scheduling gates of others
 	RestartsAlways  bool
 	AppStarted      bool              // an app container has run; after a reboot the gate's status no longer shows that
-	Images          map[string]string // as gates.App has them, if a requirement may need them
+	Images          map[string]string // as query.App has them, if a requirement may need them
 	Gate            *Gate             // nil without our init container
 	Verdict         verdict.Verdict   // as stored on the pod
 	Condition       Condition
@@ -71,7 +71,7 @@ func Of(pod *corev1.Pod) *Pod {
 		}
 	}
 	if len(pod.Spec.Containers) > 0 && strings.Contains(strings.ToLower(pod.Annotations[names.Requires]), "image=") {
-		p.Images = gates.ImagesOf(&corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec})
+		p.Images = containers.Images(pod.Annotations, pod.Spec.Containers)
 	}
 	for _, c := range pod.Status.Conditions {
 		if c.Type == names.Condition {

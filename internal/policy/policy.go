@@ -15,7 +15,7 @@ import (
 
 	"ready.io/readygate/internal/api/v1alpha1"
 	"ready.io/readygate/internal/format/names"
-	"ready.io/readygate/pkg/gates"
+	"ready.io/readygate/pkg/gates/kinds"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -44,7 +44,7 @@ type Policy struct {
 // Compile checks a policy as its annotations would be checked. An error names the field.
 func Compile(p *v1alpha1.ReadyPolicy) (Policy, error) {
 	return compile(p, func(annotations map[string]string) (requires.Spec, error) {
-		return requires.FromAnnotations(annotations, gates.Validate)
+		return requires.FromAnnotations(annotations, kinds.Validate)
 	})
 }
 
@@ -114,7 +114,7 @@ func Selecting(podLabels map[string]string, list func(each func(item []byte) err
 			return fmt.Errorf("with ReadyPolicy %s, those that choose this pod have more than %d MiB; merge or shorten them", stored.Name, maxChosenBytes>>20)
 		}
 		p, err := compile(&stored, func(annotations map[string]string) (requires.Spec, error) {
-			return requires.FromStored(annotations, nil, gates.Validate)
+			return requires.FromStored(annotations, nil, kinds.Validate)
 		})
 		if err != nil {
 			return fmt.Errorf("ReadyPolicy %s: %w", stored.Name, err)

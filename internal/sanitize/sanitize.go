@@ -53,11 +53,13 @@ func Count(n int, noun string) string {
 	return strconv.Itoa(n) + " " + noun + "s"
 }
 
-// FirstFew joins three items at most, and counts the rest.
+// Few is how many items FirstFew shows.
+const Few = 3
+
+// FirstFew joins a few items, and counts the rest.
 func FirstFew(items []string, separator string) string {
-	const few = 3
-	if len(items) <= few {
+	if len(items) <= Few {
 		return strings.Join(items, separator)
 	}
-	return fmt.Sprintf("%s%sand %d more", strings.Join(items[:few], separator), separator, len(items)-few)
+	return fmt.Sprintf("%s%sand %d more", strings.Join(items[:Few], separator), separator, len(items)-Few)
 }

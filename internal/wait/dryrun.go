@@ -17,6 +17,7 @@ import (
 
 	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/internal/manifest"
+	"ready.io/readygate/internal/query"
 	"ready.io/readygate/pkg/gates"
 )
 
@@ -25,23 +26,18 @@ const parallelDryRuns = 8
 // dryRun holds when the API server would accept every object of a file or folder from the caller.
 type dryRun struct {
 	cluster   *cluster.Cluster
-	file      string
 	namespace string
 	objects   []manifest.Object
 }
 
-func newDryRun(live *cluster.Cluster, file, namespace string, stdin io.Reader) (*dryRun, error) {
+func newDryRun(live *cluster.Cluster, file, namespace string, stdin io.Reader) (query.Query, error) {
 	objects, err := manifest.Objects(file, stdin)
-	if err != nil {
-		return nil, err
-	}
-	return &dryRun{cluster: live, file: file, namespace: namespace, objects: objects}, nil
+	d := &dryRun{cluster: live, namespace: namespace, objects: objects}
+	return query.Plain("dryrun "+file, d.check), err
 }
 
-func (d *dryRun) Key() string { return "dryrun " + d.file }
-
-// Check is always Transient: no watch tells when admission changes its mind.
-func (d *dryRun) Check(ctx context.Context, _ gates.Cluster) gates.Result {
+// check is always Transient: no watch tells when admission changes its mind.
+func (d *dryRun) check(ctx context.Context, _ gates.Reader) gates.Result {
 	kinds := map[schema.GroupVersionKind]servedKind{}
 	for _, o := range d.objects {
 		kind := o.GroupVersionKind()
@@ -59,9 +55,7 @@ func (d *dryRun) Check(ctx context.Context, _ gates.Cluster) gates.Result {
 		})
 	}
 	_ = group.Wait()
-	result := judge(attempts)
-	result.Transient = true
-	return result
+	return judge(attempts).Polled()
 }
 
 // servedKind is what discovery says of one kind.
@@ -72,11 +66,11 @@ type servedKind struct {
 
 // discover wants an exact match, where Resolve also accepts what a person might type.
 func (d *dryRun) discover(ctx context.Context, kind schema.GroupVersionKind) servedKind {
-	resource, err := d.cluster.Resolve(ctx, strings.TrimSuffix(kind.Kind+"."+kind.Version+"."+kind.Group, "."))
-	if errors.Is(err, gates.ErrUnknownResource) || err == nil && resource.GroupVersion().WithKind(resource.Kind) != kind {
+	named, err := gates.Resolve(ctx, d.cluster, strings.TrimSuffix(kind.Kind+"."+kind.Version+"."+kind.Group, "."))
+	if errors.Is(err, gates.ErrUnknownResource) || err == nil && named.GroupVersion().WithKind(named.Kind) != kind {
 		err = errNotServed
 	}
-	return servedKind{resource, err}
+	return servedKind{named.Resource, err}
 }
 
 var (

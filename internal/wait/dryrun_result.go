@@ -34,19 +34,16 @@ func judge(attempts []attempt) gates.Result {
 
 func blocker(a attempt, all []attempt) gates.Result {
 	waiting := func(reason, message, hint string) gates.Result {
-		return gates.Result{State: gates.Waiting, Reason: reason, Message: message, Hint: hint}
+		return gates.Waits(reason, "%s", message).WithHint("%s", hint)
 	}
 	if needed, found := prerequisiteInFile(a, all); found {
 		from := "the same file"
 		if needed.File != a.object.File {
 			from = needed.File
 		}
-		return gates.Result{
-			State:   gates.Failed,
-			Reason:  "NeedsObjectInFile",
-			Message: fmt.Sprintf("%s needs %s from %s, which a dry run does not create", a.object, needed, from),
-			Hint:    fmt.Sprintf("Apply %s first.", needed),
-		}
+		result := gates.Waits("NeedsObjectInFile", "%s needs %s from %s, which a dry run does not create", a.object, needed, from).WithHint("Apply %s first.", needed)
+		result.State = gates.Failed
+		return result
 	}
 	_, answered := errors.AsType[*apierrors.StatusError](a.err)
 	switch text := a.err.Error(); {

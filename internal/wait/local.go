@@ -4,25 +4,19 @@ import (
 	"context"
 
 	"ready.io/readygate/internal/netcheck"
+	"ready.io/readygate/internal/query"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
 )
 
 // localQuery is a check that a pod would make itself, made from the caller's machine.
-type localQuery struct {
-	requirement requires.Requirement
-	options     Options
-}
-
-func (q localQuery) Key() string { return "local " + q.requirement.String() }
-
-func (q localQuery) Check(ctx context.Context, _ gates.Cluster) gates.Result {
-	if q.options.OnlyList {
-		return gates.Result{}
-	}
-	item, output := netcheck.Check(ctx, q.requirement, q.options.Drivers)
-	if output != "" {
-		item.Message += ": " + output
-	}
-	return gates.Result{State: gates.State(item.State), Reason: item.Reason, Message: item.Message, Hint: item.Hint, Transient: true}
+func localQuery(r requires.Requirement, o Options) query.Query {
+	return query.Plain("local "+r.String(), func(ctx context.Context, _ gates.Reader) gates.Result {
+		if o.OnlyList {
+			return gates.Result{}
+		}
+		item, output := netcheck.Check(ctx, r, o.Drivers)
+		blocker := gates.Blocker{Reason: item.Reason, Message: gates.JoinNonEmpty(": ", item.Message, output), Hint: item.Hint}
+		return gates.Result{State: gates.State(item.State), Blocker: blocker, Transient: true}
+	})
 }

@@ -28,7 +28,8 @@ type Report struct {
 // Object is one of a set's.
 type Object struct {
 	verdict.Item
-	Idle string `json:"idle,omitempty"` // why it is not waited for
+	Idle   string `json:"idle,omitempty"`   // why it is not waited for
+	HeldBy string `json:"heldBy,omitempty"` // an earlier object whose blocker has the same cause
 }
 
 func newReport(list []requires.Requirement, status engine.Status) Report {
@@ -38,7 +39,7 @@ func newReport(list []requires.Requirement, status engine.Status) Report {
 		item := itemOf(r.Redacted(), result)
 		pending := 0
 		for _, child := range result.Children {
-			report.Objects[item.Requirement] = append(report.Objects[item.Requirement], Object{itemOf(child.Requirement, child.Result), child.Idle})
+			report.Objects[item.Requirement] = append(report.Objects[item.Requirement], Object{itemOf(child.Requirement, child.Result), child.Idle, child.HeldBy})
 			if child.Result.State != gates.Ready {
 				pending++
 			}
@@ -57,7 +58,7 @@ func newReport(list []requires.Requirement, status engine.Status) Report {
 
 func itemOf(requirement string, result gates.Result) verdict.Item {
 	if result.State == "" {
-		result = gates.Result{State: gates.Waiting, Reason: ReasonNotChecked, Message: "no answer yet"}
+		result = gates.Waits(ReasonNotChecked, "no answer yet")
 	}
 	return engine.Item(requirement, result)
 }
@@ -66,12 +67,13 @@ func itemOf(requirement string, result gates.Result) verdict.Item {
 func (r Report) Blockers() []verdict.Item { return verdict.Blockers(r.Items) }
 
 // Unfolded has each item, and after that of a set that does not hold, the objects that keep it from it.
+// Of those with one cause it has the first.
 func (r Report) Unfolded() (items []verdict.Item) {
 	for _, item := range r.Items {
 		items = append(items, item)
 		for _, state := range []verdict.State{verdict.Failed, verdict.Waiting} {
 			for _, object := range r.Objects[item.Requirement] {
-				if object.State == state && item.State != verdict.Ready {
+				if object.State == state && object.HeldBy == "" && item.State != verdict.Ready {
 					items = append(items, object.Item)
 				}
 			}

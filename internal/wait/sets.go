@@ -1,14 +1,18 @@
 package wait
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"ready.io/readygate/internal/manifest"
-	"ready.io/readygate/pkg/gates"
+	"ready.io/readygate/internal/query"
+	"ready.io/readygate/internal/query/set"
+	"ready.io/readygate/pkg/gates/kinds"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -23,7 +27,7 @@ func ParseTests(texts []string) (tests []requires.Requirement, _ error) {
 		} else if len(parsed) != 1 || parsed[0].Test.Condition == "" && parsed[0].Test.CEL == "" && !parsed[0].Test.Exists {
 			err = errors.New("write KIND[.GROUP], a space, and condition=TYPE, cel=EXPRESSION or exists=true")
 		} else {
-			err = gates.Validate(parsed[0])
+			err = kinds.Validate(parsed[0])
 		}
 		if err != nil {
 			return nil, fmt.Errorf("the test %q: %w", text, err)
@@ -43,7 +47,8 @@ func readManifests(ctx context.Context, list []requires.Requirement, o Options) 
 	all, fromStdin := manifests{}, 0
 	for _, r := range list {
 		if r.Name == manifest.Stdin {
-			if fromStdin++; fromStdin > 1 {
+			fromStdin++
+			if fromStdin > 1 {
 				return nil, errors.New("standard input can be read only once; save it to a file")
 			}
 		}
@@ -66,23 +71,13 @@ func takesTests(r requires.Requirement) bool {
 }
 
 // query is that of a cluster-side requirement.
-func (m manifests) query(r requires.Requirement, caller gates.Waiter, o Options) gates.Query {
-	own := r.String()
-	if r.OnFailure == "" {
-		r.OnFailure = o.OnFailure
-	}
-	q := gates.Bind(r, caller, gates.Policy{RouteDelay: o.RouteDelay})
-	if takesTests(r) {
-		q = q.WithTests(o.Tests)
-	}
-	if r.Kind != requires.Manifest {
-		return q
-	}
-	var others [][]byte
-	for requirement, objects := range m {
-		if requirement != own {
-			others = append(others, objects...)
+func (m manifests) query(r requires.Requirement, caller query.Waiter, o Options) query.Query {
+	input := set.Input{Objects: m[r.String()], Tests: o.Tests}
+	for _, other := range slices.Sorted(maps.Keys(m)) {
+		if other != r.String() {
+			input.Others = append(input.Others, m[other]...)
 		}
 	}
-	return q.WithObjects(m[own], others)
+	r.OnFailure = cmp.Or(r.OnFailure, o.OnFailure)
+	return query.BindSet(r, caller, query.Policy{RouteDelay: o.RouteDelay}, input)
 }

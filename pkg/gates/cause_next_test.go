@@ -95,28 +95,16 @@ func TestEveryCheckFindsTheSameCauseInAPod(t *testing.T) {
 		"pod:x-1": "PodNotReady", "pod:app=x min=all": "TooFewPodsReady", "job:migrate": "JobFailed", "job:step=migrate": "JobFailed",
 	} {
 		const told = "container app of pod x-1 ended with exit code 3 (log: no such table)"
-		cause := script.held(requirement, reason, "; "+told).Cause
-		assert.Equal(t, gates.ObjectRef{Kind: "Pod", Namespace: w.ns, Name: "x-1"}, cause.Object, requirement)
-		assert.Equal(t, told, cause.Message, requirement)
+		script.held(requirement, reason, "; "+told)
+		assert.Equal(t, gates.Pods.Ref(w.ns, "x-1"), script.facts(requirement).Cause.Object, requirement)
 	}
-}
-
-func TestBlockersKeepOnlyACauseThatAllShare(t *testing.T) {
-	t.Parallel()
-	blockedBy := func(pod string) gates.Result {
-		return gates.Result{State: gates.Waiting, Cause: gates.Cause{Object: gates.ObjectRef{Kind: "Pod", Name: pod}}}
-	}
-	a, b := blockedBy("a"), blockedBy("b")
-	assert.Equal(t, a.Cause, gates.AllOf(gates.Result{State: gates.Ready}, a, a).Cause)
-	assert.Zero(t, gates.AllOf(a, b, a).Cause)
-	assert.Zero(t, gates.AllOf(a, gates.Result{State: gates.Waiting}).Cause)
 }
 
 func TestAServiceSaysThatItsSelectorMatchesNoPod(t *testing.T) {
 	w := newWorld(t)
 	w.create("v1 Service svc", "spec: {selector: {app: x}, ports: [{port: 80}]}")
-	cause := w.held("service:svc", "NoEndpoints", "no pod has the labels app=x").Cause
-	assert.Equal(t, gates.ObjectRef{Kind: "Service", Namespace: w.ns, Name: "svc"}, cause.Object)
+	w.held("service:svc", "NoEndpoints", "no pod has the labels app=x")
+	assert.Equal(t, gates.Services.Ref(w.ns, "svc"), w.facts("service:svc").Cause.Object)
 	w.pod("x-1", "app: x")
 	assert.NotContains(t, w.held("service:svc", "NoEndpoints").Message, "no pod has")
 }

@@ -87,7 +87,7 @@ func TestHowLongAContainerMustRunAfterItsLastRun(t *testing.T) {
 
 // stopped is a cluster whose clock stands still.
 type stopped struct {
-	gates.Cluster
+	gates.Reader
 	now time.Time
 }
 
@@ -116,7 +116,7 @@ func TestASidecarsCrashCountsAndASpareReplicasDoesNot(t *testing.T) {
 
 // podLists counts the lists of pods.
 type podLists struct {
-	gates.Cluster
+	gates.Reader
 	count *atomic.Int32
 }
 
@@ -124,17 +124,17 @@ func (p podLists) List(ctx context.Context, o gates.Objects, each func([]byte) e
 	if o.Resource.Resource == "pods" {
 		p.count.Add(1)
 	}
-	return p.Cluster.List(ctx, o, each)
+	return p.Reader.List(ctx, o, each)
 }
 
 // podsUnreadable fails each list of pods.
-type podsUnreadable struct{ gates.Cluster }
+type podsUnreadable struct{ gates.Reader }
 
 func (p podsUnreadable) List(ctx context.Context, o gates.Objects, each func([]byte) error) error {
 	if o.Resource.Resource == "pods" {
 		return io.ErrUnexpectedEOF
 	}
-	return p.Cluster.List(ctx, o, each)
+	return p.Reader.List(ctx, o, each)
 }
 
 func TestAnEndpointThatHasJustCrashedDoesNotCount(t *testing.T) {
@@ -175,9 +175,7 @@ func TestALargeSetFindsACrashWithoutAListForEachWorkload(t *testing.T) {
 		name := fmt.Sprintf("x%d", i)
 		d := w.create("apps/v1 Deployment "+name, "spec: {selector: {matchLabels: {app: %[1]s}}, template: {metadata: {labels: {app: %[1]s}}, spec: {%[2]s}}}", name, containers)
 		w.status(d, oneReplicaUp)
-		objects = append(objects, d, w.create("v1 Service "+name, "spec: {selector: {app: %s}, ports: [{port: 80}]}", name))
-		w.create("discovery.k8s.io/v1 EndpointSlice "+name, "metadata: {labels: {kubernetes.io/service-name: %s}}, addressType: IPv4, ports: [{port: 80}], endpoints: [%s]",
-			name, endpoint("192.0.2.1", name, ""))
+		objects = append(objects, d)
 	}
 	w.status(w.pod("x29", "app: x29"), "%s, containerStatuses: %s", isReady, restarted("app", time.Minute, exit1))
 	var lists atomic.Int32

@@ -44,11 +44,11 @@ func TestCRDWaitsForTheVersion(t *testing.T) {
 // clusters hold one answer at what it was then.
 type (
 	justCreated struct {
-		gates.Cluster
+		gates.Reader
 		crd object
 	}
-	notInAggregatedDiscovery struct{ gates.Cluster }
-	notInGroupDiscovery      struct{ gates.Cluster }
+	notInAggregatedDiscovery struct{ gates.Reader }
+	notInGroupDiscovery      struct{ gates.Reader }
 )
 
 func (c justCreated) Get(_ context.Context, _ gates.Objects, into any) error {
@@ -59,8 +59,8 @@ func (c justCreated) Get(_ context.Context, _ gates.Objects, into any) error {
 	return json.Unmarshal(data, into)
 }
 
-func (notInAggregatedDiscovery) Resolve(context.Context, string) (gates.Resource, error) {
-	return gates.Resource{}, gates.ErrUnknownResource
+func (notInAggregatedDiscovery) Resolve(context.Context, string) ([]gates.Resource, error) {
+	return nil, gates.ErrUnknownResource
 }
 
 func (notInGroupDiscovery) Discover(context.Context, schema.GroupVersion) ([]string, error) {
@@ -131,16 +131,12 @@ func TestCRDDoesNotHoldThePodThatConvertsIt(t *testing.T) {
 	w.patch(o.service, "spec: {selector: {app: operator}}")
 	w.network.route(first, nil)
 	w.widgetCRD(twoVersions + convertedBy(o))
-	blocked := w.settles(widgets, "ConversionWebhookNotReady")
+	w.settles(widgets, "ConversionWebhookNotReady")
 
-	_, serves := w.waiter.Serving(blocked)
-	assert.False(t, serves, "a pod with other labels")
 	w.waiter.Labels = map[string]string{"app": "operator"}
-	_, serves = gates.Waiter{Namespace: "other", Pod: "a", Labels: w.waiter.Labels}.Serving(blocked)
-	assert.False(t, serves, "a pod in another namespace")
-	w.waiter, serves = w.waiter.Serving(blocked)
-	assert.True(t, serves)
 	w.released(widgets)
+	w.waiter.Namespace = "other"
+	w.held(widgets, "ConversionWebhookNotReady")
 }
 
 func TestCRDCanSkipTheHandshakeWithItsConversionWebhook(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"ready.io/readygate/pkg/gates"
+	"ready.io/readygate/pkg/gates/kinds"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -131,9 +131,7 @@ func TestEveryKindThroughItsLife(t *testing.T) {
 		t.Run(string(kind), func(t *testing.T) {
 			w := newWorld(t)
 			if r := (requires.Requirement{Kind: kind}); r.InPod() || kind == requires.DryRun {
-				result := gates.Bind(r, w.waiter, w.policy).Check(t.Context(), w.cluster)
-				assert.Equal(t, gates.Failed, result.State)
-				assert.Equal(t, "UnsupportedKind", result.Reason)
+				assert.NotContains(t, kinds.Table, kind)
 				return
 			}
 			assert.Contains(t, manual(t), "\n## "+string(kind)+"\n", "the kind has no section in the manual")
@@ -164,13 +162,17 @@ func TestEveryKindThroughItsLife(t *testing.T) {
 }
 
 func TestEveryReasonIsDocumented(t *testing.T) {
-	files, err := filepath.Glob("*.go")
-	require.NoError(t, err)
+	files := []string{"../../internal/netcheck/tls.go", "../../internal/format/verdict/verdict.go"}
+	for _, pattern := range []string{"*.go", "*/*.go", "*/*/*.go", "../../internal/query/*.go", "../../internal/query/*/*.go"} {
+		found, err := filepath.Glob(pattern)
+		require.NoError(t, err)
+		files = append(files, found...)
+	}
 	inCode := map[string]bool{}
-	for _, file := range append(files, "../../internal/netcheck/tls.go", "../../internal/format/verdict/verdict.go") {
+	for _, file := range files {
 		source, err := os.ReadFile(file)
 		require.NoError(t, err)
-		for _, match := range regexp.MustCompile(`(?:\b(?:waiting|failed)\(|Reason: |[rR]eason\w* += |CertificateFault\{)"(\w+)"`).FindAllSubmatch(source, -1) {
+		for _, match := range regexp.MustCompile(`(?:\b(?:Waits|notYet|blocked|refuse)\(|Reason(?:, b.Needs =|:) |[rR]eason\w* += |CertificateFault\{)"(\w+)"`).FindAllSubmatch(source, -1) {
 			if !strings.HasSuffix(file, "_test.go") {
 				inCode[string(match[1])] = true
 			}
@@ -182,7 +184,6 @@ func TestEveryReasonIsDocumented(t *testing.T) {
 	}
 	require.NotEmpty(t, inCode)
 	assert.Equal(t, inCode, inManual)
-
 }
 
 func TestTheManualsExamplesAreValid(t *testing.T) {
@@ -192,13 +193,13 @@ func TestTheManualsExamplesAreValid(t *testing.T) {
 		parsed, err := requires.Parse(example[1])
 		require.NoError(t, err)
 		for _, r := range parsed {
-			assert.NoError(t, gates.Validate(r))
+			assert.NoError(t, kinds.Validate(r))
 		}
 	}
 }
 
 func manual(t *testing.T) (text string) {
-	for _, page := range []string{"kinds.md", "sets.md", "migrations.md"} {
+	for _, page := range []string{"kinds.md", "sets.md", "readiness.md", "migrations.md"} {
 		content, err := os.ReadFile(filepath.Join("..", "..", "docs", page))
 		require.NoError(t, err)
 		text += string(content)

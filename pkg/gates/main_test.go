@@ -16,6 +16,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"ready.io/readygate/internal/cluster"
+	"ready.io/readygate/internal/query"
+	"ready.io/readygate/internal/query/tenancy"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
 	"ready.io/readygate/test/apiserver"
@@ -35,9 +37,9 @@ func TestMain(m *testing.M) {
 type world struct {
 	*testing.T
 	ns      string
-	waiter  gates.Waiter
-	policy  gates.Policy
-	cluster gates.Cluster
+	waiter  query.Waiter
+	policy  query.Policy
+	cluster gates.Reader
 	network *network
 }
 
@@ -46,8 +48,8 @@ func newWorld(t *testing.T) *world {
 	ns := server.Namespace(t)
 	w := &world{
 		T: t, ns: ns, network: &network{},
-		waiter: gates.Waiter{Namespace: ns, Pod: "waiter", Account: "default", Node: "node-1"},
-		policy: gates.Policy{AllowSecrets: true},
+		waiter: query.Waiter{Namespace: ns, Pod: "waiter", Account: "default", Node: "node-1"},
+		policy: query.Policy{Rules: tenancy.Rules{AllowSecrets: true}},
 	}
 	w.connect(server.Config)
 	return w
@@ -62,7 +64,7 @@ func (w *world) connect(cfg *rest.Config) {
 // fromCommandLine returns the same world as a script sees it.
 func (w *world) fromCommandLine() *world {
 	script := *w
-	script.waiter = gates.Waiter{Namespace: w.ns}
+	script.waiter = query.Waiter{Namespace: w.ns}
 	return &script
 }
 
@@ -78,7 +80,12 @@ func parse(t testing.TB, text string) requires.Requirement {
 
 func (w *world) check(requirement string) gates.Result {
 	w.Helper()
-	return gates.Bind(parse(w, w.expand(requirement)), w.waiter, w.policy).Check(w.Context(), w.cluster)
+	return query.Bind(parse(w, w.expand(requirement)), w.waiter, w.policy).Check(w.Context(), w.cluster)
+}
+
+// facts are what the checks report, before anything is concluded for the waiter.
+func (w *world) facts(requirement string) gates.Result {
+	return query.Bind(parse(w, w.expand(requirement)), w.waiter, w.policy).Evaluate(w.Context(), w.cluster)
 }
 
 // held asserts that the requirement waits for this reason, and says what was seen.
@@ -111,7 +118,7 @@ func (w *world) released(requirement string) gates.Result {
 // settles is held, or with no reason released, once the API server has caught up.
 func (w *world) settles(requirement, reason string, seen ...string) gates.Result {
 	w.Helper()
-	query := gates.Bind(parse(w, w.expand(requirement)), w.waiter, w.policy)
+	query := query.Bind(parse(w, w.expand(requirement)), w.waiter, w.policy)
 	require.EventuallyWithT(w, func(t *assert.CollectT) {
 		result := query.Check(w.Context(), w.cluster)
 		assert.Equal(t, reason, result.Reason, "%s: %+v", requirement, result)

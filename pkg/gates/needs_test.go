@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"ready.io/readygate/internal/deadlock"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
 )
@@ -44,7 +45,7 @@ func TestTheDeadlockSearchAndTheChecksAgree(t *testing.T) {
 	}
 	needs := map[string][]gates.Need{}
 	for _, r := range list {
-		needs[r.String()] = gates.Needs(t.Context(), r, w.ns, w.cluster)
+		needs[r.String()] = deadlock.Needs(t.Context(), w.cluster, r, w.ns)
 		if slices.ContainsFunc(needs[r.String()], func(n gates.Need) bool { return n.Pods != 0 }) {
 			assert.Equal(t, gates.Waiting, w.check(r.String()).State, "the search holds that %s needs pods", r)
 		} else {

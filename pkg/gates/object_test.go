@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"ready.io/readygate/pkg/gates"
+	"ready.io/readygate/pkg/gates/kinds"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -87,16 +88,16 @@ func TestValidate(t *testing.T) {
 		"spec.a.all(x, spec.a.all(y, spec.a.all(z, x + y > z)))":                          "limit",
 		strings.Repeat("(", 5000) + "true" + strings.Repeat(")", 5000):                    "does not compile",
 	} {
-		err := gates.Validate(requires.Requirement{Kind: requires.Object, Test: requires.Test{CEL: expression}})
+		err := kinds.Validate(requires.Requirement{Kind: requires.Object, Test: requires.Test{CEL: expression}})
 		if problem == "" {
 			assert.NoError(t, err, expression)
 		} else {
 			assert.ErrorContains(t, err, problem, expression)
 		}
 	}
-	assert.NoError(t, gates.Validate(requires.Requirement{Kind: requires.Pod, Selector: "app=db,tier in (a,b),!canary"}))
+	assert.NoError(t, kinds.Validate(requires.Requirement{Kind: requires.Pod, Selector: "app=db,tier in (a,b),!canary"}))
 	for _, selector := range []string{"app==db=x", "tier in (a", "app=-", " "} {
-		assert.ErrorContains(t, gates.Validate(requires.Requirement{Kind: requires.Pod, Selector: selector}), "selector", selector)
+		assert.ErrorContains(t, kinds.Validate(requires.Requirement{Kind: requires.Pod, Selector: selector}), "selector", selector)
 	}
 }
 
@@ -105,7 +106,7 @@ func FuzzValidate(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if err := gates.Validate(requires.Requirement{Kind: requires.Object, Test: requires.Test{CEL: text}}); err != nil {
+		if err := kinds.Validate(requires.Requirement{Kind: requires.Object, Test: requires.Test{CEL: text}}); err != nil {
 			assert.NotContains(t, err.Error(), "\n")
 		}
 	})
@@ -113,12 +114,12 @@ func FuzzValidate(f *testing.F) {
 
 // outdatedDiscovery still resolves a resource that has since been removed.
 type outdatedDiscovery struct {
-	gates.Cluster
+	gates.Reader
 	resource gates.Resource
 }
 
-func (c outdatedDiscovery) Resolve(context.Context, string) (gates.Resource, error) {
-	return c.resource, nil
+func (c outdatedDiscovery) Resolve(context.Context, string) ([]gates.Resource, error) {
+	return []gates.Resource{c.resource}, nil
 }
 
 func TestAbsentDoesNotMistakeAMissingResourceForAMissingObject(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"ready.io/readygate/internal/api/v1alpha1"
+	"ready.io/readygate/internal/query"
 	"ready.io/readygate/pkg/gates"
 )
 
@@ -24,7 +25,7 @@ func TestImageSameGoesByTheTemplateThatThePodWasMadeFrom(t *testing.T) {
 	w := newWorld(t)
 	const requirement = "job:migrate image=same"
 	w.status(w.job("migrate", "", ""), jobSucceeded)
-	w.waiter.App = gates.App{Created: time.Now(), Images: map[string]string{"": "mirror.example.com/app"}}
+	w.waiter.App = query.App{Created: time.Now(), Images: map[string]string{"": "mirror.example.com/app"}}
 	w.held(requirement, "JobImageDiffers", "mirror.example.com/app")
 
 	w.controlledBy(w.workload("ReplicaSet", "old", ""))
@@ -50,7 +51,7 @@ func TestAHookThatAnUninstallLeftBehindDoesNotCount(t *testing.T) {
 	for _, hook := range []string{"pre-install", "post-install"} {
 		w.status(w.job(hook, fmt.Sprintf("annotations: {helm.sh/hook: %s}", hook), ""), jobSucceeded)
 	}
-	w.waiter.App = gates.App{Created: time.Now().Add(time.Hour), Images: map[string]string{"": "registry.example.com/app"}}
+	w.waiter.App = query.App{Created: time.Now().Add(time.Hour), Images: map[string]string{"": "registry.example.com/app"}}
 	w.held("job:post-install image=same", "JobOfEarlierInstall")
 	result := w.released("job:pre-install image=same")
 	require.Nil(t, result.Remember)
@@ -84,7 +85,7 @@ func TestAHookBelongsToTheInstallationThatTheWholeReleaseDatesFrom(t *testing.T)
 
 // witness has seen Jobs go, and keeps no records.
 type witness struct {
-	gates.Cluster
+	gates.Reader
 	deleted [][]byte
 }
 
@@ -94,13 +95,13 @@ func (c *witness) Get(ctx context.Context, o gates.Objects, into any) error {
 	if o.Resource == v1alpha1.Records {
 		return apierrors.NewNotFound(o.Resource.GroupResource(), o.Name)
 	}
-	return c.Cluster.Get(ctx, o, into)
+	return c.Reader.Get(ctx, o, into)
 }
 
 func TestADeletedJobThatFailedBlocksUntilOneIsMadeAfterIt(t *testing.T) {
 	w := newWorld(t)
-	seen := &witness{Cluster: w.cluster}
-	w.cluster, w.waiter.App = seen, gates.App{Created: time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)}
+	seen := &witness{Reader: w.cluster}
+	w.cluster, w.waiter.App = seen, query.App{Created: time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)}
 	gone := func(name, condition string, created, ended int) {
 		seen.deleted = append(seen.deleted, w.json(`metadata: {name: %s, labels: {step: migrate}, creationTimestamp: '2020-01-01T0%d:00:00Z'},
 			status: {conditions: [{type: %s, status: 'True', lastTransitionTime: '2020-01-01T0%d:00:00Z'}]}`, name, created, condition, ended))

@@ -6,6 +6,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"ready.io/readygate/internal/query"
+	"ready.io/readygate/internal/query/part"
 	"ready.io/readygate/pkg/gates"
 )
 
@@ -13,19 +15,15 @@ func controlledBy(apiVersion, kind, name string) []metav1.OwnerReference {
 	return []metav1.OwnerReference{{APIVersion: apiVersion, Kind: kind, Name: name, Controller: new(true)}}
 }
 
-func TestKeyCoversExactlyWhatChangesTheAnswer(t *testing.T) {
-	type asker struct {
-		gates.Waiter
-		gates.Policy
-	}
-	changes := map[string]func(*asker){
-		"pod":       func(a *asker) { a.Pod = "web-2" },
-		"node":      func(a *asker) { a.Node = "node-2" },
-		"account":   func(a *asker) { a.Account = "other" },
-		"namespace": func(a *asker) { a.Namespace = "other" },
-		"owner":     func(a *asker) { a.Owners = nil },
-		"script":    func(a *asker) { a.Pod = "" },
-		"policy":    func(a *asker) { a.AllowSecrets = true },
+func TestOnlyAnAccessReviewKeepsWaitersFromSharingTheFacts(t *testing.T) {
+	changes := map[string]func(*query.Waiter){
+		"pod":       func(w *query.Waiter) { w.Pod = "web-2" },
+		"node":      func(w *query.Waiter) { w.Node = "node-2" },
+		"account":   func(w *query.Waiter) { w.Account = "other" },
+		"namespace": func(w *query.Waiter) { w.Namespace = "other" },
+		"owner":     func(w *query.Waiter) { w.Owners = nil },
+		"labels":    func(w *query.Waiter) { w.Labels = map[string]string{"pod-template-hash": "5d9"} },
+		"script":    func(w *query.Waiter) { w.Pod = "" },
 	}
 	for requirement, matter := range map[string][]string{
 		"crd:widgets":                        {},
@@ -44,17 +42,19 @@ func TestKeyCoversExactlyWhatChangesTheAnswer(t *testing.T) {
 		"pod:db-0":                           {"namespace"},
 		"pod:web-1":                          {"namespace", "pod"},
 		"pod:app=web":                        {"namespace"},
-		"pod:app=db min=all":                 {"namespace"},
-		"pod:app=web min=all":                {"namespace", "pod"},
+		"pod:app=web min=all":                {"namespace"},
+		"pod:*":                              {"namespace"},
 		"job:step=migrate":                   {"namespace"},
+		"job:* selector=step=migrate":        {"namespace"},
+		"namespace:shop":                     {"namespace"},
 		`object:cm/x cel="has(data.ready)"`:  {"namespace", "account"},
 		"absent:nodes/x":                     {"namespace", "account"},
 	} {
-		base := asker{Waiter: gates.Waiter{
+		base := query.Waiter{
 			Namespace: "shop", Pod: "web-1", Account: "web", Node: "node-1",
 			Labels: map[string]string{"app": "web", "pod-template-hash": "5d9"}, Owners: controlledBy("apps/v1", "ReplicaSet", "web-5d9"),
-		}}
-		key := func(a asker) string { return gates.Bind(parse(t, requirement), a.Waiter, a.Policy).Key() }
+		}
+		key := func(w query.Waiter) part.Key { return query.Bind(parse(t, requirement), w, query.Policy{}).Key }
 		var changed []string
 		for name, change := range changes {
 			other := base
@@ -63,16 +63,17 @@ func TestKeyCoversExactlyWhatChangesTheAnswer(t *testing.T) {
 				changed = append(changed, name)
 			}
 		}
-		assert.ElementsMatch(t, append(matter, "script", "policy"), changed, requirement)
+		assert.ElementsMatch(t, append(matter, "script"), changed, requirement)
 	}
 }
 
 func TestKeyIsTheSameHoweverTheNamespaceIsWritten(t *testing.T) {
-	key := func(requirement string) string {
-		return gates.Bind(parse(t, requirement), gates.Waiter{Namespace: "shop", Pod: "p"}, gates.Policy{}).Key()
+	key := func(requirement string) part.Key {
+		return query.Bind(parse(t, requirement), query.Waiter{Namespace: "shop", Pod: "p"}, query.Policy{}).Key
 	}
 	assert.Equal(t, key("deploy:db"), key("deployment:shop/db"))
 	assert.Equal(t, key("pod:app=db"), key("pod:app=db in=shop"))
+	assert.Equal(t, key("job:*"), key("job:* on-failure=start"))
 	assert.NotEqual(t, key("deployment:db"), key("deployment:db min=1"))
 }
 

@@ -91,7 +91,7 @@ func TestRBACRoleBindingCannotGrantPaths(t *testing.T) {
 }
 
 // laggingAuthorizer holds still the moment before the authorizer sees a binding.
-type laggingAuthorizer struct{ gates.Cluster }
+type laggingAuthorizer struct{ gates.Reader }
 
 func (laggingAuthorizer) Review(context.Context, authorizationv1.SubjectAccessReviewSpec) (bool, error) {
 	return false, nil

@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"ready.io/readygate/pkg/gates"
 )
@@ -60,9 +59,8 @@ func TestDefaultReadinessInTheStylesOfRealOperators(t *testing.T) {
 		}},
 		"a Gateway has no Ready": {columns(".status.addresses[*].value", "Programmed"), "ConditionMissing",
 			[]step{{has("Accepted=True", "Programmed=Unknown:Pending"), "ConditionNotMet"}, {has("Accepted=True", "Programmed=True"), ""}}},
-		"no column, but a condition":               {servesV1, "NoReadinessRule", []step{{has("Available=False"), "ConditionNotMet"}, {has("Available=True"), ""}}},
-		"Istio never writes a status":              {columns(".spec.hosts"), "NoReadinessRule", nil},
-		"a route has only its parents' conditions": {columns(".spec.hostnames"), "NoReadinessRule", nil},
+		"no column, but a condition": {servesV1, "NoStatus", []step{{has("Available=False"), "ConditionNotMet"}, {has("Available=True"), ""}}},
+		"only a phase":               {columns(".status.phase"), "NoStatus", []step{{"phase: Creating", "InProgress"}, {"phase: Tepid", "NoReadinessRule"}, {"phase: Running", ""}}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t).fromCommandLine()
@@ -71,13 +69,7 @@ func TestDefaultReadinessInTheStylesOfRealOperators(t *testing.T) {
 			o := w.create("$NS.example.com/v1 Widget w", "")
 			const requirement = "object:widgets.$NS.example.com/w"
 			w.held(requirement, c.silent)
-			if inSet := w.checkSet(o); c.silent == "NoReadinessRule" {
-				require.Equal(t, gates.Ready, inSet.State)
-				assert.Contains(t, inSet.Notes[0].Message, "1 object checked only for existence")
-				assert.Contains(t, inSet.Children[0].Requirement, "exists=true")
-			} else {
-				assert.Equal(t, c.silent, inSet.Reason)
-			}
+			assert.Equal(t, c.silent, w.checkSet(o).Reason)
 			for _, s := range c.steps {
 				w.status(o, "%s", s.status)
 				w.settles(requirement, s.reason)
@@ -92,8 +84,14 @@ func TestDefaultReadinessInTheStylesOfRealOperators(t *testing.T) {
 
 func TestAnObjectWithNoRuleShowsWhatToChooseFrom(t *testing.T) {
 	w := newWorld(t)
-	w.status(w.widget(""), "phase: Up, %s", has("Leader=True"))
-	w.held("object:widgets.$NS.example.com/w", "NoReadinessRule", "conditions Leader", "fields conditions, phase")
+	w.status(w.widget(""), "phase: Tepid, %s", has("Leader=True"))
+	const requirement = "object:widgets.$NS.example.com/w"
+	toPod := w.held(requirement, "NoReadinessRule", "conditions Leader", "fields conditions, phase")
+	assert.NotContains(t, toPod.Message+toPod.Hint, "Tepid")
+	_, line, _ := strings.Cut(w.fromCommandLine().held(requirement, "NoReadinessRule", "phase: Tepid").Hint, "`")
+	line, _, _ = strings.Cut(line, "`")
+	w.runGrant(line)
+	w.released(requirement)
 }
 
 func TestBuiltInObjectsHaveADefault(t *testing.T) {

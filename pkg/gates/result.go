@@ -1,7 +1,6 @@
 package gates
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -9,11 +8,12 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"ready.io/readygate/internal/api/v1alpha1"
 	"ready.io/readygate/internal/format/verdict"
-	"ready.io/readygate/internal/sanitize"
+	"ready.io/readygate/internal/owner"
 )
 
-// State is the outcome of a check.
+// State is the outcome of a check. It is empty while the check has not been made.
 type State string
 
 const (
@@ -21,20 +21,17 @@ const (
 	Ready = State(verdict.Ready)
 	// Waiting means that it does not hold, or could not be checked.
 	Waiting = State(verdict.Waiting)
-	// Failed means that waiting will not help.
+	// Failed means that the wait should end. Only internal/query concludes that.
 	Failed = State(verdict.Failed)
 )
 
 // Result is a check's answer. It stays the same while the cluster does.
 type Result struct {
 	State State
-	// Reason is a CamelCase word, Message what was seen and Hint what to do.
-	// They are empty when the State is Ready, but for the Message of an answer that was remembered.
-	Reason, Message, Hint string
-	// Cause is what a blocker comes down to, if that was found. The Message includes it.
-	Cause Cause
-	// Evidence identifies the objects that a Ready result rests on. It changes
-	// when one is deleted and recreated.
+	// Blocker is the first obstacle, and Also has the others.
+	Blocker
+	Also []Blocker
+	// Evidence identifies the objects that were found to work. It changes when one is deleted and recreated.
 	Evidence string
 	// Notes are worth saying once to each waiter, whatever the State.
 	Notes []Note
@@ -43,33 +40,22 @@ type Result struct {
 	// Transient reports an obstacle whose end no watch will announce, such as an
 	// error while looking. The whole check must be polled.
 	Transient bool
-	// converters has, for each namespace, the label selectors of the conversion webhooks that block.
-	converters map[string][]string
-	// jobs names those that a selector matched.
-	jobs []string
-	// Children are the objects of a set. The State is theirs together, and the Message tells of the first few.
+	// Children are the objects of a set. One with Children of its own only groups them.
 	Children []Child
-	// Remember is set for once=true until its workload has a record of it. It counts only if the State is Ready.
-	Remember *Memory
-
-	hopeless   bool     // waiting will not help
-	idle       string   // why an object of a set is not waited for
-	existsOnly string   // the kind of an object that fits no rule
-	emptyRole  bool     // an account of a set is bound to one, which rbac: by itself would not pass
-	subject    string   // the requirement of an object of a set
-	partNames  []string // what to call each part until it has answered
-	workloads  int      // among the Children
+	// Remember is the record to store before a pod is released on this result.
+	Remember *v1alpha1.ReadyRecord
 }
 
-// Cause is the fault beneath a blocker. Blockers with the same Object have one cause, which need be told only once.
-type Cause struct {
-	Object ObjectRef
-	// Message says what is wrong with the Object, and Hint, if set, what to do.
-	Message, Hint string
+// Child is one of the objects that a set stands for.
+type Child struct {
+	// Requirement is one that asks the same of this object alone.
+	Requirement string
+	Result
+	// Owner is the workload, or else the controller, of a pod.
+	Owner owner.Ref
+	// HeldBy is the Requirement of an earlier child whose blocker has the same cause.
+	HeldBy string
 }
-
-// ObjectRef names an object.
-type ObjectRef struct{ Group, Kind, Namespace, Name string }
 
 // Note is a remark that does not block.
 type Note struct {
@@ -77,87 +63,92 @@ type Note struct {
 	Reason, Message string
 }
 
-func (r Result) withHint(format string, args ...any) Result {
-	r.Hint = fmt.Sprintf(format, args...)
-	return r
+// ReasonNotChecked marks a Note that says what a pass does not vouch for.
+const ReasonNotChecked = "NotChecked"
+
+// NotChecked returns a Ready result with such a note.
+func NotChecked(format string, args ...any) Result {
+	return Result{State: Ready, Notes: []Note{{Reason: ReasonNotChecked, Message: "not checked: " + fmt.Sprintf(format, args...)}}}
 }
 
-// AllOf holds when every part does. Otherwise it is the gravest blocker, with the messages of the
-// next few after its own. It has no State while a part has none, and a Cause only if all blockers share it.
-func AllOf(parts ...Result) Result {
-	all := Result{State: Ready}
-	var ids, messages []string
-	for _, state := range []State{"", Failed, Waiting, Ready} {
-		for _, part := range parts {
-			if part.State != state {
-				continue
-			}
-			if all.State == Ready {
-				all.State, all.Reason, all.Hint, all.Cause = part.State, part.Reason, part.Hint, part.Cause
-			}
-			if state != Ready && part.Cause.Object != all.Cause.Object {
-				all.Cause = Cause{}
-			}
-			if state != Ready {
-				messages = append(messages, part.Message)
-			} else if part.Evidence != "" {
-				ids = append(ids, part.Evidence)
-			}
-			all.Notes = append(all.Notes, part.Notes...)
-			all.emptyRole = all.emptyRole || part.emptyRole
-			all.hopeless, all.idle, all.existsOnly = all.hopeless || part.hopeless, cmp.Or(all.idle, part.idle), cmp.Or(all.existsOnly, part.existsOnly)
-			all.Transient, all.MutatesPods = all.Transient || part.Transient, all.MutatesPods || part.MutatesPods
-			for namespace, selectors := range part.converters {
-				if all.converters == nil {
-					all.converters = map[string][]string{}
-				}
-				all.converters[namespace] = append(all.converters[namespace], selectors...)
-			}
-		}
-	}
-	if all.Message = sanitize.FirstFew(messages, "; "); all.State == Ready {
-		all.Evidence = evidence(ids)
-	} else {
-		all.idle, all.existsOnly = "", ""
-	}
-	return all
-}
-
-// evidence does not depend on the order of the IDs, and stays small for thousands of pods.
-func evidence(ids []string) string {
-	slices.Sort(ids)
-	joined := strings.Join(slices.Compact(ids), ",")
-	if len(joined) > 1024 {
-		return fmt.Sprintf("%x", sha256.Sum256([]byte(joined)))
-	}
-	return joined
-}
-
-func ready(restsOn ...types.UID) Result {
+// Holds is the result of a check that passed on these objects.
+func Holds(restsOn ...types.UID) Result {
 	ids := make([]string, len(restsOn))
 	for i, uid := range restsOn {
 		ids[i] = string(uid)
 	}
-	return Result{State: Ready, Evidence: evidence(ids)}
+	return Result{State: Ready, Evidence: Evidence(ids)}
 }
 
-func waiting(reason, format string, args ...any) Result {
-	return Result{State: Waiting, Reason: reason, Message: fmt.Sprintf(format, args...)}
+// Waits is a result with one blocker.
+func Waits(reason, format string, args ...any) Result {
+	return Result{State: Waiting, Blocker: Blocker{Reason: reason, Message: fmt.Sprintf(format, args...)}}
 }
 
-func failed(reason, format string, args ...any) Result {
-	return Result{State: Failed, Reason: reason, Message: fmt.Sprintf(format, args...)}
+// Blockers returns all of the result's own, and none if it is Ready.
+func (r Result) Blockers() []Blocker {
+	if r.State == Ready || r.State == "" {
+		return nil
+	}
+	return append([]Blocker{r.Blocker}, r.Also...)
 }
 
-// about says which part of a requirement a blocker concerns.
-func about(subject string, r Result) Result {
-	if r.State != Ready {
-		r.Message = subject + ": " + r.Message
+// Blocks reports whether the result, or any of its children, has a blocker.
+func (r Result) Blocks() bool {
+	return r.State == Waiting || r.State == Failed || slices.ContainsFunc(r.Children, func(child Child) bool { return child.Blocks() })
+}
+
+// Each returns the result with every blocker changed.
+func (r Result) Each(change func(*Blocker)) Result {
+	blockers := r.Blockers()
+	for i := range blockers {
+		change(&blockers[i])
+	}
+	if len(blockers) > 0 {
+		r.Blocker, r.Also = blockers[0], blockers[1:]
 	}
 	return r
 }
 
-func polled(r Result) Result {
+// About says which part of a requirement the blockers concern.
+func (r Result) About(subject string) Result {
+	return r.Each(func(b *Blocker) { b.Message = subject + ": " + b.Message })
+}
+
+// Polled marks the result as Transient.
+func (r Result) Polled() Result {
 	r.Transient = true
 	return r
+}
+
+// AllOf holds when every result does, and otherwise has the blockers of all.
+func AllOf(results ...Result) Result {
+	all := Result{State: Ready}
+	var blockers []Blocker
+	var ids []string
+	for _, r := range results {
+		blockers = append(blockers, r.Blockers()...)
+		ids = append(ids, r.Evidence)
+		if r.State == "" {
+			all.State = ""
+		}
+		all.Notes = append(all.Notes, r.Notes...)
+		all.Transient = all.Transient || r.Transient
+		all.MutatesPods = all.MutatesPods || r.MutatesPods
+	}
+	all.Evidence = Evidence(ids)
+	if len(blockers) > 0 {
+		all.State, all.Blocker, all.Also = Waiting, blockers[0], blockers[1:]
+	}
+	return all
+}
+
+// Evidence does not depend on the order of the IDs, and stays small for thousands of pods.
+func Evidence(ids []string) string {
+	slices.Sort(ids)
+	joined := strings.TrimPrefix(strings.Join(slices.Compact(ids), ","), ",")
+	if len(joined) > 1024 {
+		return fmt.Sprintf("%x", sha256.Sum256([]byte(joined)))
+	}
+	return joined
 }

@@ -77,7 +77,6 @@ func TestAWorkloadNeedsNoRightToListPods(t *testing.T) {
 	notes := w.fromCommandLine().released("statefulset:x").Notes
 	require.Len(t, notes, 1)
 	assert.Equal(t, "PodsNotChecked", notes[0].Reason)
-	w.held("statefulset:x", "Forbidden", "the injector may not list pods")
 }
 
 func TestSelectorsPassOverWhatIsBeingDeleted(t *testing.T) {

@@ -6,12 +6,17 @@ import (
 	"fmt"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"ready.io/readygate/internal/deadlock"
+	"ready.io/readygate/internal/query"
+	"ready.io/readygate/internal/query/set"
+	"ready.io/readygate/internal/query/tenancy"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
 	"ready.io/readygate/test/apiserver"
@@ -25,8 +30,8 @@ func (w *world) checkSet(objects ...object) gates.Result {
 		require.NoError(w, err)
 		manifest = append(manifest, text)
 	}
-	query := gates.Bind(requires.Requirement{Kind: requires.Manifest, Name: "x"}, gates.Waiter{Namespace: w.ns}, gates.Policy{})
-	return query.WithObjects(manifest, nil).Check(w.Context(), w.cluster)
+	r := requires.Requirement{Kind: requires.Manifest, Name: "x"}
+	return query.BindSet(r, query.Waiter{Namespace: w.ns}, query.Policy{}, set.Input{Objects: manifest}).Check(w.Context(), w.cluster)
 }
 
 func reasons(result gates.Result) map[string]string {
@@ -56,7 +61,8 @@ func TestEachObjectOfASetIsJudgedAsItsOwnKind(t *testing.T) {
 	want := map[string]string{}
 	for requirement, reason := range map[string]string{
 		"crd:widgets.$NS.example.com": "", "webhook:$NS type=validating": "ConnectionRefused", "deployment:$NS/x": "StaleStatus",
-		"service:$NS/svc": "NoEndpoints", "object:services/$NS/others": "", "rbac:$NS/bound": "RoleNotFound", "object:serviceaccounts/$NS/unbound": "",
+		"service:$NS/svc": "NoEndpoints", "object:services/$NS/others": "has no endpoints, and selects no workload of the set",
+		"rbac:$NS/bound": "RoleNotFound", "object:serviceaccounts/$NS/unbound": "",
 		"object:clusterrolebindings.rbac.authorization.k8s.io/$NS": "",
 	} {
 		want[w.expand(requirement)] = reason
@@ -72,8 +78,11 @@ func TestAnAccountOfASetMayBeBoundToAnEmptyRole(t *testing.T) {
 		w.bind("RoleBinding grafana", "Role grafana", "{kind: ServiceAccount, name: grafana}"))
 	require.Equal(t, gates.Ready, result.State, result.Message)
 	for _, child := range result.Children {
-		w.released(child.Requirement)
+		if child.Idle == "" {
+			w.released(child.Requirement)
+		}
 	}
+	assert.Contains(t, result.Notes[0].Message, "grafana is bound to a role that has no rules")
 	w.held("rbac:grafana", "RoleEmpty")
 }
 
@@ -105,11 +114,10 @@ func TestWhatIsMeantToBeIdleDoesNotBlock(t *testing.T) {
 	windows := w.workload("DaemonSet", "windows", "")
 	w.status(scaledDown, "observedGeneration: 1")
 	w.status(windows, "observedGeneration: 1")
-	hook, vanished := w.job("hook", "annotations: {helm.sh/hook: pre-install}", ""), w.job("ttl", "", "ttlSecondsAfterFinished: 0")
+	hook, test := w.job("hook", "annotations: {helm.sh/hook: pre-install}", ""), w.job("test", "annotations: {helm.sh/hook: test}", "")
 	w.remove(hook)
-	w.remove(vanished)
 	suspended := w.job("later", "", "suspend: true")
-	objects := []object{claim, scaledDown, windows, hook, vanished, suspended, w.create("v1 Service svc", "spec: {selector: {app: x}, ports: [{port: 80}]}")}
+	objects := []object{claim, scaledDown, windows, hook, test, suspended, w.create("v1 Service svc", "spec: {selector: {app: x}, ports: [{port: 80}]}")}
 
 	result := w.checkSet(objects...)
 	require.Equal(t, gates.Ready, result.State, result.Message)
@@ -119,8 +127,8 @@ func TestWhatIsMeantToBeIdleDoesNotBlock(t *testing.T) {
 	w.patch(claim, "metadata: {annotations: {volume.kubernetes.io/selected-node: a}}")
 	w.patch(suspended, "metadata: {labels: {kueue.x-k8s.io/queue-name: q}}")
 	assert.Contains(t, w.checkSet(objects...).Message, "2 of 7 objects not ready")
-	assert.Equal(t, "EmptySet", w.checkSet(hook).Reason)
-	assert.Equal(t, "NotFound", w.checkSet(hook, vanished).Reason, "nothing shows that it was applied")
+	assert.Equal(t, "EmptySet", w.checkSet(test).Reason)
+	assert.Equal(t, "NotFound", w.checkSet(hook, test).Reason, "nothing shows that it was applied")
 }
 
 func TestEveryMatch(t *testing.T) {
@@ -172,7 +180,7 @@ func TestANamespaceIsItsWorkloadsAndWhatItServes(t *testing.T) {
 		w.remove(o)
 	}
 	w.settles("namespace:$NS", "")
-	assert.Contains(t, gates.Needs(t.Context(), parse(t, "namespace:"+w.ns), w.ns, w.cluster),
+	assert.Contains(t, deadlock.Needs(t.Context(), w.cluster, parse(t, "namespace:"+w.ns), w.ns),
 		gates.Need{Kind: "Deployment", Namespace: w.ns, Name: "x", Pods: gates.AllPods, UnlessOwn: true})
 }
 
@@ -197,7 +205,7 @@ func TestAPodLearnsNothingThroughASet(t *testing.T) {
 	server.Grant(t, group, other, rbacv1.PolicyRule{APIGroups: []string{"apps"}, Resources: []string{"deployments"}, Verbs: []string{"list"}})
 	w.held("deployment:* in="+other, "StaleStatus", "private-name")
 	refused("namespace:"+other, "CrossNamespaceNotAllowed")
-	w.policy = gates.Policy{AllowCrossNamespace: true}
+	w.policy = query.Policy{Rules: tenancy.Rules{AllowCrossNamespace: true}}
 	w.held("namespace:"+other, "StaleStatus", "private-name")
 	refused("helm:a", "SecretsNotAllowed")
 	refused("absent:secrets/*", "ReadNotAllowed")
@@ -205,18 +213,18 @@ func TestAPodLearnsNothingThroughASet(t *testing.T) {
 
 // metered counts reads.
 type metered struct {
-	gates.Cluster
+	gates.Reader
 	reads atomic.Int32
 }
 
 func (m *metered) Get(ctx context.Context, o gates.Objects, into any) error {
 	m.reads.Add(1)
-	return m.Cluster.Get(ctx, o, into)
+	return m.Reader.Get(ctx, o, into)
 }
 
 func (m *metered) List(ctx context.Context, o gates.Objects, each func([]byte) error) error {
 	m.reads.Add(1)
-	return m.Cluster.List(ctx, o, each)
+	return m.Reader.List(ctx, o, each)
 }
 
 func TestManyObjectsOfAKindAreListedOrWithoutThatRightReadOneByOne(t *testing.T) {
@@ -227,7 +235,7 @@ func TestManyObjectsOfAKindAreListedOrWithoutThatRightReadOneByOne(t *testing.T)
 	}
 	w.create("v1 ConfigMap unrelated", "")
 	w.remove(objects[7])
-	meter := &metered{Cluster: w.cluster}
+	meter := &metered{Reader: w.cluster}
 	w.cluster = meter
 	listed := w.checkSet(objects...)
 	assert.Contains(t, listed.Message, w.expand("1 of 40 objects not ready: configmap:$NS/c7"))
@@ -236,4 +244,15 @@ func TestManyObjectsOfAKindAreListedOrWithoutThatRightReadOneByOne(t *testing.T)
 	server.Grant(t, w.ns, w.ns, apiserver.Rule("get", "configmaps"))
 	w.connect(server.As("getter", w.ns))
 	assert.Equal(t, reasons(listed), reasons(w.checkSet(objects...)))
+}
+
+func TestAJobWithATTLIsListedOnlyInASetThatIsOlderThanItsEvents(t *testing.T) {
+	w := newWorld(t)
+	objects := []object{w.create("v1 ConfigMap settings", ""), w.job("ttl", "", "ttlSecondsAfterFinished: 0")}
+	w.remove(objects[1])
+	assert.Equal(t, "NotFound", w.after(59*time.Minute).checkSet(objects...).Reason)
+	assert.Equal(t, "NotFound", w.after(2*time.Hour).checkSet(objects[1]).Reason, "nothing shows when it was applied")
+	old := w.after(2 * time.Hour).checkSet(objects...)
+	require.Equal(t, gates.Ready, old.State, old.Message)
+	assert.Contains(t, old.Notes[0].Message, "not checked: job:")
 }

@@ -1,46 +1,35 @@
 package gates
 
 import (
-	"context"
-	"regexp"
-	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// whenPresent reads an object, and judges it unless it is missing or terminating.
-func (c *check) whenPresent(ctx context.Context, r ref, into metav1.Object, judge func() (Result, error)) (Result, error) {
-	switch found, err := c.get(ctx, r, into); {
-	case err != nil:
-		return Result{}, err
-	case !found:
-		return c.missing(ctx, r), nil
-	case into.GetDeletionTimestamp() != nil:
-		return terminating(r), nil
+// NotFound is the blocker for an object that does not exist.
+func NotFound(r Ref) Result {
+	result := Waits(ReasonNotFound, "%s does not exist", r)
+	result.Object = r
+	if r.Namespace == "" {
+		return result.WithHint("Create it, or check the name.")
 	}
-	return judge()
+	return result.WithHint("Create it, or check the name and namespace.")
 }
 
-func notFound(r ref) Result {
-	result := waiting(reasonNotFound, "%s does not exist", r)
-	if r.namespace == "" {
-		return result.withHint("Create it, or check the name.")
-	}
-	return result.withHint("Create it, or check the name and namespace.")
+// Terminating is the blocker for an object that is being deleted.
+func Terminating(r Ref) Result {
+	return Waits("Terminating", "%s is being deleted", r).
+		WithHint("It must be created again; if it lingers, see its finalizers: %s", r.Describe())
 }
 
-func terminating(r ref) Result {
-	return waiting("Terminating", "%s is being deleted", r).
-		withHint("It must be created again; if it lingers, see its finalizers: %s", r.kubectl("describe"))
+// StaleStatus is the blocker for a status that describes an older generation.
+func StaleStatus(r Ref, observed, generation int64) Result {
+	return Waits(ReasonStaleStatus, "the status of %s describes generation %d, not %d", r, observed, generation).
+		WithHint("Its controller has not seen the latest change; if this lasts, check that it runs.")
 }
 
-func staleStatus(r ref, observed, generation int64) Result {
-	return waiting(reasonStaleStatus, "the status of %s describes generation %d, not %d", r, observed, generation).
-		withHint("Its controller has not seen the latest change; if this lasts, check that it runs.")
-}
-
-// condition is what all kinds of status condition have in common.
-type condition struct {
+// Condition is what all kinds of status condition have in common.
+type Condition struct {
 	Type               string      `json:"type"`
 	Status             string      `json:"status"`
 	Reason             string      `json:"reason"`
@@ -48,33 +37,41 @@ type condition struct {
 	LastTransitionTime metav1.Time `json:"lastTransitionTime"`
 }
 
-type conditions []condition
+// IsTrue is false for a condition that is missing.
+func (c Condition) IsTrue() bool { return c.Status == string(metav1.ConditionTrue) }
 
-func (cs conditions) find(conditionType string) condition {
+// Conditions are those of one status.
+type Conditions []Condition
+
+// Find returns the zero Condition if there is none of the type.
+func (cs Conditions) Find(conditionType string) Condition {
 	for _, c := range cs {
 		if c.Type == conditionType {
 			return c
 		}
 	}
-	return condition{}
+	return Condition{}
 }
 
-func (c condition) isTrue() bool { return c.Status == string(metav1.ConditionTrue) }
+// Age is how long ago a time on the API server's clock was, at least. A time that is unknown has no age.
+func Age(reader Reader, t time.Time) time.Duration {
+	if t.IsZero() {
+		return 0
+	}
+	return max(0, reader.ServerTime().Sub(t))
+}
 
-var reasonWord = regexp.MustCompile(`^[A-Z][A-Za-z]{0,63}$`)
-
-// why returns " (Reason: message)". The message is free text, so it is shown
-// only to a waiter who could read it anyway.
-func (c *check) why(reason, message string) string {
-	var parts []string
-	if reasonWord.MatchString(reason) || c.mayQuote && reason != "" {
-		parts = append(parts, reason)
+// LastWrite returns a time, on the API server's clock, after which none of the chosen managers has changed the
+// object. With no choice it is about all of them. It is zero if the object has no record of its writes.
+func LastWrite(object metav1.Object, chosen func(metav1.ManagedFieldsEntry) bool) (last time.Time) {
+	for _, entry := range object.GetManagedFields() {
+		if entry.Time == nil || chosen != nil && !chosen(entry) {
+			continue
+		}
+		// The record is rounded down to the second.
+		if written := entry.Time.Add(time.Second); written.After(last) {
+			last = written
+		}
 	}
-	if c.mayQuote && message != "" {
-		parts = append(parts, message)
-	}
-	if len(parts) == 0 {
-		return ""
-	}
-	return " (" + quote(strings.Join(parts, ": ")) + ")"
+	return last
 }

@@ -13,7 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"ready.io/readygate/hack/tools"
-	"ready.io/readygate/pkg/gates"
+	"ready.io/readygate/internal/query"
+	"ready.io/readygate/internal/query/tenancy"
 )
 
 // runGrant pastes the kubectl commands of a hint into an administrator's shell.
@@ -112,7 +113,7 @@ func TestCELAlwaysNeedsTheRightToRead(t *testing.T) {
 
 func TestSecretsAreOffUntilAllowed(t *testing.T) {
 	w := newWorld(t)
-	w.policy = gates.Policy{AllowCrossNamespace: true, Grant: gates.Grant{Release: "gate", Chart: "oci://registry.example.com/readygate --version 1.2.3", Namespace: "ops"}}
+	w.policy = query.Policy{Rules: tenancy.Rules{AllowCrossNamespace: true, Grant: tenancy.Grant{Release: "gate", Chart: "oci://registry.example.com/readygate --version 1.2.3", Namespace: "ops"}}}
 	w.bind("RoleBinding b", "ClusterRole cluster-admin", theAccount)
 	w.create("v1 Secret x", "stringData: {password: hunter2}")
 	all := []string{"secret:x", "object:secrets/x exists=true", `object:Secret.v1/x cel="has(data.password)"`, "absent:secret/y"}

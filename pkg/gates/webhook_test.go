@@ -223,7 +223,7 @@ func TestWebhookOnTheAPIServersLoopbackIsNotDialledForAPod(t *testing.T) {
 
 // trusting stands for a machine whose public roots include a test's authority.
 type trusting struct {
-	gates.Cluster
+	gates.Reader
 	roots authority
 }
 
@@ -231,7 +231,7 @@ func (c trusting) Handshake(ctx context.Context, to gates.Endpoint, name string,
 	if len(ca) == 0 {
 		ca = pki.PEM(c.roots.Leaf)
 	}
-	return c.Cluster.Handshake(ctx, to, name, ca)
+	return c.Reader.Handshake(ctx, to, name, ca)
 }
 
 func TestWebhookBehindAServiceMayUsePublicRoots(t *testing.T) {

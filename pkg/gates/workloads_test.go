@@ -95,7 +95,6 @@ func TestDaemonSetOnTheSameNode(t *testing.T) {
 	w.terminate(own)
 	w.held(here, "PodNotReady")
 
-	w.fromCommandLine().blocked(gates.Failed, here, "NoOwnNode")
 	w.waiter.Node = ""
 	w.held(here, "NotScheduled")
 }
@@ -113,7 +112,7 @@ func TestPodSelector(t *testing.T) {
 	w.status(one, isReady)
 	w.released("pod:app=db")
 	w.held("pod:app=db min=2", "TooFewPodsReady")
-	w.held("pod:app=db min=all", "TooFewPodsReady", "1 of 2")
+	w.held("pod:app=db min=all", "TooFewPodsReady", "1 of 3 matching pods are Ready")
 	w.status(two, isReady)
 	w.released("pod:app=db min=2")
 	w.released("pod:app=db min=all")

@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"ready.io/readygate/internal/format/names"
-	"ready.io/readygate/pkg/gates"
+	"ready.io/readygate/pkg/gates/kinds"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -31,7 +31,7 @@ type Plan struct {
 // any that a requirement names is taken to be the pod's own.
 func DecideTemplate(namespace string, template *corev1.PodTemplateSpec) (Plan, error) {
 	annotations, pod := template.Annotations, &template.Spec
-	spec, err := requires.FromAnnotations(annotations, gates.Validate)
+	spec, err := requires.FromAnnotations(annotations, kinds.Validate)
 	if err != nil || len(spec.Requirements) == 0 {
 		return Plan{}, err
 	}

@@ -10,11 +10,13 @@ import (
 	"ready.io/readygate/internal/deadlock"
 	"ready.io/readygate/internal/hooks"
 	"ready.io/readygate/internal/policy"
-	"ready.io/readygate/pkg/gates"
 )
 
 // readKinds are those whose content says what a requirement needs. Of any other, only the name matters.
 var readKinds = []string{"Service", "Job", "APIService", "CustomResourceDefinition", "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"}
+
+// listedKinds are those that a set chooses among by their metadata.
+var listedKinds = []string{"Deployment", "StatefulSet", "DaemonSet", "Pod"}
 
 // objectKey is how a requirement's needs name an object, but for its namespace.
 type objectKey struct{ kind, name string }
@@ -37,9 +39,11 @@ func (l *linter) addObject(o *object, version string) {
 	if o.is("Job") {
 		stub.Group, labels = "batch", jobLabels(o.fields, o.fields.Child("spec").Child("template").Child("metadata").Child("labels").Strings())
 	}
-	if slices.Contains(readKinds, o.kind) {
+	if isRead := slices.Contains(readKinds, o.kind); isRead || slices.Contains(listedKinds, o.kind) {
 		content := map[string]any{"metadata": map[string]any{"name": o.name, "namespace": o.namespace, "labels": labels, "annotations": annotations}}
-		o.fields.Decode(&content, "spec", "webhooks")
+		if isRead {
+			o.fields.Decode(&content, "spec", "webhooks")
+		}
 		stub.JSON, _ = json.Marshal(content)
 		stub.Labels = labels
 	}
@@ -60,7 +64,7 @@ func (l *linter) addNeededObjects(ctx context.Context) {
 		for _, r := range node.Requires {
 			if key := node.Namespace + " " + r.String(); !asked[key] {
 				asked[key] = true
-				for _, need := range gates.Needs(ctx, r, node.Namespace, &l.cluster) {
+				for _, need := range deadlock.Needs(ctx, &l.cluster, r, node.Namespace) {
 					needed[objectKey{need.Kind, need.Name}] = true
 				}
 			}

@@ -68,6 +68,11 @@ func TestWaitsThatCannotEnd(t *testing.T) {
 		"its own condition":          {[]string{op("object:deploy/op condition=Available")}, []string{"error SelfDependency"}},
 		"its own existence":          {[]string{op("object:deploy/op exists=true")}, nil},
 
+		"its own namespace":           {[]string{op("namespace:shop"), db("")}, nil},
+		"all of its own kind":         {[]string{op("deployment:*")}, nil},
+		"a loop through two sets":     {[]string{op("namespace:shop"), db("deployment:*")}, []string{"error DependencyCycle Deployment shop/op waits for StatefulSet shop/db"}},
+		"two hooks and the namespace": {[]string{op(""), migrate(helm("post-install", "0"), "namespace:shop"), workload("Job", "j", helm("post-install", "0"), "namespace:shop", app)}, nil},
+
 		"a proxy that starts late": {[]string{workload("Job", "j", "", "tcp:127.0.0.1:5432", proxied)}, []string{"error SelfDependency"}},
 		"a proxy to be injected":   {[]string{workload("Job", "j", "", "http://localhost:15021/", app)}, []string{"note SelfDependency"}},
 		"a native sidecar":         {[]string{workload("Job", "j", "", "tcp:localhost:5432", app+", initContainers: [{name: proxy, restartPolicy: Always}]")}, nil},

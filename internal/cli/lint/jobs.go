@@ -11,6 +11,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 
 	"ready.io/readygate/internal/hooks"
+	"ready.io/readygate/internal/query"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
 )
@@ -29,7 +30,7 @@ func (l *linter) reportJobs(ctx context.Context) {
 			plain := r
 			plain.Once, plain.SameImage = false, false
 			// The real check knows which Jobs are deleted, or replaced by the next release's.
-			vanishing := gates.Bind(plain, gates.Waiter{Namespace: node.Namespace}, gates.Policy{}).Check(ctx, &l.cluster).Notes
+			vanishing := query.Bind(plain, query.Waiter{Namespace: node.Namespace}, query.Policy{}).Check(ctx, &l.cluster).Notes
 			for _, note := range vanishing {
 				if !r.Once {
 					report(Warning, note.Reason, note.Message)

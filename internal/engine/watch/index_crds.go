@@ -51,7 +51,7 @@ func (x *CRDIndex) Usable(ctx context.Context) bool { return x != nil && x.usabl
 // Names lists all CRDs, live if the index lags.
 func (x *CRDIndex) Names(ctx context.Context) ([]gates.CRDName, error) {
 	if !x.caughtUp(ctx, x.cluster, cluster.CRDResource) {
-		return x.cluster.CRDs(ctx)
+		return x.cluster.CRDs(ctx, "")
 	}
 	return x.cachedNames(ctx)
 }

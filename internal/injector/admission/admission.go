@@ -10,6 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"ready.io/readygate/internal/query"
+	"ready.io/readygate/internal/query/part"
 	"ready.io/readygate/internal/sanitize"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/mutate"
@@ -35,8 +37,8 @@ type Options struct {
 	// ExcludedNamespaces are those whose pods never reach the pod webhook.
 	ExcludedNamespaces []string
 	// Cluster is read for policies, for hooks that must not be missed, and for what a workload's requirements lead to.
-	Cluster gates.Cluster
-	Policy  gates.Policy
+	Cluster gates.Reader
+	Policy  query.Policy
 	// Registerer takes the latency histogram; nil keeps none.
 	Registerer prometheus.Registerer
 }
@@ -63,7 +65,7 @@ func Register(s webhook.Server, o Options) {
 	serve(WorkloadsPath, "workloads", reviewWorkload)
 	serve(PoliciesPath, "policies", applyPolicies)
 	serve(ReadyPoliciesPath, "readypolicies", reviewPolicy)
-	serve(MutationsPath, "mutations", (&outages{down: map[string]*time.Time{}}).reviewMutations)
+	serve(MutationsPath, "mutations", (&outages{down: map[part.Key]*time.Time{}}).reviewMutations)
 }
 
 func outcome(response admission.Response) string {

@@ -17,7 +17,7 @@ const lookLimit = time.Second
 
 // waitsForItself warns of a pod or workload that only its own start could release. With no cluster it reads
 // nothing, and otherwise lists pods only to confirm a loop, in the node's own namespace.
-func waitsForItself(ctx context.Context, cluster gates.Cluster, node deadlock.Node) (warnings []string) {
+func waitsForItself(ctx context.Context, cluster gates.Reader, node deadlock.Node) (warnings []string) {
 	// Other pods, still to come, may satisfy a pod selector.
 	node.Requires = slices.DeleteFunc(slices.Clone(node.Requires), func(r requires.Requirement) bool {
 		return r.Kind == requires.Pod && r.Selector != "" && !r.All

@@ -10,6 +10,8 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"ready.io/readygate/internal/query"
+	"ready.io/readygate/internal/query/part"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
 )
@@ -28,7 +30,7 @@ const (
 // outages has the hooks that are down, or have only just recovered, by the key of their query.
 type outages struct {
 	mu   sync.Mutex
-	down map[string]*time.Time // when each last failed
+	down map[part.Key]*time.Time // when each last failed
 }
 
 // reviewMutations refuses a pod that may have missed a hook with on-missed=refuse. It is a validating hook,
@@ -45,31 +47,31 @@ func (u *outages) reviewMutations(ctx context.Context, request admission.Request
 		if !r.Webhook.RefuseIfMissed {
 			continue
 		}
-		query := gates.Bind(r, gates.Waiter{Namespace: request.Namespace, Pod: "any"}, o.Policy)
-		result := query.Check(ctx, o.Cluster)
+		hook := query.Bind(r, query.Waiter{Namespace: request.Namespace, Pod: "any"}, o.Policy)
+		result := hook.Check(ctx, o.Cluster)
 		switch {
 		case result.State != gates.Ready:
 			// One that is not registered will show when it was.
 			if result.Reason != "NotFound" {
-				u.follow(context.WithoutCancel(ctx), query, o.Cluster)
+				u.follow(context.WithoutCancel(ctx), hook, o.Cluster)
 			}
 			return deny(fmt.Sprintf("%s: the pod could miss its mutation, so try again when it works: %s [%s] %s", r, result.Message, result.Reason, result.Hint))
-		case u.recovering(query):
+		case u.recovering(hook):
 			return deny(fmt.Sprintf("%s: it has only just begun to work, so the pod may have missed its mutation; try again in %s", r, recovery))
 		}
 	}
 	return allow()
 }
 
-func (u *outages) recovering(query gates.Query) bool {
+func (u *outages) recovering(hook query.Query) bool {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	failed := u.down[query.Key()]
+	failed := u.down[hook.Key]
 	return failed != nil && time.Since(*failed) < recovery
 }
 
-func (u *outages) follow(ctx context.Context, query gates.Query, cluster gates.Cluster) {
-	key, failed := query.Key(), time.Now()
+func (u *outages) follow(ctx context.Context, hook query.Query, cluster gates.Reader) {
+	key, failed := hook.Key, time.Now()
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	if known := u.down[key]; known != nil {
@@ -83,7 +85,7 @@ func (u *outages) follow(ctx context.Context, query gates.Query, cluster gates.C
 	go func() {
 		for end, over := time.Now().Add(probeFor), false; !over; {
 			time.Sleep(probePeriod)
-			result := query.Check(ctx, cluster)
+			result := hook.Check(ctx, cluster)
 			u.mu.Lock()
 			if result.State != gates.Ready {
 				failed = time.Now()

@@ -25,7 +25,7 @@ import (
 	"ready.io/readygate/internal/injector/controller/capacity"
 	"ready.io/readygate/internal/injector/controller/plan"
 	"ready.io/readygate/internal/podstate"
-	"ready.io/readygate/pkg/gates"
+	"ready.io/readygate/internal/query"
 )
 
 // eventCacheSize is how many Events are kept to count their repeats. The default would hold 10 MiB for ever after a burst.
@@ -33,7 +33,7 @@ const eventCacheSize = 256
 
 // Options configure Run.
 type Options struct {
-	Policy gates.Policy
+	Policy query.Policy
 	// DefaultTimeout applies to pods that a scheduling gate holds. An init container carries its own.
 	DefaultTimeout     time.Duration
 	ExcludedNamespaces []string

@@ -17,7 +17,6 @@ import (
 	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/format/verdict"
-	"ready.io/readygate/internal/injector/controller/plan"
 	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/test/pods"
 	"ready.io/readygate/test/webhooks"
@@ -222,15 +221,18 @@ func TestEditingTheVerdictsFirstLineIsNotRecordedAsAPass(t *testing.T) {
 	assert.Len(t, verdict.Blockers(s.untilReason(podstate.ReasonReleased).Verdict.Items), 1)
 }
 
-func TestOnlyALabelThatMattersRestartsTheWait(t *testing.T) {
-	same := func(requirement string) bool {
-		before, after := podstate.Of(pods.New("ns", requirement)), podstate.Of(pods.New("ns", requirement))
-		after.Name, after.Labels = "p", map[string]string{"app": "db"}
-		before.Name = after.Name
-		return (&controller{}).sameQueries(plan.RequirementsOf(before, 0), before, after)
+func TestALabelDecidesWhetherAPodIsBehindAServiceOfItsSet(t *testing.T) {
+	t.Parallel()
+	ns := server.Namespace(t)
+	service := &corev1.Service{
+		ObjectMeta: metav1.ObjectMeta{Namespace: ns, Name: "db"},
+		Spec:       corev1.ServiceSpec{Selector: map[string]string{"app": "db"}, Ports: []corev1.ServicePort{{Port: 5432}}},
 	}
-	assert.True(t, same("configmap:a"))
-	assert.False(t, same("pod:app=db min=all"), "the pod now matches its own selector")
+	require.NoError(t, server.Client.Create(t.Context(), service))
+	s := create(t, injected(t, ns, "object:services/*", scheduling))
+	s.until("held", blockedBy("object:services/*"))
+	s.patch(json.RawMessage(`{"metadata": {"labels": {"app": "db"}}}`))
+	s.until("not waiting for its own Service", func(p *podstate.Pod) bool { return strings.Contains(p.Annotations[names.Verdict], "AllIdle") })
 }
 
 func TestASetIsFollowedAsItGrowsAndThePodSaysHowLongItWaited(t *testing.T) {
@@ -242,6 +244,11 @@ func TestASetIsFollowedAsItGrowsAndThePodSaysHowLongItWaited(t *testing.T) {
 	s.apply(job("migrate", "", ""))
 	s.untilMessage("1 of 1 object not ready: job:" + ns + "/migrate")
 	_, err := server.Clientset.BatchV1().Jobs(ns).Patch(t.Context(), "migrate", types.MergePatchType, []byte(`{"spec":{"suspend":true}}`), metav1.PatchOptions{})
+	require.NoError(t, err)
+	s.untilMessage(`\[AllIdle\]`)
+	s.apply(job("seed", "", ""))
+	_, err = server.Clientset.BatchV1().Jobs(ns).Patch(t.Context(), "seed", types.MergePatchType, []byte(`{"status": {"startTime": "2020-01-01T00:00:00Z",
+		"completionTime": "2020-01-01T00:01:00Z", "conditions": [{"type": "SuccessCriteriaMet", "status": "True"}, {"type": "Complete", "status": "True"}]}}`), metav1.PatchOptions{}, "status")
 	require.NoError(t, err)
 
 	items := s.until("lifted", lifted).Verdict.Items

@@ -28,14 +28,10 @@ func (c *controller) remember(ctx context.Context, e *podEntry, status *engine.S
 		if result.Remember == nil || result.State != gates.Ready || !stable && r.Kind != requires.Job {
 			continue
 		}
-		m := result.Remember
-		record := v1alpha1.NewRecord(e.pod.Namespace, m.Owner, v1alpha1.ReadyRecordSpec{Requirement: m.Requirement, Image: m.Image})
-		if err := c.writeRecord(ctx, &e.records, record); err != nil {
+		if err := c.writeRecord(ctx, &e.records, result.Remember); err != nil {
 			status.Holds, status.Stabilising, retryAt = false, false, e.records.backoff.RetryAt
-			status.Results[r.String()] = gates.Result{
-				State: gates.Waiting, Reason: "NotRemembered", Message: "it holds, but its ReadyRecord cannot be written: " + err.Error(),
-				Hint: "Later pods would be stranded without it. See whether a quota or a policy refuses it.",
-			}
+			status.Results[r.String()] = gates.Waits("NotRemembered", "it holds, but its ReadyRecord cannot be written: %s", err).
+				WithHint("Later pods would be stranded without it. See whether a quota or a policy refuses it.")
 		}
 	}
 	return retryAt

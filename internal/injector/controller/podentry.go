@@ -14,8 +14,8 @@ import (
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/injector/controller/plan"
 	"ready.io/readygate/internal/podstate"
+	"ready.io/readygate/internal/query"
 	"ready.io/readygate/pkg/gates"
-	"ready.io/readygate/pkg/requires"
 )
 
 // podEntry is the controller's state for one pod.
@@ -25,7 +25,6 @@ type podEntry struct {
 
 	// What is being evaluated for it.
 	wanted       plan.Requirements
-	waiter       gates.Waiter
 	subscription *engine.Subscription
 
 	// What has been written for it.
@@ -64,8 +63,12 @@ func (c *controller) observe(e *podEntry, p *podstate.Pod) {
 		return
 	}
 	e.pod = p
-	if e.subscription != nil && old != p && !c.sameQueries(e.wanted, old, p) {
-		c.subscribe(e, waiterOf(p))
+	switch {
+	case e.subscription == nil || old == p:
+	case !asksTheSame(old, p):
+		c.subscribe(e, nil)
+	case !maps.Equal(old.Labels, p.Labels):
+		c.subscribe(e, e.subscription) // labels tell which Services the pod is behind, and are no reason to restart stable-for
 	}
 }
 
@@ -74,55 +77,37 @@ func isOlder(a, b metav1.Object) bool {
 	return err == nil && order < 0
 }
 
-// servesConversion reports whether the pod turns out to serve a conversion webhook that it waits for. If so, it subscribes again without that wait.
-func (c *controller) servesConversion(e *podEntry, results map[string]gates.Result) bool {
-	for _, result := range results {
-		if waiter, serves := e.waiter.Serving(result); serves {
-			c.subscribe(e, waiter)
-			return true
-		}
-	}
-	return false
-}
-
-// sameQueries reports whether a subscription for a also serves b. A new one would restart stable-for.
-func (c *controller) sameQueries(all plan.Requirements, a, b *podstate.Pod) bool {
+func asksTheSame(a, b *podstate.Pod) bool {
 	settings := func(p *podstate.Pod) map[string]string {
 		m := maps.Clone(p.Annotations)
 		delete(m, names.Verdict)
 		return m
 	}
-	if a.Node != b.Node || a.Queued() != b.Queued() || a.Gate != nil && a.SchedulingGated != b.SchedulingGated || !maps.Equal(settings(a), settings(b)) {
-		return false
-	}
-	return maps.Equal(a.Labels, b.Labels) ||
-		maps.EqualFunc(c.queries(waiterOf(a), all), c.queries(waiterOf(b), all), func(x, y engine.Query) bool { return x.Key() == y.Key() })
+	return a.Node == b.Node && a.Queued() == b.Queued() && (a.Gate == nil || a.SchedulingGated == b.SchedulingGated) && maps.Equal(settings(a), settings(b))
 }
 
-func waiterOf(p *podstate.Pod) gates.Waiter {
-	return gates.Waiter{
+func (c *controller) queries(p *podstate.Pod, all plan.Requirements) engine.Queries {
+	waiter := query.Waiter{
 		Namespace: p.Namespace, Pod: p.Name, Account: p.Account, Node: p.Node, Labels: p.Labels, Owners: p.OwnerReferences,
-		App: gates.App{UID: p.UID, Created: p.CreationTimestamp.Time, Images: p.Images},
+		App: query.App{UID: p.UID, Created: p.CreationTimestamp.Time, Images: p.Images},
 	}
-}
-
-func (c *controller) queries(waiter gates.Waiter, all plan.Requirements) engine.Queries {
-	queries, _ := engine.Bind(all.Requirements, func(r requires.Requirement) (engine.Query, error) {
-		if !plan.Evaluates(r, waiter.Node) {
-			return nil, nil
+	queries := engine.Queries{}
+	for _, r := range all.Requirements {
+		if plan.Evaluates(r, p.Node) {
+			queries[r.String()] = query.Bind(r, waiter, c.Policy)
 		}
-		return gates.Bind(r, waiter, c.Policy), nil
-	})
+	}
 	return queries
 }
 
-func (c *controller) subscribe(e *podEntry, waiter gates.Waiter) {
+func (c *controller) subscribe(e *podEntry, continues *engine.Subscription) {
 	if e.subscription != nil {
 		defer e.subscription.Close() // last, so that shared evaluations and their watches live on
 	}
 	p := e.pod
-	e.wanted, e.waiter = plan.RequirementsOf(p, c.DefaultTimeout), waiter
-	demand := engine.Demand{Tenant: p.Namespace, Queries: c.queries(waiter, e.wanted), StableFor: e.wanted.StableFor, Notify: func() { c.enqueue(e.name, plan.Urgent) }}
+	e.wanted = plan.RequirementsOf(p, c.DefaultTimeout)
+	demand := engine.Demand{Tenant: p.Namespace, Queries: c.queries(p, e.wanted), StableFor: e.wanted.StableFor, Notify: func() { c.enqueue(e.name, plan.Urgent) }}
+	demand.Continues = continues
 	demand.Resumed = e.subscription == nil && p.Condition.Status != ""
 	if stableForComesLater(p) {
 		demand.StableFor = 0

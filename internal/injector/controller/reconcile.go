@@ -84,14 +84,11 @@ func (c *controller) desired(ctx context.Context, e *podEntry) plan.Desired {
 		return plan.ForState(p, p.State(time.Now()))
 	}
 	if e.subscription == nil {
-		c.subscribe(e, waiterOf(p))
+		c.subscribe(e, nil)
 	}
 	status := e.subscription.Sync()
 	retryAt := c.remember(ctx, e, &status)
 	e.countIn(c.Metrics.gaugesOf(p, e.wanted, status.Results))
-	if c.servesConversion(e, status.Results) {
-		return plan.Desired{}
-	}
 	for _, note := range notesFor(e.wanted, status.Results, p.Verdict) {
 		c.emitOnce(e, note)
 	}

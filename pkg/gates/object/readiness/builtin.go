@@ -31,7 +31,8 @@ var leases = schema.GroupResource{Group: "coordination.k8s.io", Resource: "lease
 
 // byLease is the one rule that is not in rules.yaml, since CEL has no clock.
 func (s *subject) byLease() Answer {
-	const reason, hint = "LeaseNotHeld", "Check that the program which should hold it runs, and may update it."
+	const reason = "LeaseNotHeld"
+	const hint = "Check that the program which should hold it runs, and may update it."
 	holder := text(s.spec["holderIdentity"])
 	if holder == "" {
 		return notYet(reason, "no one holds %s", s).withHint(hint)

@@ -23,8 +23,23 @@ func (s *subject) unknown() Answer {
 	}
 	if isEmpty(s.Object.Object["status"]) {
 		answer.Message += "; it has no status"
+	} else if len(s.status) > 0 {
+		answer.Message += "; its status has " + quote(s.outline())
 	}
 	return answer
+}
+
+// outline has only names, for a waiter who may not see the values.
+func (s *subject) outline() string {
+	var types []string
+	for _, condition := range currentConditions(s.status) {
+		types = append(types, text(condition["type"]))
+	}
+	fields := "the fields " + strings.Join(namesOf(s.status), ", ")
+	if len(types) == 0 {
+		return fields
+	}
+	return "the conditions " + strings.Join(types, ", ") + " and " + fields
 }
 
 // guess is a rule that would pass the object as it is now: for the annotation, and as a requirement's test.

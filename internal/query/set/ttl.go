@@ -1,0 +1,122 @@
+package set
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"ready.io/readygate/internal/query/once"
+	"ready.io/readygate/pkg/gates"
+	"ready.io/readygate/pkg/gates/cause"
+	"ready.io/readygate/pkg/gates/workload"
+)
+
+const (
+	// eventLifetime is the API server's default.
+	eventLifetime = time.Hour
+	maxWitnesses  = 32
+
+	completed, failed, unfinished = "completed", "failed", "unfinished"
+)
+
+// jobWithTTL is deleted when it has ended, so it passes on a sign that it completed. Its witnesses are other
+// objects that were written when it was.
+type jobWithTTL struct{ witnesses []gates.Ref }
+
+func (j jobWithTTL) interpret(ctx context.Context, reader gates.Reader, r gates.Ref, result gates.Result) gates.Result {
+	var job batchv1.Job
+	var outcome string
+	if result.Reason != gates.ReasonNotFound {
+		if found, _ := gates.Get(ctx, reader, r, &job); found {
+			outcome = outcomeOf(&job)
+		}
+	}
+	outcome = reader.LastSeen(r.String(), outcome)
+	if result.Reason != gates.ReasonNotFound && job.DeletionTimestamp == nil {
+		return result
+	}
+	var why corev1.Event
+	if outcome != completed && outcome != failed {
+		outcome, why = lastOutcome(ctx, reader, r)
+	}
+	switch {
+	case outcome == completed:
+		return gates.Holds()
+	case outcome == failed:
+		return gates.Waits("JobFailed", "%s failed, and has been deleted since", r).Quoting(r, why.Reason, why.Message).
+			WithHint("Mend it and create it again.").ForGood()
+	case outcome == "" && j.outlivedEvents(ctx, reader):
+		return idle("has a TTL, and was applied too long ago for an Event to tell how it ended")
+	}
+	return gates.Waits(gates.ReasonNotFound, "%s does not exist, and no Event or record shows that it completed", r).
+		WithHint("Create it. If it has run, see how it ended: %s", gates.Kubectl(r.Namespace, "events", "--for", "job/"+r.Name)).Polled()
+}
+
+func outcomeOf(job *batchv1.Job) string {
+	switch {
+	case workload.JobCondition(job, batchv1.JobComplete) != nil:
+		return completed
+	case workload.JobCondition(job, batchv1.JobFailed) != nil:
+		return failed
+	}
+	return unfinished
+}
+
+// failureEvents are the reasons with which the Job controller reports that a Job has failed for good.
+var failureEvents = []string{
+	batchv1.JobReasonBackoffLimitExceeded, batchv1.JobReasonDeadlineExceeded, batchv1.JobReasonPodFailurePolicy,
+	batchv1.JobReasonMaxFailedIndexesExceeded, batchv1.JobReasonFailedIndexes,
+}
+
+// lastOutcome tells how the newest Job of a name ended. It is empty if nothing is left of any.
+func lastOutcome(ctx context.Context, reader gates.Reader, r gates.Ref) (outcome string, why corev1.Event) {
+	var events []corev1.Event
+	_ = gates.List(ctx, reader, gates.Objects{Resource: gates.Events.GroupVersionResource, Namespace: r.Namespace, AboutName: r.Name}, func(e *corev1.Event) {
+		if e.InvolvedObject.Kind == r.Resource.Kind && e.InvolvedObject.Name == r.Name {
+			events = append(events, *e)
+		}
+	})
+	if len(events) == 0 {
+		if once.Recorded(ctx, reader, r) {
+			return completed, why
+		}
+		return "", why
+	}
+	// Times are in whole seconds. The names end in a finer one, and the list is in their order.
+	slices.SortStableFunc(events, func(a, b corev1.Event) int { return cause.TimeOf(&a).Compare(cause.TimeOf(&b)) })
+	newest := events[len(events)-1].InvolvedObject.UID
+	for _, e := range events {
+		switch {
+		case e.InvolvedObject.UID != newest:
+		case e.Reason == "Completed":
+			return completed, e
+		case slices.Contains(failureEvents, e.Reason):
+			return failed, e
+		}
+	}
+	return unfinished, why
+}
+
+// outlivedEvents reports whether the set was last applied so long ago that the Job's Events would have expired.
+func (j jobWithTTL) outlivedEvents(ctx context.Context, reader gates.Reader) (old bool) {
+	byApplier := func(e metav1.ManagedFieldsEntry) bool {
+		return e.Subresource == "" && e.Manager != "kube-controller-manager"
+	}
+	for _, r := range j.witnesses {
+		var witness metav1.PartialObjectMetadata
+		found, _ := gates.Get(ctx, reader, r, &witness)
+		written := gates.LastWrite(&witness, byApplier)
+		if written.IsZero() {
+			written = witness.CreationTimestamp.Time
+		}
+		if found && gates.Age(reader, written) < eventLifetime {
+			return false
+		}
+		old = old || found
+	}
+	return old
+}

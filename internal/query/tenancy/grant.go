@@ -1,0 +1,55 @@
+package tenancy
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+
+	"ready.io/readygate/pkg/gates"
+	"ready.io/readygate/pkg/gates/rbac"
+)
+
+// Grant describes the installation, so that a hint can be a whole command.
+// Empty fields take the values of a default installation.
+type Grant struct {
+	AggregationLabel   string // the key of the label that adds a ClusterRole to the injector's
+	Release, Namespace string // of the Helm release
+	Chart              string // its chart and any flags, as "helm upgrade" takes them
+}
+
+// grantTo returns commands that give an account a permission and no more.
+func grantTo(a rbac.Account, p gates.Permission) string {
+	role := "role"
+	if p.Namespace == "" {
+		role = "clusterrole"
+	}
+	// Each grant has its own name, so that a second one does not find it taken.
+	name := fmt.Sprintf("readygate-%.4x", sha256.Sum256([]byte(a.String()+" "+p.String())))
+	return gates.Kubectl(p.Namespace, "create", role, name) + " " + p.Rule() + " && " +
+		gates.Kubectl(p.Namespace, "create", role+"binding", name, "--"+role+"="+name, "--serviceaccount="+a.Namespace+":"+a.Name)
+}
+
+// toInjector returns commands that add a resource to the injector's aggregated role.
+func (g Grant) toInjector(p gates.Permission) string {
+	p.Namespace, p.Name = "", ""
+	if p.Path == "" && p.Verb != "create" {
+		p.Verb = "get,list,watch"
+	}
+	name := g.release() + "-" + strings.ReplaceAll(cmp.Or(p.Path, p.Subject()), "/", "-")
+	label := cmp.Or(g.AggregationLabel, "ready.io/aggregate-to-injector") + "=true"
+	return gates.Kubectl("", "create", "clusterrole", name) + " " + p.Rule() + " && " + gates.Kubectl("", "label", "clusterrole", name, label)
+}
+
+// Enable returns the command that turns a chart value on.
+func (g Grant) Enable(value string) string {
+	upgrade := gates.Command(slices.Concat([]string{"helm", "upgrade", g.release()}, strings.Fields(cmp.Or(g.Chart, "CHART")),
+		[]string{"-n", cmp.Or(g.Namespace, "readygate-system"), "--reuse-values", "--set", value + "=true"})...)
+	if g.Chart == "" {
+		upgrade += "  # CHART is the one that it was installed from"
+	}
+	return upgrade
+}
+
+func (g Grant) release() string { return cmp.Or(g.Release, "readygate") }

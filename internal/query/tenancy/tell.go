@@ -1,0 +1,79 @@
+package tenancy
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"ready.io/readygate/pkg/gates"
+	"ready.io/readygate/pkg/gates/kinds"
+	"ready.io/readygate/pkg/requires"
+)
+
+// Tell is the one place that decides what an asker learns of a blocker. It returns a blocker that has only a reason,
+// a message and a hint. The asker has been admitted to the target, or else the blocker is the refusal.
+func (a Asker) Tell(asked gates.Target, b gates.Blocker) gates.Blocker {
+	told := gates.Blocker{Reason: b.Reason, Message: b.Message, Hint: b.Hint}
+	if a.mayRead(asked, b.Object) {
+		told.Message += inBrackets(gates.JoinNonEmpty(": ", b.Code, b.Detail))
+		told.Hint = cmp.Or(b.DetailedHint, b.Hint)
+	} else {
+		told.Message += inBrackets(b.Code)
+	}
+	if b.Cause != nil && a.seesInto(b.Cause.Object.Namespace) {
+		told.Message += "; " + b.Cause.Message
+		told.Hint = cmp.Or(b.Cause.Hint, told.Hint)
+		if !a.IsPod() { // no rule has confirmed a pod's right to read other pods
+			told.Message += inBrackets(b.Cause.Detail)
+		}
+	}
+	if b.NearMiss != "" && a.mayKnowNames(asked, b.Object) {
+		told.Hint = fmt.Sprintf("Did you mean %s? %s", b.NearMiss, told.Hint)
+	}
+	if b.Denied != nil && a.IsPod() {
+		told.Message = strings.Replace(told.Message, "you may not", "the injector may not", 1)
+		told.Hint = "An administrator can grant it: " + a.Grant.toInjector(*b.Denied)
+	}
+	return told
+}
+
+// mayRead is true of a pod only if an access review has shown that its account could read the object for itself.
+func (a Asker) mayRead(asked gates.Target, object gates.Ref) bool {
+	switch {
+	case !a.IsPod():
+		return true
+	case object == gates.Ref{}, asked.Kind == requires.Helm && object.Resource.Is(gates.Services):
+		return false
+	case asked.Kind == requires.Helm || asked.Kind == requires.Namespace:
+		// Their objects are admitted as the kinds that they are, and some of those need no review.
+		asked = kinds.AsOwnKind(gates.Target{Requirement: requires.Requirement{Kind: requires.Object}, Object: object})
+	case asked.Object.Name == requires.Every:
+		object.Namespace, object.Name = asked.Object.Namespace, requires.Every
+	}
+	asked.Object = object.Resource.Ref(object.Namespace, object.Name)
+	return len(a.rightsFor(asked)) > 0
+}
+
+// seesInto says whether the asker could ask about any object of a namespace.
+func (a Asker) seesInto(namespace string) bool {
+	return !a.IsPod() || a.AllowCrossNamespace || namespace == a.Account.Namespace
+}
+
+// mayKnowNames says whether the asker may learn what is beside an object that is missing.
+func (a Asker) mayKnowNames(asked gates.Target, missing gates.Ref) bool {
+	switch {
+	case !a.IsPod(), slices.Contains([]requires.Kind{requires.CRD, requires.Webhook, requires.Helm}, asked.Kind):
+		return true // it may ask about every one of them
+	case missing.Resource.Is(gates.Secrets):
+		return false
+	}
+	return a.seesInto(missing.Namespace)
+}
+
+func inBrackets(text string) string {
+	if text == "" {
+		return ""
+	}
+	return " (" + text + ")"
+}

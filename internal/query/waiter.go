@@ -1,0 +1,80 @@
+package query
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"ready.io/readygate/internal/owner"
+	"ready.io/readygate/internal/query/once"
+	"ready.io/readygate/pkg/gates"
+	"ready.io/readygate/pkg/requires"
+)
+
+// Waiter is whoever asks. With no Pod it is a person or a script.
+type Waiter struct {
+	Namespace, Pod, Account, Node string
+	Labels                        map[string]string
+	Owners                        []metav1.OwnerReference
+	App                           App
+}
+
+// App is what once=true and image=same need to know of a pod that has no template to look at.
+type App struct {
+	UID     types.UID
+	Created time.Time
+	// Images has each container's, by its name, and under "" the default container's.
+	Images map[string]string
+}
+
+// isOwn reports whether an object is the waiting pod, its controller or its workload.
+func (w Waiter) isOwn(r gates.Ref) bool {
+	if w.Pod == "" || r.Namespace != w.Namespace || r.Name == "" {
+		return false
+	}
+	is := func(o owner.Ref) bool {
+		return o.Name == r.Name && o.GroupKind == schema.GroupKind{Group: r.Resource.Group, Kind: r.Resource.Kind}
+	}
+	return r == gates.Pods.Ref(w.Namespace, w.Pod) || is(owner.Controller(w.Owners)) || is(owner.Workload(w.Labels, w.Owners))
+}
+
+// isSibling reports whether a set's object is another pod of the waiter's workload.
+func (w Waiter) isSibling(child *gates.Child) bool {
+	if child.Owner.Name == "" || child.Object.Namespace != w.Namespace {
+		return false
+	}
+	return child.Owner == cmp.Or(owner.Workload(w.Labels, w.Owners), owner.Controller(w.Owners))
+}
+
+// isAmong reports whether the waiting pod is one of those that must start to meet a need.
+func (w Waiter) isAmong(need gates.Need) bool {
+	if w.Pod == "" || need.Pods == 0 || need.Namespace != w.Namespace {
+		return false
+	}
+	if need.Selector != "" {
+		selector, err := labels.Parse(need.Selector)
+		return err == nil && selector.Matches(labels.Set(w.Labels))
+	}
+	return slices.ContainsFunc(append([]gates.Resource{gates.Pods}, gates.Workloads...), func(r gates.Resource) bool {
+		return r.Kind == need.Kind && w.isOwn(r.Ref(need.Namespace, need.Name))
+	})
+}
+
+func (w Waiter) origin(r requires.Requirement) once.Origin {
+	if controlled, ok := once.ControlledBy(w.Namespace, w.Labels, w.Owners); ok {
+		return controlled
+	}
+	return once.Origin{Ref: gates.Pods.Ref(w.Namespace, w.Pod), UID: w.App.UID, Image: w.App.Images[r.Container], Created: w.App.Created.Unix()}
+}
+
+const reasonSelfDependency = "SelfDependency"
+
+func selfDependency(own gates.Ref) gates.Result {
+	return gates.Waits(reasonSelfDependency, "%s cannot be ready before this pod starts", own).
+		WithHint("Remove the requirement from this pod's template; a chart may have copied it there.")
+}

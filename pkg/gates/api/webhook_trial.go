@@ -1,0 +1,143 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"ready.io/readygate/internal/refusal"
+	"ready.io/readygate/pkg/gates"
+)
+
+const (
+	parallelTrials = 8
+	// otherHooksTried bounds the search for some hook that can prove the route to a server.
+	otherHooksTried = 4
+	// loadDelay is the time that the API server is given to load a changed configuration.
+	loadDelay = time.Second
+
+	reasonWebhookCallFailed = "WebhookCallFailed"
+)
+
+// trial is what dry runs showed of the API server's own way to a webhook's server.
+type trial struct {
+	reached bool
+	blocker gates.Result // its State is empty if nothing blocks
+}
+
+// tryServer has the API server call the named hooks, or failing that any other on their server.
+func (c check) tryServer(ctx context.Context, config admissionv1.WebhookClientConfig, named []hook) (trial, error) {
+	if c.DryRunNamespace == "" || c.Webhook.HandshakeOnly || c.Webhook.EndpointsOnly {
+		return trial{}, nil
+	}
+	others := c.otherHooks(ctx, config, named)
+	try := func(hooks []hook) (all trial, err error) {
+		trials := make([]trial, len(hooks))
+		var group errgroup.Group
+		group.SetLimit(parallelTrials)
+		for i, h := range hooks {
+			group.Go(func() (err error) {
+				trials[i], err = c.tryHook(ctx, h, named, others)
+				return err
+			})
+		}
+		err = group.Wait()
+		for _, t := range slices.Backward(trials) {
+			all.reached = all.reached || t.reached
+			if t.blocker.State != "" {
+				all.blocker = t.blocker
+			}
+		}
+		return all, err
+	}
+	if t, err := try(named); err != nil || t.reached || t.blocker.State != "" {
+		return t, err
+	}
+	telling := slices.DeleteFunc(slices.Clone(others), func(h hook) bool { return h.FailurePolicy == admissionv1.Ignore || !h.interceptsCreation() })
+	return try(telling[:min(len(telling), otherHooksTried)])
+}
+
+// otherHooks lists the rest of a server's hooks, as far as the caller may, the mutating ones first.
+func (c check) otherHooks(ctx context.Context, config admissionv1.WebhookClientConfig, named []hook) (others []hook) {
+	mention := ""
+	if config.Service != nil {
+		mention = config.Service.Name
+	}
+	for _, resource := range gates.Webhooks {
+		_ = c.eachConfiguration(ctx, resource, mention, func(other *configuration) {
+			for _, h := range other.Hooks {
+				if h.sharesServer(hook{ClientConfig: config}) && !hasHook(named, h.Name) {
+					others = append(others, h)
+				}
+			}
+		})
+	}
+	return others
+}
+
+func (c check) tryHook(ctx context.Context, h hook, named, others []hook) (trial, error) {
+	if h.FailurePolicy == admissionv1.Ignore {
+		return trial{}, nil // the request succeeds whatever becomes of the call
+	}
+	for s := range c.stubs(ctx, h) {
+		_, err := c.reader.DryRun(ctx, s.objects, s.body, metav1.FieldValidationIgnore)
+		if status := apierrors.APIStatus(nil); err != nil && !errors.As(err, &status) {
+			return trial{}, gates.WhileTrying(gates.Permission{Verb: "create", Resource: s.objects.Resource.GroupResource(), Namespace: s.objects.Namespace}, err)
+		}
+		refused := refusal.Of(err)
+		// Validation comes after the mutating hooks and before the validating ones, and storage after both.
+		passed := err == nil || apierrors.IsAlreadyExists(err) || h.in.resource == gates.MutatingWebhooks && apierrors.IsInvalid(err) && refused.Hook == ""
+		if passed && s.matches {
+			if loaded := c.isLoaded(h.in); loaded.State != gates.Ready {
+				return trial{blocker: loaded}, nil
+			}
+			return trial{reached: true}, nil
+		}
+		if t := readRefusal(refused, named, others); t.reached || t.blocker.State != "" {
+			return t, nil
+		}
+	}
+	return trial{}, nil
+}
+
+func (c check) isLoaded(config *configuration) gates.Result {
+	if c.reader.Lasted(string(config.UID)+" "+config.ResourceVersion, gates.Age(c.reader, gates.LastWrite(config, nil)), loadDelay) {
+		return gates.Holds()
+	}
+	return gates.Waits(gates.ReasonRoutePending, "%s has only just changed", config.ref()).WithHint("The API server needs a moment to load it; this passes by itself.")
+}
+
+// A handler may choke on a stub: it answers 500 or 400, answers nonsense, or panics and resets the stream.
+var handlerChoked = regexp.MustCompile(`^an error on the server|^the server rejected our request|^received invalid webhook response|stream error`)
+
+// readRefusal learns nothing from a refusal by anything but the server's own hooks.
+func readRefusal(refused refusal.Refusal, named, others []hook) trial {
+	name, cause := refused.Hook, refused.Cause
+	if !hasHook(named, name) && !hasHook(others, name) {
+		return trial{}
+	}
+	wrongPath := strings.HasPrefix(cause, "the server could not find the requested resource")
+	switch {
+	case refused.Denied, handlerChoked.MatchString(cause), wrongPath && !hasHook(named, name):
+		return trial{reached: true}
+	case strings.HasSuffix(cause, ": EOF"):
+		return trial{} // a panic over HTTP/1, or a proxy with nothing behind it
+	case wrongPath:
+		return trial{blocker: gates.Waits(reasonWebhookCallFailed, "the server answers 404 at the path of hook %s", name).
+			WithHint("It may not have registered that handler yet; otherwise correct the path in clientConfig.")}
+	}
+	return trial{blocker: gates.Waits(reasonWebhookCallFailed, "the API server cannot call hook %s: %s", name, gates.QuoteError(errors.New(cause))).
+		WithHint("Its node may have no route there yet. If this lasts, see kube-proxy, and any firewall or NetworkPolicy on the way.")}
+}
+
+func hasHook(hooks []hook, name string) bool {
+	return slices.ContainsFunc(hooks, func(h hook) bool { return h.Name == name })
+}

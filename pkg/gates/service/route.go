@@ -1,0 +1,79 @@
+package service
+
+import (
+	"bytes"
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"ready.io/readygate/pkg/gates"
+	"ready.io/readygate/pkg/gates/cause"
+)
+
+// publishLag is the most that the EndpointSlice controller is taken to lag behind a pod or a Service.
+const publishLag = 15 * time.Second
+
+// RoutesExist holds once enough endpoints have been ready for the route delay. No object says when a
+// node has its rules for them.
+func (e *Serving) RoutesExist(ctx context.Context) gates.Result {
+	if e.ReadyFor(ctx, e.routeDelay) {
+		return gates.Holds()
+	}
+	return gates.Waits(gates.ReasonRoutePending, "%s has had the ready endpoints required for less than the route delay of %s",
+		refOf(e.service), e.routeDelay).WithHint("Each node needs a moment to route to them; this passes by itself.")
+}
+
+// ReadyFor reports whether enough endpoints have been ready for so long.
+func (e *Serving) ReadyFor(ctx context.Context, d time.Duration) bool {
+	if d <= 0 {
+		return true
+	}
+	count := func(age func(backend) time.Duration) (n int) {
+		for _, b := range e.backends {
+			if b.serving && e.reader.Lasted(string(e.service.UID)+" "+b.Address+" "+b.Pod, age(b), d) {
+				n++
+			}
+		}
+		return n
+	}
+	routed := count(func(b backend) time.Duration { return gates.Age(e.reader, b.sliceWritten) })
+	if routed < e.needed {
+		// A slice is written for every endpoint that comes or goes. The pods tell which have been there all along.
+		pods := selectedBy(ctx, e.reader, e.service)
+		routed = count(func(b backend) time.Duration { return gates.Age(e.reader, publishedBy(e.service, b, pods[b.Pod])) })
+	}
+	return routed >= e.needed
+}
+
+// selectedBy is empty for a caller who may not list the pods, who then waits for the whole delay.
+func selectedBy(ctx context.Context, reader gates.Reader, service *corev1.Service) map[string]*cause.Pod {
+	found := map[string]*cause.Pod{}
+	if len(service.Spec.Selector) > 0 && gates.Age(reader, gates.LastWrite(service, nil)) > publishLag {
+		_ = gates.List(ctx, reader, podsOf(service), func(p *cause.Pod) { found[p.Name] = p })
+	}
+	return found
+}
+
+// publishedBy returns a time by which the pod was a ready endpoint, or zero if that is unknown.
+func publishedBy(service *corev1.Service, b backend, pod *cause.Pod) time.Time {
+	if pod == nil || !pod.IsReady() {
+		return time.Time{}
+	}
+	// A controller that has been down publishes late, and names the change that it is catching up on.
+	if turnedReady := pod.Status.Conditions.Find(string(corev1.PodReady)).LastTransitionTime; !b.sliceTrigger.IsZero() && !turnedReady.Time.Before(b.sliceTrigger) {
+		return time.Time{}
+	}
+	// A new label can make an endpoint of an old pod, as when a database promotes a replica.
+	changed := gates.LastWrite(pod, func(e metav1.ManagedFieldsEntry) bool {
+		return e.Subresource == "status" || e.FieldsV1 != nil && bytes.Contains(e.FieldsV1.GetRawBytes(), []byte(`"f:labels"`))
+	})
+	if changed.IsZero() {
+		return changed
+	}
+	if written := gates.LastWrite(service, nil); written.After(changed) {
+		changed = written
+	}
+	return changed.Add(publishLag)
+}
