@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -31,18 +32,24 @@ type Image struct {
 	v1.Image
 }
 
-// Programs are the folders of cmd that have an image, and the Dockerfile's targets.
-var Programs = []string{"injector", "gate", "gate-protocols"}
+var (
+	// ChartPrograms are those that readygate's own chart runs or injects.
+	ChartPrograms = []string{"injector", "gate", "gate-protocols"}
+	// Programs are the folders of cmd that have an image, and the Dockerfile's targets.
+	Programs = slices.Concat(ChartPrograms, []string{"kubectl-ready"})
+)
 
-// Product builds an image of each of Programs, with the name that the chart has by default.
-// The Dockerfile must give the same contents.
-func Product(ctx context.Context, o Options) (built []Image, err error) {
+// Product builds an image of each of Programs. The Dockerfile must give the same contents.
+func Product(ctx context.Context, o Options) ([]Image, error) { return Of(ctx, Programs, o) }
+
+// Of builds the images of some of Programs, with the registry and tag that the chart has by default.
+func Of(ctx context.Context, programs []string, o Options) (built []Image, err error) {
 	version, err := o.Version()
 	if err != nil {
 		return nil, err
 	}
 	publicRoots := File{Path: rootsPath, Mode: 0o644, Data: roots.PEM()}
-	for _, program := range Programs {
+	for _, program := range programs {
 		if _, err := os.Stat(filepath.Join(o.source(), "cmd", program)); err != nil && o.Source != "" {
 			continue // that version did not have it
 		}

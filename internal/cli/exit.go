@@ -7,6 +7,8 @@ import (
 	"os"
 	"syscall"
 
+	"k8s.io/client-go/tools/clientcmd"
+
 	"ready.io/readygate/internal/sanitize"
 	"ready.io/readygate/internal/wait"
 )
@@ -76,5 +78,14 @@ func (a *app) classify(ctx context.Context, err error) *exitError {
 			err = unreachable
 		}
 	}
+	if lacksPodToken(err) {
+		return &exitError{code: exitFailed, message: "this pod has no token of its ServiceAccount, and no kubeconfig; set automountServiceAccountToken: true"}
+	}
 	return &exitError{code: exitFailed, message: err.Error()}
+}
+
+// lacksPodToken recognises client-go's last resort, localhost:8080, which it tries in a pod only if it finds no credentials.
+func lacksPodToken(err error) bool {
+	unreachable, ok := errors.AsType[*wait.UnreachableError](err)
+	return ok && unreachable.Host == clientcmd.ClusterDefaults.Server && os.Getenv("KUBERNETES_SERVICE_HOST") != ""
 }
