@@ -36,7 +36,7 @@ const (
 )
 
 func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"PASSWORD": password, "WRONG": password + "!", "PGPASSWORD": password, "PGUSER": "app"} {
+	for name, value := range map[string]string{"PASSWORD": password, "WRONG": password + "!"} {
 		if err := os.Setenv(name, value); err != nil {
 			panic(err)
 		}
@@ -65,11 +65,29 @@ func stored(t *testing.T, scheme, user, rest string) string {
 	return "$(" + name + ")"
 }
 
-func attempt(ctx context.Context, t require.TestingT, text string) verdict.Item {
+// newChecker sees the given variables, and of the process's only those that the requirement names.
+func newChecker(t require.TestingT, text string, variables map[string]string, now func() time.Time) *netcheck.Checker {
 	parsed, err := requires.Parse(text)
 	require.NoError(t, err)
 	require.Len(t, parsed, 1)
-	item, _ := netcheck.Check(ctx, parsed[0], drivers.All{})
+	lookUp := func(name string) (string, bool) {
+		value, set := variables[name]
+		if !set && strings.Contains(text, "$("+name+")") {
+			return os.LookupEnv(name)
+		}
+		return value, set
+	}
+	return netcheck.NewChecker(parsed[0], netcheck.Env{LookUp: lookUp, Now: now}, drivers.All{})
+}
+
+func attempt(ctx context.Context, t require.TestingT, text string) verdict.Item {
+	return attemptWith(ctx, t, text, nil)
+}
+
+func attemptWith(ctx context.Context, t require.TestingT, text string, variables map[string]string) verdict.Item {
+	checker := newChecker(t, text, variables, nil)
+	defer checker.Close()
+	item, _ := checker.Check(ctx)
 	assert.NotContains(t, fmt.Sprint(item), marker)
 	if strings.Contains(text, ":$(URL") {
 		assert.NotContains(t, fmt.Sprint(item), "127.0.0.1", "the host is part of a value")

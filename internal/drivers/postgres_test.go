@@ -62,7 +62,7 @@ func TestPostgres(t *testing.T) {
 		"postgres:" + stored(t, "mysql", "app", s.Address):                                   "InvalidValue",
 		"postgres://app:$(PASSWORD)@" + loopback.Closed(t) + "," + s.Address + "/shop":       ready,
 		"postgres://app:$(WRONG)@" + loopback.Closed(t) + "," + s.Address + "/shop":          "LoginRefused",
-		anonymous + "/shop user=app":                                                         "LoginRefused", // PGPASSWORD is not used
+		anonymous + "/shop user=app":                                                         "LoginRefused",
 		anonymous + ` query="select 1"`:                                                      "LoginRefused",
 		app + "?sslmode=require":                                                             "NotTLS",
 		app + ` query="select 0.0"`:                                                          "QueryFalse",
@@ -90,6 +90,7 @@ func TestPostgresAsAReplicaWithTLS(t *testing.T) {
 		byName + "?sslmode=require" + client:                                        ready,
 		byAddress + " ca=" + id.ca + client:                                         "CertificateNameMismatch",
 		byAddress + "?sslmode=verify-ca&sslrootcert=" + id.ca + client:              ready,
+		byAddress + "?sslmode=verify-ca ca=" + id.ca + client:                       "CertificateNameMismatch",
 		byAddress + "?sslmode=verify-ca" + client:                                   "CertificateUntrusted",
 		byName + " ca=" + s.Path("absent"):                                          "FileUnreadable",
 		byName + " ca=" + id.key:                                                    "FileInvalid",

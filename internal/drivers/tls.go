@@ -77,9 +77,11 @@ func tlsModeOf(r requires.Requirement, u serverurl.URL, preferred bool) (mode tl
 	switch ca, _, _ := u.Files(); {
 	case r.TLS.Insecure:
 		return tlsUnverified, true
-	case mode == tlsUnverified && r.TLS.CAFile+ca != "", mode == tlsPreferred && ca != "":
+	case r.TLS.Enabled || r.TLS.CAFile != "":
+		return tlsVerified, true
+	case mode == tlsUnverified && ca != "", mode == tlsPreferred && ca != "":
 		return tlsAnyName, true // as libpq and the mysql client do
-	case mode < tlsUnverified && (r.TLS.Enabled || r.TLS.CAFile+r.TLS.CertFile != ""):
+	case mode < tlsUnverified && r.TLS.CertFile != "":
 		return tlsVerified, true
 	case mode != tlsVerified:
 		return mode, true

@@ -34,7 +34,7 @@ func ownAddresses(hosts, name string) (addresses []netip.Addr) {
 	return addresses
 }
 
-func (p checker) dns(ctx context.Context, r requires.Requirement) *verdict.Item {
+func (p attempt) dns(ctx context.Context, r requires.Requirement) *verdict.Item {
 	name := r.Name
 	if _, err := netip.ParseAddr(name); err == nil {
 		return InvalidValue("the name is an IP address, which needs no look-up")
@@ -51,7 +51,7 @@ func (p checker) dns(ctx context.Context, r requires.Requirement) *verdict.Item 
 }
 
 // ownName holds until DNS gives an address of this pod: a predecessor's can linger in caches.
-func (p checker) ownName(ctx context.Context, name string, own []netip.Addr) *verdict.Item {
+func (p attempt) ownName(ctx context.Context, name string, own []netip.Addr) *verdict.Item {
 	b := Blocked("NameNotFound", "DNS has no address for this pod's own name, "+p.name(name),
 		"A pod that has not started is in DNS only if the headless Service of its subdomain selects it and has publishNotReadyAddresses.")
 	var failure error
@@ -73,7 +73,7 @@ func (p checker) ownName(ctx context.Context, name string, own []netip.Addr) *ve
 }
 
 // query asks the name servers in turn. Package net cannot be told to pass over the hosts file.
-func (p checker) query(ctx context.Context, name string, ipv4 bool) (found []netip.Addr, err error) {
+func (p attempt) query(ctx context.Context, name string, ipv4 bool) (found []netip.Addr, err error) {
 	question := new(dns.Msg).SetQuestion(dns.Fqdn(name), dns.TypeAAAA).SetEdns0(dns.DefaultMsgSize, false)
 	if ipv4 {
 		question.Question[0].Qtype = dns.TypeA

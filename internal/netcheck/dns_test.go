@@ -24,7 +24,7 @@ func TestThePodsOwnNameMustBeInDNS(t *testing.T) {
 	server, err := serveDNS(t, &outcome).Dial(t.Context(), "", "")
 	require.NoError(t, err)
 	defer server.Close()
-	p := checker{timeout: patient, hostsFile: filepath.Join(t.TempDir(), "hosts"), nameServers: func() []string {
+	p := attempt{timeout: patient, hostsFile: filepath.Join(t.TempDir(), "hosts"), nameServers: func() []string {
 		return []string{server.RemoteAddr().String()}
 	}}
 	require.NoError(t, os.WriteFile(p.hostsFile, []byte(podHosts), 0o600))

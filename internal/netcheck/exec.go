@@ -18,7 +18,7 @@ import (
 const commandTimeout = time.Minute
 
 // exec reports what the command printed apart from the blocker, which is copied to places that more people can read.
-func (p checker) exec(ctx context.Context, r requires.Requirement) *verdict.Item {
+func (p attempt) exec(ctx context.Context, r requires.Requirement) *verdict.Item {
 	result := command.Run(ctx, r.Exec.Command, p.variables)
 	if result.State != nil && result.State.Success() {
 		return nil

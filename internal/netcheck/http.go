@@ -29,7 +29,7 @@ const (
 
 // http does without http.Client: one connection per request knows no proxy, tells
 // connecting, handshake and answer apart, and keeps HTTP/2 out of the gate's binary.
-func (p checker) http(ctx context.Context, r requires.Requirement) *verdict.Item {
+func (p attempt) http(ctx context.Context, r requires.Requirement) *verdict.Item {
 	u, err := url.Parse(r.Address)
 	if err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != string(r.Kind) {
 		return InvalidValue("this is not a valid " + string(r.Kind) + " URL")
@@ -53,7 +53,7 @@ func (p checker) http(ctx context.Context, r requires.Requirement) *verdict.Item
 }
 
 // request makes one, and returns either where to go next or the outcome. A redirect may turn r into a GET.
-func (p checker) request(ctx context.Context, u *url.URL, r *requires.Requirement) (*url.URL, *verdict.Item) {
+func (p attempt) request(ctx context.Context, u *url.URL, r *requires.Requirement) (*url.URL, *verdict.Item) {
 	address := net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), httpPorts[u.Scheme]))
 	config, b := TLSConfig(*r)
 	if b != nil {
@@ -146,7 +146,7 @@ func roundTrip(conn net.Conn, request *http.Request) (*http.Response, error) {
 }
 
 // redirect stays on the host: a sign-in page elsewhere says nothing about the service that was named.
-func (p checker) redirect(from *url.URL, location string, code int) (*url.URL, *verdict.Item) {
+func (p attempt) redirect(from *url.URL, location string, code int) (*url.URL, *verdict.Item) {
 	hint := "Name the final URL, or accept the redirect itself with status=" + strconv.Itoa(code) + "."
 	to, err := from.Parse(location)
 	switch {

@@ -88,17 +88,17 @@ func TestHTTP(t *testing.T) {
 		"/private user=u password=hunter2":                                                              "",
 		"/private":                                                                                      "UnexpectedStatus",
 	} {
-		expect(t, checker{timeout: patient}, server.URL+path, reason)
+		expect(t, attempt{timeout: patient}, server.URL+path, reason)
 	}
 
 	address := server.Listener.Addr().String()
-	expect(t, checker{timeout: patient}, "https://"+address, "NotTLS")
+	expect(t, attempt{timeout: patient}, "https://"+address, "NotTLS")
 	signedIn, err := requires.Parse("http://u:hunter2@" + address + "/to?" + server.URL + "/private")
 	require.NoError(t, err)
-	expect(t, checker{timeout: patient}, signedIn[0].String(), "")
+	expect(t, attempt{timeout: patient}, signedIn[0].String(), "")
 	item, _ := Check(t.Context(), signedIn[0], nil)
 	assert.NotContains(t, item.Requirement, "hunter2")
-	assert.NotContains(t, fmt.Sprint(expect(t, checker{timeout: patient}, "https://u:hunter2@"+address, "NotTLS")), "hunter2")
+	assert.NotContains(t, fmt.Sprint(expect(t, attempt{timeout: patient}, "https://u:hunter2@"+address, "NotTLS")), "hunter2")
 }
 
 func TestServersThatMisbehave(t *testing.T) {
@@ -109,7 +109,7 @@ func TestServersThatMisbehave(t *testing.T) {
 			_, _ = io.WriteString(conn, text)
 		})
 	}
-	p := checker{timeout: patient}
+	p := attempt{timeout: patient}
 	expect(t, p, "http://"+answer(""), "ConnectionClosed")
 	expect(t, p, "http://"+answer("SSH-2.0-x\r\n"), "BadResponse")
 	expect(t, p, "http://"+answer("HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nab")+" contains=abc", "ConnectionClosed")
@@ -120,7 +120,7 @@ func TestServersThatMisbehave(t *testing.T) {
 	defer stalling.Close()
 	mute := loopback.Mute(t)
 	for _, text := range []string{"http://" + mute, "https://" + mute, stalling.URL + "/stall contains=x"} {
-		expect(t, checker{timeout: hasty}, text, "ResponseTimedOut")
+		expect(t, attempt{timeout: hasty}, text, "ResponseTimedOut")
 	}
 }
 
@@ -143,7 +143,7 @@ func serveTLS(t *testing.T, name string, lifetime time.Duration, clientAuth tls.
 	}
 	server := loopback.HTTPS(t, http.HandlerFunc(site), config)
 
-	p := checker{timeout: patient, roots: x509.NewCertPool(), resolver: serveDNS(t, new(atomic.Int32))}
+	p := attempt{timeout: patient, roots: x509.NewCertPool(), resolver: serveDNS(t, new(atomic.Int32))}
 	p.roots.AddCert(certificate.Leaf)
 	return strings.Replace(server.URL, "127.0.0.1", "web.test", 1), p
 }
@@ -171,7 +171,7 @@ func TestPrivateCAAndClientCertificate(t *testing.T) {
 	config.ClientCAs.AddCert(ca.Leaf)
 	url := strings.Replace(loopback.HTTPS(t, http.HandlerFunc(site), config).URL, "127.0.0.1", "localhost", 1)
 	t.Chdir(t.TempDir())
-	p, whole := checker{timeout: patient}, url+" ca=ca cert=cert key=key"
+	p, whole := attempt{timeout: patient}, url+" ca=ca cert=cert key=key"
 
 	expect(t, p, url, "CertificateUntrusted")
 	expect(t, p, whole, "FileUnreadable")

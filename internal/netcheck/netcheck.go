@@ -2,11 +2,9 @@
 package netcheck
 
 import (
-	"cmp"
 	"context"
 	"crypto/x509"
 	"net"
-	"os"
 	"time"
 
 	"ready.io/readygate/internal/format/verdict"
@@ -14,39 +12,27 @@ import (
 	"ready.io/readygate/pkg/requires"
 )
 
-const (
-	attemptTimeout = 5 * time.Second
-	maxMessage     = 400
-)
+const maxMessage = 400
 
 // schemes has the check of each kind that needs no driver.
-var schemes = map[requires.Kind]func(checker, context.Context, requires.Requirement) *verdict.Item{
-	requires.TCP:   checker.tcp,
-	requires.DNS:   checker.dns,
-	requires.HTTP:  checker.http,
-	requires.HTTPS: checker.http,
-	requires.Exec:  checker.exec,
+var schemes = map[requires.Kind]func(attempt, context.Context, requires.Requirement) *verdict.Item{
+	requires.TCP:   attempt.tcp,
+	requires.DNS:   attempt.dns,
+	requires.HTTP:  attempt.http,
+	requires.HTTPS: attempt.http,
+	requires.Exec:  attempt.exec,
 }
 
-// Check makes one attempt, of at most five seconds unless it runs a command. While nothing changes, it returns the
-// same item each time, so that callers can report changes only. No item holds the value of a variable.
-// output is the last line of a command that did not pass. drivers may be nil.
-func Check(ctx context.Context, r requires.Requirement, drivers Drivers) (item verdict.Item, output string) {
-	p := checker{resolver: net.DefaultResolver, timeout: attemptTimeout, drivers: drivers, output: &output, hostsFile: "/etc/hosts", nameServers: systemNameServers}
-	if r.Kind == requires.Exec {
-		p.timeout = cmp.Or(r.Exec.AttemptTimeout, commandTimeout)
-	}
-	item = p.check(ctx, r)
-	item.Requirement = r.Redacted()
-	return item, output
-}
-
-type checker struct {
+// attempt is one try at a requirement.
+type attempt struct {
+	env      Env
+	memory   *memory
 	resolver *net.Resolver
 	roots    *x509.CertPool // nil means the system's
-	timeout  time.Duration
 	drivers  Drivers
 	output   *string
+
+	timeout, dialTimeout time.Duration
 
 	// Of the requirement as it is written.
 	variables []string
@@ -62,19 +48,19 @@ func Blocked(reason, message, hint string) *verdict.Item {
 	return &verdict.Item{State: verdict.Waiting, Reason: reason, Message: sanitize.Clip(sanitize.Line(message), maxMessage), Hint: hint}
 }
 
-func (p checker) check(ctx context.Context, written requires.Requirement) verdict.Item {
+func (p attempt) check(ctx context.Context, written requires.Requirement) verdict.Item {
 	ctx, cancel := context.WithTimeout(ctx, p.timeout)
 	defer cancel()
-	attempt, known := schemes[written.Kind]
+	try, known := schemes[written.Kind]
 	if written.NeedsDriver() {
-		attempt = checker.driver
+		try = attempt.driver
 	} else if !known {
 		return *Blocked("NotANetworkCheck", string(written.Kind)+" is not checked over the network", "")
 	}
 	p.variables, p.standIn = Variables(written), standIn(written)
-	r, b := resolve(written, os.LookupEnv)
+	r, b := resolve(written, p.env.lookUp)
 	if b == nil {
-		b = attempt(p, ctx, r)
+		b = try(p, ctx, r)
 	}
 	if b == nil {
 		return verdict.Item{State: verdict.Ready}
@@ -86,7 +72,7 @@ func (p checker) check(ctx context.Context, written requires.Requirement) verdic
 	return *b
 }
 
-func (p checker) tcp(ctx context.Context, r requires.Requirement) *verdict.Item {
+func (p attempt) tcp(ctx context.Context, r requires.Requirement) *verdict.Item {
 	conn, b := p.dial(ctx, r.Address)
 	if b == nil {
 		_ = conn.Close() // it connected, which is all that was asked
@@ -94,8 +80,8 @@ func (p checker) tcp(ctx context.Context, r requires.Requirement) *verdict.Item 
 	return b
 }
 
-func (p checker) dial(ctx context.Context, address string) (net.Conn, *verdict.Item) {
-	dialer := net.Dialer{Resolver: p.resolver, KeepAlive: -1}
+func (p attempt) dial(ctx context.Context, address string) (net.Conn, *verdict.Item) {
+	dialer := net.Dialer{Resolver: p.resolver, Timeout: p.dialTimeout}
 	conn, err := dialer.DialContext(ctx, "tcp", address)
 	if err != nil {
 		return nil, dialBlocker(p.name(address), err)

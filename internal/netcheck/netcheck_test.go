@@ -25,10 +25,11 @@ const (
 )
 
 // expect makes two attempts, which must agree word for word. An empty reason means ready.
-func expect(t *testing.T, p checker, text, reason string) verdict.Item {
+func expect(t *testing.T, p attempt, text, reason string) verdict.Item {
 	t.Helper()
 	parsed, err := requires.Parse(text)
 	require.NoError(t, err)
+	p.memory = new(memory)
 	item := p.check(t.Context(), parsed[0])
 	assert.Equal(t, reason, item.Reason, "%s: %s", text, item.Message)
 	assert.Equal(t, reason == "", item.State == verdict.Ready, text)
@@ -82,13 +83,13 @@ func dnsAnswer(query []byte, code byte) []byte {
 }
 
 func TestTCP(t *testing.T) {
-	p := checker{timeout: patient}
+	p := attempt{timeout: patient}
 	listener := loopback.Listen(t)
 	expect(t, p, "tcp:"+listener.Addr().String(), "")
 	require.NoError(t, listener.Close())
 	expect(t, p, "tcp:"+listener.Addr().String(), "ConnectionRefused")
 	expect(t, p, "http://"+listener.Addr().String(), "ConnectionRefused")
-	expect(t, checker{}, "tcp:"+listener.Addr().String(), "ConnectionTimedOut")
+	expect(t, attempt{}, "tcp:"+listener.Addr().String(), "ConnectionTimedOut")
 }
 
 func TestUnreachable(t *testing.T) {
@@ -102,7 +103,7 @@ func TestDNS(t *testing.T) {
 	_, port, err := net.SplitHostPort(loopback.Mute(t))
 	require.NoError(t, err)
 	var outcome atomic.Int32
-	p := checker{resolver: serveDNS(t, &outcome)}
+	p := attempt{resolver: serveDNS(t, &outcome)}
 	for _, step := range []struct {
 		code    int32
 		timeout time.Duration

@@ -23,9 +23,15 @@ func Variables(r requires.Requirement) (names []string) {
 	return names
 }
 
+// ClientVariables lists those that a check reads without naming them, as the usual client does. None of them has to be set.
+func ClientVariables(r requires.Requirement) []serverurl.ClientVariable {
+	scheme, _ := serverurl.SchemeNamed(string(r.Kind))
+	return scheme.ClientVariables()
+}
+
 // Files lists those that a check reads, as far as its text shows.
 func Files(r requires.Requirement) []string {
-	files := []string{r.TLS.CAFile, r.TLS.CertFile, r.TLS.KeyFile}
+	files := []string{r.TLS.CAFile, r.TLS.CertFile, r.TLS.KeyFile, r.Login.PasswordFile}
 	if _, query, found := strings.Cut(r.Address, "?"); found && r.NeedsDriver() {
 		u, _ := serverurl.Parse(string(r.Kind) + "://host:1?" + query)
 		ca, cert, key := u.Files()

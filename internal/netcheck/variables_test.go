@@ -47,7 +47,7 @@ func TestVariables(t *testing.T) {
 		"http://$(HOST):$(PORT)/echo?$(ABSENT) contains=$(ABSENT)":                 "",
 		"http:$(URL)/echo body=$$(ABSENT) contains=$(ABSENT)":                      "",
 	} {
-		item := fmt.Sprint(expect(t, checker{timeout: patient}, text, reason))
+		item := fmt.Sprint(expect(t, attempt{timeout: patient}, text, reason))
 		assert.NotContains(t, item, "hunter2", text)
 		assert.NotContains(t, item, host, text)
 	}

@@ -3,6 +3,7 @@ package wait
 import (
 	"context"
 
+	"ready.io/readygate/internal/engine"
 	"ready.io/readygate/internal/netcheck"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
@@ -12,6 +13,16 @@ import (
 type localQuery struct {
 	requirement requires.Requirement
 	options     Options
+	checker     *netcheck.Checker
+}
+
+// closeSessions ends those that local queries keep between their checks.
+func closeSessions(queries engine.Queries) {
+	for _, query := range queries {
+		if local, isLocal := query.(localQuery); isLocal {
+			local.checker.Close()
+		}
+	}
 }
 
 func (q localQuery) Key() string { return "local " + q.requirement.String() }
@@ -20,7 +31,7 @@ func (q localQuery) Check(ctx context.Context, _ gates.Cluster) gates.Result {
 	if q.options.OnlyList {
 		return gates.Result{}
 	}
-	item, output := netcheck.Check(ctx, q.requirement, q.options.Drivers)
+	item, output := q.checker.Check(ctx)
 	if output != "" {
 		item.Message += ": " + output
 	}

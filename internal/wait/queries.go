@@ -9,6 +9,7 @@ import (
 
 	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/internal/engine"
+	"ready.io/readygate/internal/netcheck"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
 )
@@ -24,7 +25,7 @@ func bind(ctx context.Context, live *cluster.Cluster, list []requires.Requiremen
 		case r.NeedsDriver() && o.Drivers == nil:
 			return nil, errors.New("this needs a driver; import ready.io/readygate/pkg/ready/drivers, and set Options.Drivers to drivers.All()")
 		case r.InPod():
-			return localQuery{r, o}, nil
+			return localQuery{r, o, netcheck.NewChecker(r, netcheck.Env{}, o.Drivers)}, nil
 		case r.Kind == requires.DryRun:
 			return newDryRun(live, r.Name, caller.Namespace, o.Stdin)
 		case r.SameImage || r.Once:

@@ -78,6 +78,8 @@ func Until(ctx context.Context, cfg *rest.Config, list []requires.Requirement, o
 		}
 	}
 
+	defer closeSessions(w.queries)
+
 	// A credential plugin may prompt on the terminal, where progress would be drawn over it.
 	if cfg.ExecProvider == nil {
 		o.Progress(unchecked)

@@ -9,7 +9,7 @@ var (
 	commandTarget = target{usage: `"COMMAND"`, literal: true, parse: parseCommand, format: formatCommand}
 
 	attemptTimeoutOption = option{name: "attempt-timeout", usage: "DURATION", set: setAttemptTimeout,
-		format: func(r *Requirement) []string { return when(r.Exec.AttemptTimeout > 0, r.Exec.AttemptTimeout.String()) }}
+		format: func(r *Requirement) []string { return when(r.AttemptTimeout > 0, r.AttemptTimeout.String()) }}
 )
 
 const errUnquotedCommand = problem(`a command with arguments needs quotes, as in exec:"airflow db check-migrations"`)
@@ -70,8 +70,8 @@ func quoteWord(word string) string {
 }
 
 func setAttemptTimeout(r *Requirement, value string) (err error) {
-	r.Exec.AttemptTimeout, err = ParseDuration(value)
-	if err == nil && r.Exec.AttemptTimeout == 0 {
+	r.AttemptTimeout, err = ParseDuration(value)
+	if err == nil && r.AttemptTimeout == 0 {
 		return problem("an attempt must have some time; give a duration such as 2m")
 	}
 	return err

@@ -95,7 +95,7 @@ var canonical = map[string]req{
 	"kafka://kafka:9092,kafka:9093 sasl=plain topic=a,$(B) tls=true":   {Kind: requires.Kafka, Address: "kafka://kafka:9092,kafka:9093", Server: requires.ServerOptions{SASL: "plain", Topics: []string{"a", "$(B)"}}, TLS: requires.TLSOptions{Enabled: true}},
 	"grpc://api:50051/shop.Cart":                                       {Kind: requires.GRPC, Address: "grpc://api:50051/shop.Cart"},
 	"grpcs://api":                                                      {Kind: requires.GRPCTLS, Address: "grpcs://api"},
-	`exec:"sh -c 'a && b' '' $(X)" attempt-timeout=2m0s container=web`: {Kind: requires.Exec, Container: "web", Exec: requires.ExecOptions{Command: []string{"sh", "-c", "a && b", "", "$(X)"}, AttemptTimeout: 2 * time.Minute}},
+	`exec:"sh -c 'a && b' '' $(X)" attempt-timeout=2m0s container=web`: {Kind: requires.Exec, Container: "web", Exec: requires.ExecOptions{Command: []string{"sh", "-c", "a && b", "", "$(X)"}}, AttemptTimeout: 2 * time.Minute},
 }
 
 func TestEveryKind(t *testing.T) {

@@ -49,6 +49,8 @@ type Requirement struct {
 	Container string
 	// Once is once=true, and SameImage is image=same.
 	Once, SameImage bool
+	// AttemptTimeout bounds one attempt at a check in the pod. It is zero when unset.
+	AttemptTimeout time.Duration
 
 	RBAC     RBACOptions
 	Webhook  WebhookOptions
@@ -106,7 +108,11 @@ type HTTPOptions struct {
 }
 
 // Login takes the place of the user and password in a URL.
-type Login struct{ User, Password string }
+type Login struct {
+	User, Password string
+	// PasswordFile holds the password, if Password does not.
+	PasswordFile string
+}
 
 // TLSOptions say how to secure a connection.
 type TLSOptions struct {
@@ -114,6 +120,8 @@ type TLSOptions struct {
 	Enabled, Insecure bool
 	// The files are PEM. KeyFile is empty if CertFile holds the key too.
 	CAFile, CertFile, KeyFile string
+	// ServerName is the name that the certificate must have, if that is not the host.
+	ServerName string
 }
 
 // ServerOptions say what to ask a database or broker.
@@ -124,14 +132,14 @@ type ServerOptions struct {
 	// Topics and SASL, the mechanism, are Kafka's.
 	Topics []string
 	SASL   string
+	// Master is the name under which a Redis Sentinel knows the server to check.
+	Master string
 }
 
 // ExecOptions describe an exec:.
 type ExecOptions struct {
 	// Command is the program and its arguments.
 	Command []string
-	// AttemptTimeout is zero when unset.
-	AttemptTimeout time.Duration
 }
 
 // ManifestOptions are the -R and -k of a manifest:.

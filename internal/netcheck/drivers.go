@@ -21,27 +21,27 @@ type Drivers interface {
 }
 
 // Network lends drivers the connections and the words of the other checks.
-type Network struct{ checker checker }
+type Network struct{ attempt attempt }
 
 // Name is what a message calls the server at this address.
-func (n Network) Name(address string) string { return n.checker.name(address) }
+func (n Network) Name(address string) string { return n.attempt.name(address) }
 
 // Resolver looks names up.
-func (n Network) Resolver() *net.Resolver { return n.checker.resolver }
+func (n Network) Resolver() *net.Resolver { return n.attempt.resolver }
 
 // Dial opens a TCP connection.
 func (n Network) Dial(ctx context.Context, address string) (net.Conn, *verdict.Item) {
-	return n.checker.dial(ctx, address)
+	return n.attempt.dial(ctx, address)
 }
 
-func (p checker) driver(ctx context.Context, r requires.Requirement) *verdict.Item {
+func (p attempt) driver(ctx context.Context, r requires.Requirement) *verdict.Item {
 	if p.drivers == nil {
 		return Blocked("NoDriver", "this program has no driver for "+string(r.Kind), "The pod needs the gate-protocols image; see the chart's image.protocols.")
 	}
 	return p.drivers.Check(ctx, r, Network{p})
 }
 
-func (p checker) name(address string) string { return cmp.Or(p.standIn, address) }
+func (p attempt) name(address string) string { return cmp.Or(p.standIn, address) }
 
 // TLSConfig reads r's files afresh, since they may arrive or be renewed during a wait.
 func TLSConfig(r requires.Requirement) (*tls.Config, *verdict.Item) {
