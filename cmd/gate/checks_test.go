@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"ready.io/readygate/internal/format/gateargs"
 	"ready.io/readygate/test/loopback"
 )
 
@@ -41,12 +42,65 @@ func TestChecksFollowTheVerdict(t *testing.T) {
 	assert.NotContains(t, p.log(), "left to the gate")
 }
 
-func TestChecksMustHoldInTheSameRound(t *testing.T) {
+func TestACheckThatHoldsRestsUntilAllCanHoldInOneRound(t *testing.T) {
 	p := newPod(t, onlyChecks)
-	odd, requests := loopback.Site(t, func(n int32) bool { return n%2 == 1 })
-	even, _ := loopback.Site(t, func(n int32) bool { return n%2 == 0 || n == 5 })
-	p.start("--check="+odd, "--check="+even).exitsWith(0)
-	assert.EqualValues(t, 5, requests.Load())
+	var firstIsUp, secondIsUp atomic.Bool
+	firstIsUp.Store(true)
+	first, firstRequests := loopback.Site(t, func(int32) bool { return firstIsUp.Load() })
+	second, secondRequests := loopback.Site(t, func(int32) bool { return secondIsUp.Load() })
+	p.start("--check="+first, "--check="+second)
+	awaitRequests(t, secondRequests, 4)
+	assert.EqualValues(t, 1, firstRequests.Load())
+
+	firstIsUp.Store(false)
+	secondIsUp.Store(true)
+	p.heldWith("waiting  " + first)
+	firstIsUp.Store(true)
+	p.exitsWith(0)
+}
+
+func TestChecksAloneNeedNoVerdict(t *testing.T) {
+	p := newPod(t, "")
+	var up atomic.Bool
+	url, _ := loopback.Site(t, func(int32) bool { return up.Load() })
+	p.start("--no-verdict", "--check="+url).heldWith("answers 503")
+	p.setVerdict(waiting) // someone has added to the annotation
+	p.heldWith("waiting  crd:a")
+	up.Store(true)
+	p.setVerdict("waiting" + leftToTheGate) // and taken that back
+	p.exitsWith(0)
+	assert.Empty(t, p.terminationMessage())
+}
+
+func TestAWaitForChecksEnds(t *testing.T) {
+	const startedBefore = "ready\nok       URL\n# waited 1h0m0s\n# started"
+	for name, c := range map[string]struct {
+		verdict, args string
+		code          int
+		headline      string
+	}{
+		"with no verdict": {"", "--no-verdict --timeout=500ms", 124, "Timed out after 500ms."},
+		"after a reboot":  {startedBefore, "--timeout=500ms --keep-waiting", 0, "Timed out after 500ms; starting the pod anyway, because it has started before."},
+	} {
+		t.Run(name, func(t *testing.T) {
+			url, _ := loopback.Site(t, func(int32) bool { return false })
+			p := newPod(t, strings.Replace(c.verdict, "URL", url, 1))
+			p.start(append(strings.Fields(c.args), "--check="+url)...).exitsWith(c.code)
+			assert.Contains(t, p.terminationMessage(), c.headline+"\nwaiting  "+url+": ")
+			assert.NotContains(t, p.log(), "ok       "+url)
+		})
+	}
+}
+
+func TestAGateThatCannotReadItsValuesAnewRestarts(t *testing.T) {
+	for code, up := range map[int]bool{75: false, 0: true} {
+		t.Run(strconv.Itoa(code), func(t *testing.T) {
+			p := newPod(t, onlyChecks)
+			p.env = []string{gateargs.RestartVariable + "=1ms"}
+			url, _ := loopback.Site(t, func(int32) bool { return up })
+			p.start("--check="+url, "--keep-waiting", "--stable-for=300ms").exitsWith(code)
+		})
+	}
 }
 
 func TestChecksRunConcurrently(t *testing.T) {

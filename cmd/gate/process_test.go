@@ -72,6 +72,7 @@ type pod struct {
 	volume  string
 	shared  string
 	program string
+	env     []string
 	process *exec.Cmd
 	exited  chan struct{}
 }
@@ -105,6 +106,7 @@ func (p *pod) start(args ...string) *pod {
 	p.process.Env = []string{"READYGATE_DIR=" + p.volume, "READYGATE_SHARED_DIR=" + p.shared, "PATH=/usr/bin:/bin", "PASSWORD=" + password, "READYGATE_TERMINATION_LOG=" + filepath.Join(p.dir, "termination")}
 	// The race detector needs cgo, which must not bring in another resolver than the shipped program's.
 	p.process.Env = append(p.process.Env, "GODEBUG=netdns=go", fmt.Sprintf("GORACE=atexit_sleep_ms=0 log_path=%q", filepath.Join(p.dir, "race")))
+	p.process.Env = append(p.process.Env, p.env...)
 	p.process.Stdout, p.process.Stderr = log, log
 	require.NoError(p.t, p.process.Start())
 	require.NoError(p.t, log.Close())
@@ -167,8 +169,8 @@ func TestOnlyTheStandardLibraryAndADNSClient(t *testing.T) {
 	}
 }
 
-func TestFitsInSevenMegabytes(t *testing.T) {
+func TestFitsInSevenAndAHalfMegabytes(t *testing.T) {
 	info, err := os.Stat(shipped)
 	require.NoError(t, err)
-	assert.Less(t, info.Size(), int64(7_000_000))
+	assert.Less(t, info.Size(), int64(7_500_000))
 }

@@ -2,27 +2,18 @@
 package command
 
 import (
-	"cmp"
 	"context"
-	"maps"
 	"os"
 	"os/exec"
-	"slices"
-	"strings"
 	"sync"
 	"time"
-
-	"ready.io/readygate/internal/sanitize"
 )
 
 const (
 	// keptOutput is far more than maxLine, so that a value which began before the part that is shown is still recognised.
 	keptOutput = 16 << 10
-	maxLine    = 400
 	// pipeGrace is how long a child that outlives the program may keep its output open.
 	pipeGrace = 100 * time.Millisecond
-	// minSecret spares values such as "1" and "true", which are in any text.
-	minSecret = 6
 )
 
 // Result is how an attempt ended.
@@ -30,8 +21,9 @@ type Result struct {
 	// State is nil if the program did not start, and Err then says why.
 	State *os.ProcessState
 	Err   error
-	// LastLine is safe to show, with references in place of the values of variables.
-	LastLine string
+	// LastWords are the lines of its output that best say why it ended, joined into one. They are safe to show, with
+	// references in place of the values of variables.
+	LastWords string
 }
 
 // Run ends the program when ctx ends, and in any case its process group. The variables in secrets are
@@ -48,7 +40,7 @@ func Run(ctx context.Context, words, secrets []string) Result {
 	}
 	err := cmd.Wait()
 	killGroup(cmd)
-	return Result{State: cmd.ProcessState, Err: err, LastLine: lastLine(hideValues(string(output), os.Environ(), secrets))}
+	return Result{State: cmd.ProcessState, Err: err, LastWords: lastWords(hideValues(string(output), os.Environ(), secrets))}
 }
 
 var running sync.RWMutex
@@ -66,29 +58,4 @@ func (t *tail) Write(p []byte) (int, error) {
 	*t = append(*t, p[max(0, len(p)-keptOutput):]...)
 	*t = (*t)[:copy(*t, (*t)[max(0, len(*t)-keptOutput):])]
 	return len(p), nil
-}
-
-func hideValues(text string, environment, secrets []string) string {
-	names := map[string]string{}
-	for _, entry := range environment {
-		name, value, _ := strings.Cut(entry, "=")
-		value = strings.TrimSpace(value)
-		if len(value) >= minSecret || value != "" && slices.Contains(secrets, name) {
-			names[value] = name
-		}
-	}
-	var pairs []string
-	for _, value := range slices.SortedFunc(maps.Keys(names), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
-		pairs = append(pairs, value, "$("+names[value]+")")
-	}
-	return strings.NewReplacer(pairs...).Replace(text)
-}
-
-func lastLine(text string) string {
-	text = strings.TrimSpace(text)
-	line := sanitize.Line(text[strings.LastIndexAny(text, "\r\n")+1:])
-	if len(line) > maxLine {
-		return "..." + strings.ToValidUTF8(line[len(line)-maxLine:], "")
-	}
-	return line
 }

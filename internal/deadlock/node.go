@@ -75,6 +75,7 @@ func FromPod(pod *corev1.Pod) Node {
 		return slices.Contains(items, verdict.Item{State: verdict.Ready, Requirement: r.Redacted()})
 	})
 	n := FromTemplate("Pod", pod.Namespace, pod.Name, pod.Labels, spec, &pod.Spec)
+	n.StartsOnTimeout = n.StartsOnTimeout || p.Verdict.Started
 	n.Host, n.Replicas, n.alone = pod.Spec.NodeName, 0, false // nothing more will be injected
 	if p.DeletionTimestamp == nil && !p.Ended() {
 		n.Replicas = 1

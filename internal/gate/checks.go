@@ -17,7 +17,7 @@ const (
 	slowRound   = time.Second
 )
 
-// checkFunc makes one attempt. output is the last line of a command that did not pass.
+// checkFunc makes one attempt. output is the end of what a command printed, if it did not pass.
 type checkFunc func(context.Context, requires.Requirement) (item verdict.Item, output string)
 
 type answer struct {
@@ -37,6 +37,7 @@ type checks struct {
 	items   []verdict.Item // the latest answer for each requirement
 	outputs []string       // and what a command printed with it
 	pending int            // answers that this round still lacks
+	partial bool           // this round leaves out the checks that held in an earlier one
 	hold    bool           // all have passed together for long enough
 	blocked bool           // the last whole round did not pass
 	// afterWaiting is the least that they must hold for, once they have kept the pod waiting.
@@ -70,12 +71,18 @@ func (c *checks) stop() {
 	}
 }
 
+// startRound spares the servers of the checks that hold, for as long as any other does not.
 func (c *checks) startRound() {
 	ctx, cancel := context.WithCancel(context.Background())
-	c.cancel, c.pending, c.roundStart = cancel, len(c.requirements), time.Now()
+	blockers := len(verdict.Blockers(c.items))
+	c.cancel, c.roundStart, c.partial = cancel, time.Now(), blockers > 0 && blockers < len(c.items)
 	c.rounds++
 	answers, check := c.answers, c.check
 	for i, r := range c.requirements {
+		if c.partial && c.items[i].State == verdict.Ready {
+			continue
+		}
+		c.pending++
 		go func() {
 			item, output := check(ctx, r)
 			answers <- answer{i, item, output}
@@ -101,6 +108,10 @@ func (c *checks) record(a answer) {
 		return
 	}
 	c.cancel()
+	if c.partial && len(verdict.Blockers(c.items)) == 0 {
+		c.startRound() // all must pass in one round
+		return
+	}
 	pause := slowPause
 	if c.rounds < quickRounds {
 		pause = quickPause

@@ -34,12 +34,14 @@ const usage = `The readygate init container. The injector adds it to a pod and w
   --keep-waiting         report a time-out or failure, but wait on
   --check=REQUIREMENT    a network check, such as tcp:db:5432 (repeatable)
   --stable-for=DURATION  how long the checks must hold without a break
+  --no-verdict           begin the checks without a verdict, as there is nothing else to wait for
   --hand-over            leave a copy of this program for the container that runs commands
   --take-over            be that container
   --version
 
 Outside a pod, set READYGATE_DIR to the folder of the verdict file,
-READYGATE_SHARED_DIR to one for the copy, and READYGATE_TERMINATION_LOG to an existing file.`
+READYGATE_SHARED_DIR to one for the copy, READYGATE_SOURCES_DIR to that of the Secrets
+and ConfigMaps behind its variables, and READYGATE_TERMINATION_LOG to an existing file.`
 
 // Main runs the gate and returns its exit code. Only 0 lets the pod start. drivers may be nil.
 func Main(argv []string, out io.Writer, drivers netcheck.Drivers) int {
@@ -67,6 +69,8 @@ func Main(argv []string, out io.Writer, drivers netcheck.Drivers) int {
 	g.checks.check = func(ctx context.Context, r requires.Requirement) (verdict.Item, string) {
 		return netcheck.Check(ctx, r, drivers)
 	}
+	g.variables = newVariables(cmp.Or(os.Getenv("READYGATE_SOURCES_DIR"), gateargs.SourcesDir))
+	g.restartAfter, _ = time.ParseDuration(os.Getenv(gateargs.RestartVariable))
 	dir := gateargs.Dir
 	if args.TakeOver {
 		dir, g.checks.check = gateargs.ExecVerdictDir, endingOrphans(g.checks.check)
@@ -90,7 +94,7 @@ func (g *gate) run(stop <-chan os.Signal) int {
 	if g.args.TakeOver {
 		g.waited, g.gaveUp = takeOver(g.sharedDir)
 		if g.gaveUp {
-			g.log.say("The wait has timed out already; starting the pod anyway, as ready.io/on-timeout asks.")
+			g.log.say("The wait has timed out already; starting the pod anyway.")
 			return exitStart
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -36,6 +37,9 @@ type gate struct {
 	hasVerdict bool
 	readError  string
 	checks     checks
+
+	variables    *variables
+	restartAfter time.Duration // zero is never
 }
 
 func (g *gate) wait(stop <-chan os.Signal) int {
@@ -59,15 +63,17 @@ func (g *gate) wait(stop <-chan os.Signal) int {
 	}
 	began, silence := time.Now(), time.After(patience)
 
-	for timedOut := g.args.Timeout == 0; ; {
+	for timedOut := false; ; {
 		g.read()
 		if code, done := g.decide(); done {
 			return code
 		}
 		var deadline <-chan time.Time
-		if left := g.timeLeft(time.Since(began)); !timedOut && left > 0 {
+		switch left := g.timeLeft(time.Since(began)); {
+		case g.timeout() == 0, timedOut && !g.verdict.Started:
+		case left > 0:
 			deadline = time.After(left)
-		} else if !timedOut {
+		default:
 			if code, done := g.timeOut(); done {
 				return code
 			}
@@ -78,12 +84,17 @@ func (g *gate) wait(stop <-chan os.Signal) int {
 		case <-poll.C:
 		case <-deadline:
 		case <-silence:
-			if !g.hasVerdict {
+			if g.lacksVerdict() {
 				g.log.say(noVerdictAdvice)
 			}
 		case answer := <-g.checks.answers:
 			g.checks.record(answer)
 		case <-g.checks.nextRound:
+			if g.restartAfter > 0 && g.checks.blocked && time.Since(began) > g.restartAfter {
+				g.log.conclude("Restarting, to get the current variables and files.", g.blockers())
+				return gateargs.ExitRestart
+			}
+			g.refreshVariables()
 			g.checks.startRound()
 		case signal := <-stop:
 			g.log.conclude("Stopped by a signal ("+signal.String()+") while waiting.", g.blockers())
@@ -93,21 +104,36 @@ func (g *gate) wait(stop <-chan os.Signal) int {
 	}
 }
 
+func (g *gate) timeout() time.Duration { return g.args.TimeoutOf(g.verdict) }
+
 // timeLeft takes off the time that the pod was held before this container started, but not before its own checks have had their say.
 func (g *gate) timeLeft(elapsed time.Duration) time.Duration {
-	if g.clusterHolds() && !g.checks.blocked {
-		return g.args.Timeout - elapsed
+	switch {
+	case g.verdict.Started:
+		return g.timeout() - elapsed - g.waited
+	case g.clusterHolds() && !g.checks.blocked:
+		return g.timeout() - elapsed
 	}
-	return g.args.Timeout - elapsed - g.verdict.Waited - g.waited
+	return g.timeout() - elapsed - g.verdict.Waited - g.waited
+}
+
+func (g *gate) lacksVerdict() bool { return !g.hasVerdict && !g.args.NoVerdict }
+
+// confirmed is true once only the gate's own checks are left. A pod that needed no verdict needs one if its annotation gains a cluster-side requirement.
+func (g *gate) confirmed() bool {
+	return g.verdict.State == verdict.Ready || g.args.NoVerdict && g.verdict.State == verdict.Waiting && len(g.verdict.ClusterItems()) == 0
 }
 
 // clusterHolds is also true while the injector counts out stable-for, so that the gate can count along.
 func (g *gate) clusterHolds() bool {
-	return g.verdict.State == verdict.Ready || g.verdict.State == verdict.Waiting && len(g.verdict.Items) > 0 && len(verdict.Blockers(g.clusterItems())) == 0
+	return g.confirmed() || g.verdict.State == verdict.Waiting && len(g.verdict.Items) > 0 && len(verdict.Blockers(g.verdict.ClusterItems())) == 0
 }
 
-func (g *gate) clusterItems() []verdict.Item {
-	return slices.DeleteFunc(slices.Clone(g.verdict.Items), func(item verdict.Item) bool { return item.Reason == verdict.ReasonInPodCheck })
+func (g *gate) refreshVariables() {
+	if changed := g.variables.refresh(); len(changed) > 0 {
+		g.log.say("A Secret or ConfigMap has changed " + sanitize.Clip(sanitize.Line(strings.Join(changed, ", ")), 400) + ".")
+		g.log.lastUpdate = "" // the injector reads the blockers from the end of the log
+	}
 }
 
 func (g *gate) read() {
@@ -143,14 +169,15 @@ func (g *gate) decide() (code int, done bool) {
 
 func (g *gate) allHold() bool {
 	if len(g.args.Checks) > 0 && !g.checks.running() {
-		g.log.say("The cluster's side is ready; checking from inside the pod.")
+		g.log.say("Checking from inside the pod.")
+		g.refreshVariables()
 		g.checks.start(g.args.Checks, g.args.StableFor)
-		if len(g.clusterItems()) > 0 {
+		if len(g.verdict.ClusterItems()) > 0 && !g.verdict.Started {
 			g.checks.afterWaiting = verdictLag
 		}
 	}
 	switch hold := len(g.args.Checks) == 0 || g.checks.hold; {
-	case hold && g.verdict.State != verdict.Ready:
+	case hold && !g.confirmed():
 		g.log.update("Everything holds; waiting for the injector to confirm that it stays so.", g.items())
 	case hold:
 		g.log.update(g.readyHeadline(), g.items())
@@ -166,14 +193,18 @@ func (g *gate) allHold() bool {
 
 func (g *gate) readyHeadline() string {
 	if g.args.HandOver {
-		return "Ready so far; exec: is checked after the pod's other init containers."
+		return "Ready so far; exec: is checked in a later init container."
 	}
 	return "Ready; starting the pod."
 }
 
 func (g *gate) timeOut() (code int, done bool) {
-	headline := "Timed out after " + g.args.Timeout.String()
+	headline := "Timed out after " + g.timeout().String()
 	switch {
+	case g.verdict.Started:
+		g.gaveUp = true
+		g.log.conclude(headline+"; starting the pod anyway, because it has started before.", g.blockers())
+		return exitStart, true
 	case g.args.StartOnTimeout:
 		g.gaveUp = true
 		g.log.conclude(headline+"; starting the pod anyway, as ready.io/on-timeout asks.", g.blockers())
@@ -191,12 +222,14 @@ func (g *gate) items() []verdict.Item {
 	if !g.checks.running() {
 		return g.verdict.Items
 	}
-	return append(g.clusterItems(), g.checks.items...)
+	// The verdict of a pod that has started before lists its in-pod checks as met.
+	items := slices.DeleteFunc(g.verdict.ClusterItems(), func(item verdict.Item) bool { return slices.ContainsFunc(g.checks.items, item.SameRequirement) })
+	return append(items, g.checks.items...)
 }
 
 // blockers never leaves a wait unexplained.
 func (g *gate) blockers() []verdict.Item {
-	if !g.hasVerdict {
+	if g.lacksVerdict() {
 		return []verdict.Item{noVerdict}
 	}
 	if blockers := verdict.Blockers(g.items()); len(blockers) > 0 || len(g.items()) == 0 {

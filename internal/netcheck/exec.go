@@ -23,8 +23,8 @@ func (p attempt) exec(ctx context.Context, r requires.Requirement) *verdict.Item
 	if result.State != nil && result.State.Success() {
 		return nil
 	}
-	*p.output = result.LastLine
-	const seeLog = "The log of this wait has the last line that it printed."
+	*p.output = result.LastWords
+	const seeLog = "The log of this wait has the end of what it printed."
 	switch errno, isErrno := errors.AsType[syscall.Errno](result.Err); {
 	case ctx.Err() != nil:
 		return Blocked("CommandTimedOut", "did not end in time", "An attempt has "+p.timeout.String()+"; if it needs longer, raise attempt-timeout=. "+seeLog)

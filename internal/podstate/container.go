@@ -55,3 +55,17 @@ func IsVerdictVolume(v *corev1.Volume) bool {
 		return item.Path == gateargs.VerdictFile && item.FieldRef != nil && item.FieldRef.FieldPath == VerdictField
 	})
 }
+
+// IsSource reports whether a Secret or ConfigMap fills the volume. That of a service account's token does not count.
+func IsSource(v *corev1.Volume) bool {
+	isToken := func(p corev1.VolumeProjection) bool { return p.ServiceAccountToken != nil }
+	return v.Secret != nil || v.ConfigMap != nil || v.Projected != nil && !slices.ContainsFunc(v.Projected.Sources, isToken)
+}
+
+func mountsSource(c *corev1.Container, volumes []corev1.Volume) bool {
+	mounted := map[string]bool{}
+	for _, m := range c.VolumeMounts {
+		mounted[m.Name] = true
+	}
+	return slices.ContainsFunc(volumes, func(v corev1.Volume) bool { return mounted[v.Name] && IsSource(&v) })
+}

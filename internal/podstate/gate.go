@@ -22,6 +22,7 @@ type Gate struct {
 	Passed       bool      // it has let the pod start, perhaps by timing out
 	TimedOut     bool
 	Fault        string // why the kubelet cannot run it
+	ReadsSources bool   // it mounts a Secret or ConfigMap, whose changes it follows
 
 	// Of its last run that has ended.
 	ExitCode  int32
@@ -59,8 +60,9 @@ func gateOf(pod *corev1.Pod, timeoutUsed time.Duration) *Gate {
 // containerState also returns how long the container's last run took.
 func containerState(pod *corev1.Pod, container *corev1.Container) (g *Gate, ranFor time.Duration) {
 	// The gate itself reports arguments that do not decode, by exiting.
-	args, _ := gateargs.Decode(container.Args)
-	g = &Gate{Name: container.Name, Args: args}
+	_, own := gateargs.Split(slices.Concat(container.Command, container.Args))
+	args, _ := gateargs.Decode(own)
+	g = &Gate{Name: container.Name, Args: args, ReadsSources: mountsSource(container, pod.Spec.Volumes)}
 	statuses := pod.Status.InitContainerStatuses
 	if pod.Status.StartTime != nil && len(statuses) > 0 && !slices.ContainsFunc(statuses, hasRun) {
 		g.StuckSince = pod.Status.StartTime.Time
@@ -83,7 +85,7 @@ func containerState(pod *corev1.Pod, container *corev1.Container) (g *Gate, ranF
 			ranFor = max(0, end.FinishedAt.Sub(end.StartedAt.Time)-time.Second)
 		}
 	}
-	gaveUp := slices.Contains([]int32{gateargs.ExitFailed, gateargs.ExitUsage, gateargs.ExitTimedOut}, g.ExitCode)
+	gaveUp := slices.Contains([]int32{gateargs.ExitFailed, gateargs.ExitUsage, gateargs.ExitRestart, gateargs.ExitTimedOut}, g.ExitCode)
 	if stuck := state.Waiting; stuck != nil && stuck.Message != "" && (stuck.Reason != "CrashLoopBackOff" || !gaveUp) {
 		g.Fault = fmt.Sprintf("%s, image %s: %s", stuck.Reason, container.Image, stuck.Message)
 	}

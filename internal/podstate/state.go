@@ -29,12 +29,15 @@ func (p *Pod) State(now time.Time) State { return p.StateWith(p.Verdict, p.Condi
 // StateWith is the state that the pod would have if the controller wrote this verdict and condition.
 // What has already happened to the pod overrules both.
 func (p *Pod) StateWith(v verdict.Verdict, c Condition, now time.Time) State {
+	v = p.asGateReads(v)
 	gate, s := p.GateOrZero(), State{Verdict: v, Condition: c}
 	switch {
 	case !p.Labelled() && p.Gate == nil && !p.SchedulingGated && c.Status == "":
 		s.Condition = Condition{Reason: ReasonNotGated}
 	case v.ByHand():
 		s.Condition = releasedByHand
+	case gate.TimedOut && gate.Passed && v.Started && !gate.Args.StartOnTimeout:
+		s.Condition = Unmet(ReasonTimedOut, "Timed out and started anyway, because it has started before. Not met: %s", p.describeInPodChecks(v.Items))
 	case gate.TimedOut && gate.Passed:
 		s.Condition = StartedWithout(p.describeTimeout(v.Items))
 		s.Verdict.State = verdict.Ready // or the gate would wait out its time-out again after a node reboot
@@ -57,8 +60,33 @@ func (p *Pod) StateWith(v verdict.Verdict, c Condition, now time.Time) State {
 		s = p.withUnreadyVerdict(s)
 	}
 	s.Verdict.Items = p.withGateFindings(s.Verdict.Items)
+	s.Verdict.Started = v.Started || len(gate.Args.Checks) > 0 && !p.held() && !v.ByHand()
 	s.Condition = p.overruled(s.Condition)
 	return s
+}
+
+// asGateReads fills in what a gate takes for granted: that a pod with only in-pod checks has nothing else to wait for,
+// and that checks which were met once are open again when the gate runs again.
+func (p *Pod) asGateReads(v verdict.Verdict) verdict.Verdict {
+	gate := p.GateOrZero()
+	if gate.Args.NoVerdict && p.Node != "" && v.State == verdict.Waiting && len(v.ClusterItems()) == 0 {
+		v.State = verdict.Ready
+		if len(v.Items) == 0 {
+			for _, check := range gate.Args.Checks {
+				v.Items = append(v.Items, verdict.LeftToGate(check.Redacted()))
+			}
+		}
+	}
+	if v.Started && (!gate.RunningSince.IsZero() || gate.TimedOut) {
+		v.Items = slices.Clone(v.Items)
+		for _, check := range gate.Args.Checks {
+			open := verdict.LeftToGate(check.Redacted())
+			if at := slices.IndexFunc(v.Items, open.SameRequirement); at >= 0 && v.Items[at].Reason != verdict.ReasonInPodCheck {
+				v.Items[at] = open
+			}
+		}
+	}
+	return v
 }
 
 func (p *Pod) endedWhileHeld(v verdict.Verdict) bool {
@@ -92,8 +120,12 @@ func (p *Pod) withReadyVerdict(s State, now time.Time) State {
 	checking := len(gate.Args.Checks) > 0 && !gate.Passed && !p.Ended()
 	deadline := gate.Deadline()
 	switch {
+	case checking && s.Verdict.Started && !gate.RunningSince.IsZero():
+		s.Condition = Unmet(ReasonInPodChecks, "It has started before, so it waits at most %s for %s", gate.Args.TimeoutOf(s.Verdict), p.describeInPodChecks(s.Verdict.Items))
 	case p.startedAnyway(s.Verdict, s.Condition), p.SchedulingGated && s.Reason == ReasonRefused:
 		// The controller's condition says more than the pod shows.
+	case checking && s.Verdict.Started && s.Status != "" && gate.Fault == "":
+		// The kubelet has lost the gate's status, or has yet to run it again.
 	case checking && (gate.TimedOut || !deadline.IsZero() && !now.Before(deadline)):
 		s.Condition = Unmet(ReasonTimedOut, "After %s, still waiting for %s", gate.Args.Timeout, p.describeInPodChecks(s.Verdict.Items))
 	case checking:

@@ -58,7 +58,7 @@ func TestStateWith(t *testing.T) {
 		"checking inside the pod": {Pod{Gate: &Gate{Args: checking, RunningSince: now}}, inPod, "", "^False/InPodChecks/.*tcp:db:1", inPod},
 		"checking for too long":   {Pod{Gate: &Gate{Args: checking, RunningSince: now.Add(-time.Hour)}}, inPod, "", "^False/TimedOut/After 1m0s.*tcp:db:1", inPod},
 		"first line edited":       {Pod{Gate: &Gate{}}, forced, ReasonTimedOut, "^True/Released/", forced},
-		"passed":                  {Pod{Gate: &Gate{Args: checking, Passed: true}}, inPod, ReasonInPodChecks, "^True/Ready/", "ready\nok       tcp:db:1"},
+		"passed":                  {Pod{Gate: &Gate{Args: checking, Passed: true}}, inPod, ReasonInPodChecks, "^True/Ready/", "ready\nok       tcp:db:1\n# started"},
 
 		"deleted while held":        {Pod{ObjectMeta: deleting, Gate: &Gate{}}, blocked, ReasonWaiting, "^/Terminating/$", blocked},
 		"deleted after it passed":   {Pod{ObjectMeta: deleting}, met, ReasonReady, "^/Ready/Every", met},

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/sanitize"
 	"ready.io/readygate/pkg/requires"
 )
@@ -29,8 +30,13 @@ const (
 const (
 	ExitFailed   = 1
 	ExitUsage    = 2
+	ExitRestart  = 75
 	ExitTimedOut = 124
 )
+
+// restartedTimeout is the longest that in-pod checks hold a pod which has started before. After a node's reboot, pods
+// that have come to need each other would otherwise never start again.
+const restartedTimeout = 2 * time.Minute
 
 const (
 	timeoutFlag        = "--timeout="
@@ -40,6 +46,7 @@ const (
 	checkFlag          = "--check="
 	handOverFlag       = "--hand-over"
 	takeOverFlag       = "--take-over"
+	noVerdictFlag      = "--no-verdict"
 )
 
 // Args tells the gate how to wait.
@@ -55,6 +62,8 @@ type Args struct {
 	Checks []requires.Requirement
 	// HandOver is for the gate of a pod with commands, and TakeOver for the container that runs them.
 	HandOver, TakeOver bool
+	// NoVerdict is for a pod whose requirements are all checked inside it. The gate then heeds a verdict, but awaits none.
+	NoVerdict bool
 }
 
 // Encode returns the arguments for a pod spec. Every "$" is doubled, so that the
@@ -73,6 +82,9 @@ func (a Args) Encode() []string {
 	if a.StableFor > 0 {
 		args = append(args, stableForFlag+a.StableFor.String())
 	}
+	if a.NoVerdict {
+		args = append(args, noVerdictFlag)
+	}
 	if a.HandOver {
 		args = append(args, handOverFlag)
 	}
@@ -83,6 +95,15 @@ func (a Args) Encode() []string {
 		args = append(args, checkFlag+strings.ReplaceAll(check.String(), "$", "$$"))
 	}
 	return args
+}
+
+// Split finds the gate's own arguments at the end of a container's command line, before which another webhook may have put a wrapper.
+func Split(words []string) (program, args []string) {
+	at := len(words)
+	for at > 0 && strings.HasPrefix(words[at-1], "--") {
+		at--
+	}
+	return words[:at:at], words[at:]
 }
 
 // Decode reads arguments as Encode wrote them into a pod spec. Beside an error it still returns all that it could read.
@@ -96,6 +117,14 @@ func Decode(specArgs []string) (a Args, err error) {
 // Spec reads the annotations of a pod whose gate has these arguments.
 func (a Args) Spec(annotations map[string]string) (requires.Spec, error) {
 	return requires.FromStored(annotations, a.Checks)
+}
+
+// TimeoutOf returns the time-out of a gate that has this verdict. Zero is for ever.
+func (a Args) TimeoutOf(v verdict.Verdict) time.Duration {
+	if v.Started && (a.Timeout == 0 || a.Timeout > restartedTimeout) {
+		return restartedTimeout
+	}
+	return a.Timeout
 }
 
 // Runs reports whether the gate makes this check.
@@ -126,6 +155,8 @@ func (a *Args) set(arg string) (err error) {
 		a.StartOnTimeout = true
 	case arg == keepWaitingFlag:
 		a.KeepWaiting = true
+	case arg == noVerdictFlag:
+		a.NoVerdict = true
 	case arg == handOverFlag:
 		a.HandOver = true
 	case arg == takeOverFlag:

@@ -11,6 +11,7 @@ const (
 	OnTimeout = Prefix + "on-timeout"
 	StableFor = Prefix + "stable-for"
 	Mode      = Prefix + "mode"
+	Position  = Prefix + "position"
 	Verdict   = Prefix + "verdict"
 )
 

@@ -5,6 +5,12 @@ import "slices"
 // ItemsIn reads the items in a gate's log or termination message.
 func ItemsIn(text string) []Item { return Parse(string(Waiting) + "\n" + text).Items }
 
+// SameRequirement allows for the way in which a log or an annotation spells a requirement.
+func (item Item) SameRequirement(other Item) bool {
+	written := func(i Item) string { return Item{Requirement: i.Requirement}.format(maxField) }
+	return item.Requirement == other.Requirement || written(item) == written(other)
+}
+
 // WithFindings puts the gate's last word on each in-pod check into the item that stands for it. The item keeps
 // ReasonInPodCheck, by which every gate knows it, so the finding's own reason goes at the end of the message.
 func WithFindings(items, found []Item) []Item {
@@ -13,9 +19,8 @@ func WithFindings(items, found []Item) []Item {
 		if item.Reason != ReasonInPodCheck {
 			continue
 		}
-		written, _ := parseItem(Item{Requirement: item.Requirement}.format(maxField)) // as a log or an annotation spells it
 		for _, f := range found {
-			if f.Requirement != written.Requirement || f.Reason == ReasonInPodCheck {
+			if !item.SameRequirement(f) || f.Reason == ReasonInPodCheck {
 				continue
 			}
 			if f.State != Ready {

@@ -3,6 +3,7 @@
 package verdict
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -27,6 +28,7 @@ const (
 const (
 	repeatPrefix = "# repeat "
 	waitedPrefix = "# waited "
+	startedLine  = "# started"
 )
 
 // Item is the answer for one requirement.
@@ -46,6 +48,8 @@ type Verdict struct {
 	Items []Item `json:"items,omitempty"`
 	// Waited is how much of the time-out was used before the pod was scheduled.
 	Waited time.Duration `json:"-"`
+	// Started tells a gate that runs again, as after a reboot, that the pod has got past its in-pod checks before.
+	Started bool `json:"-"`
 	// Repeat changes the text and nothing else, to make the kubelet refresh the gate's file.
 	Repeat int `json:"repeat,omitempty"`
 }
@@ -56,6 +60,16 @@ func (v Verdict) ByHand() bool {
 	return v.State == Ready && len(v.Items) == 0
 }
 
+// ClusterItems returns the items that are not left to the gate.
+func (v Verdict) ClusterItems() []Item {
+	return slices.DeleteFunc(slices.Clone(v.Items), func(item Item) bool { return item.Reason == ReasonInPodCheck })
+}
+
+// LeftToGate is the item that stands for an in-pod check until the gate has reported on it.
+func LeftToGate(requirement string) Item {
+	return Item{State: Waiting, Requirement: requirement, Reason: ReasonInPodCheck, Message: "checked inside the pod, once the rest holds"}
+}
+
 // String returns the annotation's value: the state, then Lines, then the remarks.
 func (v Verdict) String() string {
 	text := string(parseState(string(v.State)))
@@ -64,6 +78,9 @@ func (v Verdict) String() string {
 	}
 	if v.Waited > 0 {
 		text += "\n" + waitedPrefix + v.Waited.String()
+	}
+	if v.Started {
+		text += "\n" + startedLine
 	}
 	if v.Repeat > 0 {
 		text += "\n" + repeatPrefix + strconv.Itoa(v.Repeat)
@@ -88,6 +105,8 @@ func Parse(text string) Verdict {
 		case strings.HasPrefix(line, waitedPrefix):
 			waited, _ := time.ParseDuration(line[len(waitedPrefix):])
 			v.Waited = max(waited, 0)
+		case line == startedLine:
+			v.Started = true
 		case strings.HasPrefix(line, repeatPrefix):
 			if n, err := strconv.Atoi(line[len(repeatPrefix):]); err == nil && n > 0 {
 				v.Repeat = n

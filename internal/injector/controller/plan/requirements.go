@@ -69,7 +69,7 @@ func (all Requirements) items(p *podstate.Pod, status engine.Status) []verdict.I
 		case Evaluates(r, p.Node):
 			item = engine.Item(r.Redacted(), status.Results[r.String()])
 		case r.InPod():
-			item.Reason, item.Message = verdict.ReasonInPodCheck, "checked inside the pod, once the rest holds"
+			item = verdict.LeftToGate(r.Redacted())
 		default:
 			item.Reason, item.Message = verdict.ReasonNotScheduled, "checked once the pod has a node"
 		}

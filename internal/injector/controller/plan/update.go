@@ -45,6 +45,10 @@ const (
 // and would take over a minute to notice; any further change makes it look again.
 var repeatGaps = []time.Duration{2 * time.Second, 3 * time.Second, 10 * time.Second}
 
+// sourceGap is the time between repeats while a gate's checks block. Each makes the kubelet refresh the gate's Secrets and
+// ConfigMaps, which by itself it does every 60 to 90 s.
+const sourceGap = 30 * time.Second
+
 // Update is the next change to make to a pod.
 type Update struct {
 	Desired
@@ -81,6 +85,9 @@ func NextUpdate(p *podstate.Pod, d Desired, h History) *Update {
 		}
 	case p.Gate != nil && !p.Gate.RunningSince.IsZero() && stored.Repeat < repeatsFor(stored.State):
 		u.Lane, u.Due = Background, h.LastWrite.Add(repeatGaps[stored.Repeat])
+		u.Verdict.Repeat++
+	case p.GateOrZero().ReadsSources && !p.Gate.RunningSince.IsZero() && stored.State == verdict.Ready && p.Waiting():
+		u.Lane, u.Due = Rewording, h.LastWrite.Add(sourceGap)
 		u.Verdict.Repeat++
 	default:
 		return nil
