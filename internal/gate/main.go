@@ -4,7 +4,6 @@ package gate
 
 import (
 	"cmp"
-	"context"
 	"io"
 	"os"
 	"os/signal"
@@ -15,11 +14,9 @@ import (
 	"time"
 
 	"ready.io/readygate/internal/format/gateargs"
-	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/netcheck"
 	"ready.io/readygate/internal/sanitize"
 	"ready.io/readygate/internal/version"
-	"ready.io/readygate/pkg/requires"
 )
 
 const (
@@ -66,9 +63,9 @@ func Main(argv []string, out io.Writer, drivers netcheck.Drivers) int {
 	}
 	args, err := gateargs.Parse(argv)
 	g := &gate{args: args, log: log, sharedDir: cmp.Or(os.Getenv("READYGATE_SHARED_DIR"), gateargs.SharedDir)}
-	g.checks.check = func(ctx context.Context, r requires.Requirement) (verdict.Item, string) {
-		return netcheck.Check(ctx, r, drivers)
-	}
+	checkers := newCheckers(args.Checks, drivers)
+	defer checkers.close()
+	g.checks.check = checkers.check
 	g.variables = newVariables(cmp.Or(os.Getenv("READYGATE_SOURCES_DIR"), gateargs.SourcesDir))
 	g.restartAfter, _ = time.ParseDuration(os.Getenv(gateargs.RestartVariable))
 	dir := gateargs.Dir
