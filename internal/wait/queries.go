@@ -9,23 +9,27 @@ import (
 
 	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/internal/engine"
+	"ready.io/readygate/internal/netcheck"
 	"ready.io/readygate/internal/query"
 	"ready.io/readygate/pkg/gates/kinds"
 	"ready.io/readygate/pkg/requires"
 )
 
-func bind(ctx context.Context, live *cluster.Cluster, list []requires.Requirement, o Options) (engine.Queries, error) {
+// bind also returns the checkers of the local queries, which keep sessions until they are closed.
+func bind(ctx context.Context, live *cluster.Cluster, list []requires.Requirement, o Options) (_ engine.Queries, checkers []*netcheck.Checker, _ error) {
 	caller := query.Waiter{Namespace: cmp.Or(o.Namespace, metav1.NamespaceDefault), Node: o.Node}
 	manifests, err := readManifests(ctx, list, o)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return engine.Bind(list, func(r requires.Requirement) (query.Query, error) {
+	queries, err := engine.Bind(list, func(r requires.Requirement) (query.Query, error) {
 		switch {
 		case r.NeedsDriver() && o.Drivers == nil:
 			return query.Query{}, errors.New("this needs a driver; import ready.io/readygate/pkg/ready/drivers, and set Options.Drivers to drivers.All()")
 		case r.InPod():
-			return localQuery(r, o), nil
+			checker := netcheck.NewChecker(r, netcheck.Env{}, o.Drivers)
+			checkers = append(checkers, checker)
+			return localQuery(r, checker, o), nil
 		case r.Kind == requires.DryRun:
 			return newDryRun(live, r.Name, caller.Namespace, o.Stdin)
 		case r.SameImage || r.Once:
@@ -35,4 +39,5 @@ func bind(ctx context.Context, live *cluster.Cluster, list []requires.Requiremen
 		}
 		return manifests.query(r, caller, o), kinds.Validate(r)
 	})
+	return queries, checkers, err
 }

@@ -63,10 +63,11 @@ func Until(ctx context.Context, cfg *rest.Config, list []requires.Requirement, o
 		return unchecked, &InputError{err}
 	}
 	w := session{cfg: cfg, cluster: cluster, list: list, options: o}
+	var checkers []*netcheck.Checker
 	bound := make(chan error, 1)
 	go func() {
 		var err error
-		w.queries, err = bind(ctx, cluster, list, o)
+		w.queries, checkers, err = bind(ctx, cluster, list, o)
 		bound <- err
 	}()
 	select {
@@ -76,6 +77,10 @@ func Until(ctx context.Context, cfg *rest.Config, list []requires.Requirement, o
 		if err != nil {
 			return unchecked, &InputError{err}
 		}
+	}
+
+	for _, checker := range checkers {
+		defer checker.Close()
 	}
 
 	// A credential plugin may prompt on the terminal, where progress would be drawn over it.
