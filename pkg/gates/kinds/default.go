@@ -17,10 +17,9 @@ import (
 )
 
 // AsOwnKind turns an object: with no test into the kind that its resource has for itself, if there is one.
-// An account and a Service have none: they may be of use without a binding, or without pods.
 func AsOwnKind(t gates.Target) gates.Target {
 	resource := t.Object.Resource
-	if t.Kind != requires.Object || t.Test.IsSet() || resource.Is(gates.ServiceAccounts) || resource.Is(gates.Services) {
+	if t.Kind != requires.Object || t.Test.IsSet() {
 		return t
 	}
 	switch {
@@ -30,7 +29,7 @@ func AsOwnKind(t gates.Target) gates.Target {
 		t.Kind, t.Webhook.Type = requires.Webhook, "validating"
 	default:
 		for kind, row := range Table {
-			if row.Resource != (gates.Resource{}) && resource.Is(row.Resource) {
+			if row.IsDefault && resource.Is(row.Resource) {
 				t.Kind = kind
 			}
 		}

@@ -24,6 +24,8 @@ type Row struct {
 	// Resource is that of the target. It is empty if the requirement names one.
 	Resource gates.Resource
 	Check    gates.Check
+	// IsDefault makes the check that of every object of the resource, in a set and under object: with no test.
+	IsDefault bool
 	// Needs says what the check cannot pass without, for the search for deadlocks. With none, the target must exist.
 	Needs func(context.Context, gates.Reader, gates.Target) []gates.Need
 }
@@ -31,18 +33,18 @@ type Row struct {
 // Table has every kind that is about one object. The check of object: is in CheckFor, and sets are in internal/query/set.
 var Table = map[requires.Kind]Row{
 	requires.RBAC:        {Resource: gates.ServiceAccounts, Check: rbac.Check},
-	requires.CRD:         {Resource: gates.CRDs, Check: api.CRD, Needs: api.CRDNeeds},
+	requires.CRD:         {Resource: gates.CRDs, Check: api.CRD, IsDefault: true, Needs: api.CRDNeeds},
 	requires.Webhook:     {Resource: gates.ValidatingWebhooks, Check: api.Webhook, Needs: api.WebhookNeeds},
-	requires.APIService:  {Resource: gates.APIServices, Check: api.APIService, Needs: api.APIServiceNeeds},
+	requires.APIService:  {Resource: gates.APIServices, Check: api.APIService, IsDefault: true, Needs: api.APIServiceNeeds},
 	requires.Service:     {Resource: gates.Services, Check: service.Check, Needs: service.Needs},
-	requires.Deployment:  {Resource: gates.Deployments, Check: workload.Deployment, Needs: workload.Needs},
-	requires.StatefulSet: {Resource: gates.StatefulSets, Check: workload.StatefulSet, Needs: workload.Needs},
-	requires.DaemonSet:   {Resource: gates.DaemonSets, Check: workload.DaemonSet, Needs: workload.Needs},
-	requires.Pod:         {Resource: gates.Pods, Check: workload.Pod, Needs: workload.Needs},
-	requires.Job:         {Resource: gates.Jobs, Check: workload.Job, Needs: workload.Needs},
-	requires.ConfigMap:   {Resource: gates.ConfigMaps, Check: object.Keys},
-	requires.Secret:      {Resource: gates.Secrets, Check: object.Keys},
-	requires.Certificate: {Resource: gates.Certificates, Check: object.Certificate},
+	requires.Deployment:  {Resource: gates.Deployments, Check: workload.Deployment, IsDefault: true, Needs: workload.Needs},
+	requires.StatefulSet: {Resource: gates.StatefulSets, Check: workload.StatefulSet, IsDefault: true, Needs: workload.Needs},
+	requires.DaemonSet:   {Resource: gates.DaemonSets, Check: workload.DaemonSet, IsDefault: true, Needs: workload.Needs},
+	requires.Pod:         {Resource: gates.Pods, Check: workload.Pod, IsDefault: true, Needs: workload.Needs},
+	requires.Job:         {Resource: gates.Jobs, Check: workload.Job, IsDefault: true, Needs: workload.Needs},
+	requires.ConfigMap:   {Resource: gates.ConfigMaps, Check: object.Keys, IsDefault: true},
+	requires.Secret:      {Resource: gates.Secrets, Check: object.Keys, IsDefault: true},
+	requires.Certificate: {Resource: gates.Certificates, Check: object.Certificate, IsDefault: true},
 	requires.Object:      {Needs: objectNeeds},
 	requires.Absent:      {Check: object.Absent, Needs: func(context.Context, gates.Reader, gates.Target) []gates.Need { return nil }},
 }
