@@ -40,6 +40,8 @@ func statusOf(p *podstate.Pod, now time.Time) podStatus {
 		return s
 	}
 	switch {
+	case s.Waiting && state.Verdict.Started && !p.GateOrZero().RunningSince.IsZero():
+		s.Since.Time = p.Gate.RunningSince
 	case s.Waiting || p.Undecided():
 	case p.Condition.Status == corev1.ConditionTrue: // a gate that runs again after a reboot only rereads the verdict
 		s.AsOf.Time = p.ChangedAt
@@ -76,6 +78,7 @@ func remarksOn(p *podstate.Pod, state podstate.State) (remarks []string) {
 	}
 	addIf(gate.Fault != "", "The gate is not running: %s", gate.Fault)
 	addIf(gate.Fault == "" && state.Message != "" && len(verdict.Blockers(state.Verdict.Items)) == 0, "%s", state.Message)
+	addIf(state.Verdict.Started, "It has started before, so it starts anyway after %s.", gate.Args.TimeoutOf(state.Verdict))
 	addIf(p.Node == "" && !p.SchedulingGated && state.Reason != podstate.ReasonWaitingForNode, "It has no node yet, and the gate runs only once it has one.")
 	addIf(state.Reason == podstate.ReasonNoVerdict, "If no verdict comes, check the injector: kubectl ready doctor")
 	if len(gate.Args.Checks) > 0 {

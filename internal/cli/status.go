@@ -78,8 +78,8 @@ func (a *app) status(ctx context.Context, args []string, allNamespaces, recheck 
 		printLine(a.ErrOut, "warning: a deadlock may have been missed: %v", unread)
 	}
 	document := statusDocument{Pods: []podStatus{}, Deadlocks: []cycleStatus{}}
-	for _, pod := range pods {
-		document.Pods = append(document.Pods, statusOf(podstate.Of(pod), time.Now()))
+	for _, p := range c.withFindings(ctx, pods) {
+		document.Pods = append(document.Pods, statusOf(p, time.Now()))
 	}
 	if recheck {
 		if err := c.recheck(ctx, podstate.Of(pods[0]), &document.Pods[0]); err != nil {

@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/tools/pager"
 
 	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/podstate"
 )
 
@@ -78,6 +79,17 @@ func (c Pods) Get(ctx context.Context, namespace, name string) (*podstate.Pod, e
 		return nil, err
 	}
 	return podstate.Of(pod), nil
+}
+
+// Findings reads what a pod's running gate has last logged about its checks.
+func (c Pods) Findings(ctx context.Context, p *podstate.Pod) ([]verdict.Item, error) {
+	// An item takes two lines at most.
+	tail := &corev1.PodLogOptions{Container: p.Gate.Name, TailLines: new(int64(2*len(p.Gate.Args.Checks) + 4)), LimitBytes: new(int64(64 << 10))}
+	log, err := c.Pods(p.Namespace).GetLogs(p.Name, tail).DoRaw(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return verdict.ItemsIn(string(log)), nil
 }
 
 // Patch returns the pod as patched.

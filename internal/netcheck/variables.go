@@ -93,7 +93,7 @@ func resolve(r requires.Requirement, lookUp func(string) (string, bool)) (requir
 }
 
 // ReadAtStart ends the hint of a blocker that a variable's value may cause.
-const ReadAtStart = "A pod reads its variables only once, so delete it after changing one."
+const ReadAtStart = "A waiting pod picks up a change to a Secret or ConfigMap by itself."
 
 // InvalidValue is the blocker of a requirement that is not valid once its variables are filled in.
 func InvalidValue(problem string) *verdict.Item {

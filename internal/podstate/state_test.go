@@ -20,6 +20,8 @@ func TestStateWith(t *testing.T) {
 		forced  = "ready\nwaiting  crd:a: absent [NotFound]"
 		met     = "ready\nok       crd:a"
 		inPod   = "ready\nwaiting  tcp:db:1: later [InPodCheck]"
+		open    = "ready\nwaiting  tcp:db:1: checked inside the pod, once the rest holds [InPodCheck]"
+		started = "ready\nok       tcp:db:1\n# started"
 		refused = "waiting  tcp:db:1: no listener [Refused]"
 	)
 	now, failed := time.Now(), corev1.PodFailed
@@ -27,6 +29,8 @@ func TestStateWith(t *testing.T) {
 	startsAnyway := gateargs.Args{StartOnTimeout: true}
 	checks, _ := requires.Parse("tcp:db:1")
 	checking := gateargs.Args{Checks: checks, Timeout: time.Minute, KeepWaiting: true}
+	alone, endless := checking, gateargs.Args{Checks: checks}
+	alone.NoVerdict = true
 
 	for name, c := range map[string]struct {
 		pod                    Pod
@@ -58,7 +62,13 @@ func TestStateWith(t *testing.T) {
 		"checking inside the pod": {Pod{Gate: &Gate{Args: checking, RunningSince: now}}, inPod, "", "^False/InPodChecks/.*tcp:db:1", inPod},
 		"checking for too long":   {Pod{Gate: &Gate{Args: checking, RunningSince: now.Add(-time.Hour)}}, inPod, "", "^False/TimedOut/After 1m0s.*tcp:db:1", inPod},
 		"first line edited":       {Pod{Gate: &Gate{}}, forced, ReasonTimedOut, "^True/Released/", forced},
-		"passed":                  {Pod{Gate: &Gate{Args: checking, Passed: true}}, inPod, ReasonInPodChecks, "^True/Ready/", "ready\nok       tcp:db:1\n# started"},
+		"passed":                  {Pod{Gate: &Gate{Args: checking, Passed: true}}, inPod, ReasonInPodChecks, "^True/Ready/", started},
+
+		"it needs no verdict":      {Pod{Node: "n", Gate: &Gate{Args: alone, RunningSince: now}}, none, "", "^False/InPodChecks/.*tcp:db:1", open},
+		"and passed without one":   {Pod{Node: "n", Gate: &Gate{Args: alone, Passed: true}}, none, "", "^True/Ready/", started},
+		"but gained a requirement": {Pod{Node: "n", Gate: &Gate{Args: alone}}, blocked, ReasonWaiting, "^False/Waiting/ours", blocked},
+		"checking after a reboot":  {Pod{AppStarted: true, Gate: &Gate{Args: endless, RunningSince: now}}, started, "", "^False/InPodChecks/.*at most 2m0s for tcp:db:1", open + "\n# started"},
+		"and out of time":          {Pod{AppStarted: true, Gate: &Gate{Args: endless, Passed: true, TimedOut: true, LastWords: refused}}, started, "", "^False/TimedOut/.*started before.*no listener", "ready\n" + refused + " [InPodCheck]\n# started"},
 
 		"deleted while held":        {Pod{ObjectMeta: deleting, Gate: &Gate{}}, blocked, ReasonWaiting, "^/Terminating/$", blocked},
 		"deleted after it passed":   {Pod{ObjectMeta: deleting}, met, ReasonReady, "^/Ready/Every", met},
@@ -72,6 +82,6 @@ func TestStateWith(t *testing.T) {
 		s := c.pod.StateWith(verdict.Parse(c.verdict), written, now)
 		assert.Regexp(t, c.condition, string(s.Status)+"/"+s.Reason+"/"+s.Message, name)
 		assert.Equal(t, c.wantVerdict, s.Verdict.String(), name)
-		assert.Equal(t, s.Reason == ReasonInPodChecks, s.Deadline.After(now), "%s: only running checks have a deadline", name)
+		assert.Equal(t, s.Reason == ReasonInPodChecks && !s.Verdict.Started, s.Deadline.After(now), "%s: only running checks have a deadline", name)
 	}
 }

@@ -38,6 +38,21 @@ func refusal(format string, args ...any) error {
 	return &requires.Error{Annotation: names.Requires, Message: fmt.Sprintf(format, args...)}
 }
 
+func containerOf(pod *corev1.PodTemplateSpec, r requires.Requirement) string {
+	return cmp.Or(r.Container, containers.Default(pod.Annotations, pod.Spec.Containers))
+}
+
+// clientOf returns the container of the first check whose usual client reads variables by itself, or nil.
+func clientOf(pod *corev1.PodTemplateSpec, checks []requires.Requirement) *corev1.Container {
+	for _, r := range checks {
+		at := slices.IndexFunc(pod.Spec.Containers, named(containerOf(pod, r)))
+		if at >= 0 && len(netcheck.ClientVariables(r)) > 0 {
+			return &pod.Spec.Containers[at]
+		}
+	}
+	return nil
+}
+
 // appOf returns the container whose variables or files the checks use, or nil if they use none or the pod has no container yet.
 // They run in one container of ours, so they cannot use two.
 func appOf(pod *corev1.PodTemplateSpec, checks []requires.Requirement) (app *corev1.Container, err error) {
@@ -46,7 +61,7 @@ func appOf(pod *corev1.PodTemplateSpec, checks []requires.Requirement) (app *cor
 		return nil, nil
 	}
 	for _, r := range checks {
-		at := slices.IndexFunc(all, named(cmp.Or(r.Container, containers.Default(pod.Annotations, all))))
+		at := slices.IndexFunc(all, named(containerOf(pod, r)))
 		switch {
 		case at < 0:
 			var known []string

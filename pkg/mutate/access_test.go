@@ -1,6 +1,7 @@
 package mutate_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -57,10 +58,12 @@ func borrowed(gate corev1.Container) (all []string) {
 		all = append(all, source.Prefix+"*")
 	}
 	for _, e := range gate.Env {
-		all = append(all, e.Name)
+		if !strings.HasPrefix(e.Name, "READYGATE_") {
+			all = append(all, e.Name)
+		}
 	}
 	for _, m := range gate.VolumeMounts {
-		if m.Name != names.Container && m.ReadOnly {
+		if !strings.HasPrefix(m.Name, names.Container) && m.ReadOnly {
 			all = append(all, m.MountPath)
 		}
 	}
@@ -86,6 +89,57 @@ func TestTheGateBorrowsOnlyWhatItNeeds(t *testing.T) {
 	assert.Equal(t, "app", pod.Spec.InitContainers[0].Env[0].ValueFrom.ResourceFieldRef.ContainerName)
 }
 
+func TestTheGateBorrowsWhatTheUsualClientWouldRead(t *testing.T) {
+	fromSecret := &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: "db"}, Key: "k"}}
+	for name, c := range map[string]struct {
+		requires string
+		variable corev1.EnvVar
+		want     []string
+	}{
+		"a password":               {"postgres://app@db", corev1.EnvVar{Name: "PGPASSWORD", ValueFrom: fromSecret}, []string{"PGPASSWORD"}},
+		"another client's":         {"redis://cache", corev1.EnvVar{Name: "PGPASSWORD", ValueFrom: fromSecret}, nil},
+		"a path":                   {"postgres://db", corev1.EnvVar{Name: "PGSSLROOTCERT", Value: "/etc/ca.crt"}, []string{"PGSSLROOTCERT", "/etc"}},
+		"a path in a URL":          {"postgres:$(U)", corev1.EnvVar{Name: "U", Value: "postgres://db?sslrootcert=/etc/ca.crt"}, []string{"U", "/etc"}},
+		"a path that is not known": {"postgres://db", corev1.EnvVar{Name: "PGSSLROOTCERT", ValueFrom: fromSecret}, []string{"PGSSLROOTCERT", "/certs"}},
+		"a URL that is not known":  {"postgres:$(U)", corev1.EnvVar{Name: "U", ValueFrom: fromSecret}, []string{"U", "/certs"}},
+	} {
+		pod := shopPod(t, c.requires)
+		app := &pod.Spec.Containers[1]
+		app.Env, app.VolumeMounts = append(app.Env, c.variable), append(app.VolumeMounts, corev1.VolumeMount{Name: "tls", MountPath: "/certs"})
+		injected, warnings := pods.Inject(t, pod, options)
+		assert.Equal(t, c.want, borrowed(injected.Spec.InitContainers[0]), name)
+		assert.Empty(t, warnings, name)
+
+		if closed := (mutate.Options{Image: "gate", ProtocolsImage: "gate-protocols"}); !strings.Contains(c.requires, "$") {
+			injected, _ = pods.Inject(t, pod, closed)
+			assert.Empty(t, borrowed(injected.Spec.InitContainers[0]), name)
+			assert.Len(t, injected.Spec.Volumes, len(pod.Spec.Volumes)+1, name)
+		}
+	}
+}
+
+func TestTheGateMountsOnlyTheKeysThatItFollows(t *testing.T) {
+	pod, _ := pods.Inject(t, shopPod(t, "postgres:$(URL)"), options)
+	added := pod.Spec.Volumes[len(shopPod(t, "").Spec.Volumes)+1:]
+	require.Len(t, added, 1)
+	assert.Equal(t, &corev1.SecretVolumeSource{SecretName: "db", Optional: new(true), Items: []corev1.KeyToPath{{Key: "password", Path: "password"}}}, added[0].Secret)
+
+	pod.Annotations[names.Requires] = "crd:a"
+	copied, _ := pods.Inject(t, pod, options)
+	assert.NotContains(t, copied.Spec.Volumes, added[0])
+}
+
+func TestVariablesThatMultiplyCostLittle(t *testing.T) {
+	pod := pods.New("shop", "postgres:$(V)")
+	app := &pod.Spec.Containers[0]
+	app.Env = []corev1.EnvVar{{Name: "V", Value: "db"}}
+	for range 64 {
+		app.Env = append(app.Env, corev1.EnvVar{Name: "V", Value: strings.Repeat("$(V)", 100)})
+	}
+	pod, _ = pods.Inject(t, pod, options)
+	assert.Equal(t, app.Env, pod.Spec.InitContainers[0].Env)
+}
+
 func TestWithoutAppAccessNothingIsLent(t *testing.T) {
 	closed := options
 	closed.AllowAppAccess, closed.AllowAppAccessCommand = false, "helm upgrade"
@@ -109,7 +163,7 @@ func TestWhatCannotBeLentIsSaidAtOnce(t *testing.T) {
 		"redis://cache password=$(PASWORD)": "the container app has no variable PASWORD",
 		"https://web ca=/certs/ca.crt":      "is on no volume of the container app",
 		"https://web ca=ca.crt":             "not an absolute path",
-		"https://web ca=/tmp/ca.crt":        "an emptyDir that nothing fills before the gate",
+		"https://web ca=/tmp/ca.crt":        "an emptyDir that no init container fills",
 	} {
 		_, warnings := pods.Inject(t, shopPod(t, requirements), options)
 		pods.AssertWarning(t, warning, warnings)
@@ -150,6 +204,7 @@ func TestCommandsRunLastAndAsTheApp(t *testing.T) {
 	want.VolumeMounts = append([]corev1.VolumeMount{
 		{Name: "readygate-exec", MountPath: "/readygate-exec", ReadOnly: true}, {Name: "readygate", MountPath: "/readygate-verdict", ReadOnly: true},
 	}, want.VolumeMounts...)
+	got.Env, got.VolumeMounts = got.Env[:len(want.Env)], got.VolumeMounts[:len(want.VolumeMounts)] // the rest lets it follow the Secrets
 	assert.Equal(t, want, got)
 
 	delete(pod.Annotations, names.Requires)

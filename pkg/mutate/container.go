@@ -24,11 +24,16 @@ func gateArgs(spec requires.Spec, restart corev1.RestartPolicy, defaultTimeout t
 		StableFor:      spec.StableFor,
 		Checks:         networkChecks(spec),
 		HandOver:       len(commands(spec)) > 0,
+		NoVerdict:      allInPod(spec),
 	}
 	if spec.HasTimeout {
 		args.Timeout = spec.Timeout
 	}
 	return args
+}
+
+func allInPod(spec requires.Spec) bool {
+	return !slices.ContainsFunc(spec.Requirements, func(r requires.Requirement) bool { return !r.InPod() })
 }
 
 // networkChecks are those that the gate makes.
@@ -47,12 +52,19 @@ func (o Options) imageFor(checks []requires.Requirement) string {
 	return o.Image
 }
 
+// programFor is the entrypoint of that image.
+func programFor(checks []requires.Requirement) string {
+	if slices.ContainsFunc(checks, requires.Requirement.NeedsDriver) {
+		return "/gate-protocols"
+	}
+	return "/gate"
+}
+
 func newGate(pod *corev1.PodSpec, volume string, args gateargs.Args, o Options) corev1.Container {
 	return corev1.Container{
 		Name:            freeContainerName(pod, names.Container),
 		Image:           o.imageFor(args.Checks),
 		ImagePullPolicy: o.PullPolicy,
-		Args:            args.Encode(),
 		Resources:       gateResources(corev1.ResourceRequirements{}, pod.Containers),
 		SecurityContext: securityContext(pod),
 		VolumeMounts: []corev1.VolumeMount{

@@ -11,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
-	"ready.io/readygate/internal/format/gateargs"
 	"ready.io/readygate/internal/netcheck"
 	"ready.io/readygate/internal/variable"
 	"ready.io/readygate/pkg/requires"
@@ -19,40 +18,55 @@ import (
 
 // fromApp is the variables and mounts that the gate copies from the app container.
 type fromApp struct {
-	env      []corev1.EnvVar
-	envFrom  []corev1.EnvFromSource
-	mounts   []corev1.VolumeMount
-	warnings []string
+	env     []corev1.EnvVar
+	envFrom []corev1.EnvFromSource
+	mounts  []corev1.VolumeMount
+	wrapper wrapper // the app's, if the gate must run in it too
+	// scratch are the emptyDirs that another init container must fill first.
+	scratch []string
+	// mayNameFiles is true if a value that only the pod will know may name a file.
+	mayNameFiles bool
+	warnings     []string
 }
 
 // The kubelet gives these to every container.
 var serviceLink = regexp.MustCompile(`_SERVICE_(HOST|PORT)|_PORT(_\d+_|$)|^HOSTNAME$`)
 
 // copyFromApp picks what the checks need. What it cannot find is only warned of: a later webhook may add it.
-func copyFromApp(pod *corev1.PodSpec, app *corev1.Container, checks []requires.Requirement, before []corev1.Container) (f fromApp) {
+func copyFromApp(pod *corev1.PodTemplateSpec, app *corev1.Container, checks []requires.Requirement) (f fromApp) {
 	if app == nil {
 		return f
 	}
+	known := literalsOf(app.Env)
 	var wanted []string
 	for _, r := range checks {
-		for _, file := range netcheck.Files(r) {
-			if problem := f.addMount(pod, app, file, before); problem != "" {
-				f.warnings = append(f.warnings, fmt.Sprintf("%s: %s %s", r.Redacted(), file, problem))
-			}
+		if containerOf(pod, r) != app.Name {
+			continue
 		}
+		f.addFiles(&pod.Spec, app, r, known)
 		for _, name := range netcheck.Variables(r) {
 			wanted = append(wanted, name)
-			defined := slices.ContainsFunc(app.Env, func(e corev1.EnvVar) bool { return e.Name == name })
-			if !defined && len(sourcesOf(app, []string{name})) == 0 && !serviceLink.MatchString(name) {
+			if !mayDefine(app, name) && !serviceLink.MatchString(name) {
 				f.warnings = append(f.warnings, fmt.Sprintf("%s: the container %s has no variable %s, so the pod will wait for ever unless a webhook adds it", r.Redacted(), app.Name, name))
 			}
 		}
+		for _, v := range netcheck.ClientVariables(r) {
+			wanted = append(wanted, v.Name)
+		}
+	}
+	if w := appsWrapper(app, programFor(checks)); w.present() && len(wanted) > 0 {
+		f.wrapper, wanted = w, append(wanted, f.addWrapperOf(app)...)
 	}
 	for _, mount := range f.mounts {
 		wanted = append(wanted, variable.Names(mount.SubPathExpr)...)
 	}
 	f.addVariables(app, wanted)
+	f.scratch = append(f.scratch, envFileVolumes(f.env)...)
 	return f
+}
+
+func mayDefine(c *corev1.Container, name string) bool {
+	return slices.ContainsFunc(c.Env, func(e corev1.EnvVar) bool { return e.Name == name }) || len(sourcesOf(c, []string{name})) > 0
 }
 
 // addVariables follows the kubelet, for which a value may refer to earlier variables and to those of envFrom.
@@ -85,37 +99,6 @@ func sourcesOf(app *corev1.Container, variables []string) []corev1.EnvFromSource
 	return slices.DeleteFunc(slices.Clone(app.EnvFrom), func(source corev1.EnvFromSource) bool {
 		return !slices.ContainsFunc(variables, func(name string) bool { return strings.HasPrefix(name, source.Prefix) })
 	})
-}
-
-// addMount copies the innermost mount that holds the file, or says why the gate will not find it.
-func (f *fromApp) addMount(pod *corev1.PodSpec, app *corev1.Container, file string, before []corev1.Container) (problem string) {
-	var mount corev1.VolumeMount
-	for _, m := range app.VolumeMounts {
-		if isWithin(file, m.MountPath) && len(m.MountPath) > len(mount.MountPath) {
-			mount = m
-		}
-	}
-	switch {
-	case !path.IsAbs(file):
-		return "is not an absolute path, so the gate will not find it"
-	case mount.Name == "" && isWithin(file, tokenPath):
-		return "" // a template does not show this mount yet
-	case mount.Name == "" || isWithin(gateargs.Dir, mount.MountPath):
-		return "is on no volume of the container " + app.Name + ", and the gate cannot read the app's image; mount it, or check with exec:"
-	}
-	copied := corev1.VolumeMount{Name: mount.Name, MountPath: mount.MountPath, SubPath: mount.SubPath, SubPathExpr: mount.SubPathExpr, ReadOnly: true}
-	if !slices.ContainsFunc(f.mounts, func(m corev1.VolumeMount) bool { return m.MountPath == copied.MountPath }) {
-		f.mounts = append(f.mounts, copied)
-	}
-	isScratch := slices.ContainsFunc(pod.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name && v.EmptyDir != nil })
-	if isScratch && !mountedVolumes(&corev1.PodSpec{InitContainers: before})[mount.Name] {
-		return "is on an emptyDir that nothing fills before the gate starts; check with exec:, which runs after the other init containers"
-	}
-	return ""
-}
-
-func isWithin(file, folder string) bool {
-	return strings.HasPrefix(path.Clean(file)+"/", strings.TrimSuffix(path.Clean(folder), "/")+"/")
 }
 
 // addTo adds them to a container, in place of what it has under the same names and paths.

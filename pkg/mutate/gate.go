@@ -2,6 +2,7 @@ package mutate
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -20,96 +21,107 @@ func (p *patch) ensureContainers(plan Plan, o Options) error {
 			appendTo(p, pullSecretsPath, &p.spec.ImagePullSecrets, secret)
 		}
 	}
-	args := gateArgs(plan.Spec, p.spec.RestartPolicy, o.DefaultTimeout)
+	l, args := plan.layout, gateArgs(plan.Spec, p.spec.RestartPolicy, o.DefaultTimeout)
 	if !args.HandOver {
 		p.removeExec()
-		return p.ensureGate(args, plan.fromApp, o)
+		return p.ensureGate(l, args, o)
 	}
-	if plan.commandApp == nil {
+	if l.execNeeds.app == nil {
 		return refusal("exec: needs a container to take its image from")
 	}
-	// One that is no longer last is made anew.
-	last := len(p.spec.InitContainers) - 1
-	p.removeInitContainers(func(i int, c *corev1.Container) bool { return i < last && podstate.IsExec(c) })
-	copied := plan.fromApp
-	copied.mounts = append(copied.mounts, corev1.VolumeMount{Name: p.ensureSharedVolume(), MountPath: gateargs.SharedDir})
-	if err := p.ensureGate(args, copied, o); err != nil {
+	l.fromApp.mounts = append(l.fromApp.mounts, corev1.VolumeMount{Name: p.ensureSharedVolume(), MountPath: gateargs.SharedDir})
+	if err := p.ensureGate(l, args, o); err != nil {
 		return err
 	}
 	args.HandOver, args.TakeOver, args.Checks = false, true, commands(plan.Spec)
-	p.ensureExec(plan.commandApp, args)
+	p.ensureExec(l, args)
 	return nil
 }
 
-func (p *patch) ensureGate(args gateargs.Args, copied fromApp, o Options) error {
-	at := slices.IndexFunc(p.spec.InitContainers, func(c corev1.Container) bool { return podstate.IsGate(&c, p.spec.Volumes) })
-	if at < 0 {
-		gate := newGate(p.spec, p.ensureVolume(), args, o)
-		copied.addTo(&gate)
-		insertAt(p, initContainersPath, &p.spec.InitContainers, position(p.spec.InitContainers, args.Checks), gate)
-		return nil
+func (p *patch) ensureGate(l layout, args gateargs.Args, o Options) error {
+	followed := follow(l.fromApp.env, l.fromApp.envFrom)
+	followed.restartIfStale(p.spec, args, l.gateNeeds.wrapper.present(), l.fromApp.mounts)
+	complete := func(gate corev1.Container) corev1.Container {
+		l.gateNeeds.wrapper.setArgs(&gate, args)
+		l.fromApp.addTo(&gate)
+		followed.addTo(&gate)
+		return gate
 	}
 
-	p.removeGatesFrom(at + 1)
-	others := slices.Delete(slices.Clone(p.spec.InitContainers), at, at+1)
-	to := position(others, args.Checks)
-	gate := p.spec.InitContainers[at]
-	if to != at {
-		if err := p.moveGate(at, to); err != nil {
-			return err
+	at := slices.IndexFunc(p.spec.InitContainers, func(c corev1.Container) bool { return podstate.IsGate(&c, p.spec.Volumes) })
+	if at < 0 {
+		gate := complete(newGate(p.spec, p.ensureVolume(), args, o))
+		insertAt(p, initContainersPath, &p.spec.InitContainers, p.gateIndex(l), gate)
+	} else {
+		p.removeGatesFrom(at + 1)
+		gate := p.spec.InitContainers[at]
+		p.spec.InitContainers = slices.Delete(p.spec.InitContainers, at, at+1)
+		to := p.gateIndex(l)
+		if to != at {
+			if err := p.moveGate(gate.Name, at, to); err != nil {
+				return err
+			}
 		}
-		p.spec.InitContainers = slices.Insert(others, to, gate)
+		wanted := complete(gate)
+		p.spec.InitContainers = slices.Insert(p.spec.InitContainers, to, wanted)
+		p.refreshGate(element(initContainersPath, to), gate, wanted, o.imageFor(args.Checks), o)
 	}
-	p.refreshGate(element(initContainersPath, to), &gate, args, o)
-	p.refreshFromApp(element(initContainersPath, to), gate, copied)
+	p.ensureVolumes(followed.volumes)
 	return nil
+}
+
+// gateIndex is the gate's place in the list without it. It never follows the container of the commands there.
+func (p *patch) gateIndex(l layout) int {
+	at := p.index(l.gate)
+	for at > 0 && podstate.IsExec(&p.spec.InitContainers[at-1]) {
+		at--
+	}
+	return at
 }
 
 // moveGate carries the container's own JSON, so that nothing another webhook gave it is lost.
-func (p *patch) moveGate(from, to int) error {
+func (p *patch) moveGate(name string, from, to int) error {
 	var raw struct {
 		Spec struct {
 			InitContainers []json.RawMessage `json:"initContainers"`
 		} `json:"spec"`
 	}
-	if err := utiljson.Unmarshal(p.podJSON, &raw); err != nil {
+	var typed struct {
+		Spec struct {
+			InitContainers []corev1.LocalObjectReference `json:"initContainers"`
+		} `json:"spec"`
+	}
+	if err := errors.Join(utiljson.Unmarshal(p.podJSON, &raw), utiljson.Unmarshal(p.podJSON, &typed)); err != nil {
 		return fmt.Errorf("reading the pod's init containers: %w", err)
 	}
 	p.remove(element(initContainersPath, from))
-	p.set(element(initContainersPath, to), raw.Spec.InitContainers[from])
+	p.set(element(initContainersPath, to), raw.Spec.InitContainers[slices.Index(typed.Spec.InitContainers, corev1.LocalObjectReference{Name: name})])
 	return nil
 }
 
 // refreshGate updates only what follows from the rest of the pod. A mirrored
 // image, a forced pull policy or added variables are other plugins' decisions.
-func (p *patch) refreshGate(path string, gate *corev1.Container, wanted gateargs.Args, o Options) {
-	args, image := wanted.Encode(), o.imageFor(wanted.Checks)
+func (p *patch) refreshGate(path string, gate, wanted corev1.Container, image string, o Options) {
 	// A copy may come from another cluster or release; a mirroring webhook will see it anew.
 	if gate.Image != image && (p.copied || gate.Image == o.Image || gate.Image == o.ProtocolsImage) {
 		p.set(path+"/image", image)
 	}
-	if len(args) == 0 && len(gate.Args) > 0 {
-		p.remove(path + "/args")
-	} else if !slices.Equal(gate.Args, args) {
-		p.set(path+"/args", args)
-	}
+	refreshList(p, path+"/command", gate.Command, wanted.Command)
+	refreshList(p, path+"/args", gate.Args, wanted.Args)
+	refreshList(p, path+"/env", gate.Env, wanted.Env)
+	refreshList(p, path+"/envFrom", gate.EnvFrom, wanted.EnvFrom)
+	refreshList(p, path+"/volumeMounts", gate.VolumeMounts, wanted.VolumeMounts)
 	if resources := gateResources(gate.Resources, p.spec.Containers); !sameJSON(resources, gate.Resources) {
 		p.set(path+"/resources", resources)
 	}
 	p.refreshSecurityContext(path+"/securityContext", gate.SecurityContext)
 }
 
-func (p *patch) refreshFromApp(path string, current corev1.Container, copied fromApp) {
-	wanted := current
-	copied.addTo(&wanted)
-	if !sameJSON(wanted.Env, current.Env) {
-		p.set(path+"/env", wanted.Env)
-	}
-	if !sameJSON(wanted.EnvFrom, current.EnvFrom) {
-		p.set(path+"/envFrom", wanted.EnvFrom)
-	}
-	if !sameJSON(wanted.VolumeMounts, current.VolumeMounts) {
-		p.set(path+"/volumeMounts", wanted.VolumeMounts)
+func refreshList[T any](p *patch, path string, current, wanted []T) {
+	if len(wanted) == 0 && len(current) > 0 {
+		p.remove(path)
+	} else if len(wanted) > 0 && !sameJSON(current, wanted) {
+		p.set(path, wanted)
 	}
 }
 
@@ -133,6 +145,11 @@ func (p *patch) removeGate() {
 	removeIf(p, volumesPath, &p.spec.Volumes, func(_ int, v *corev1.Volume) bool {
 		return (podstate.IsVerdictVolume(v) || v.Name == p.sharedVolume) && !mounted[v.Name]
 	})
+}
+
+func (p *patch) removeUnusedSources() {
+	mounted := mountedVolumes(p.spec)
+	removeIf(p, volumesPath, &p.spec.Volumes, func(_ int, v *corev1.Volume) bool { return sourceVolumeName.MatchString(v.Name) && !mounted[v.Name] })
 }
 
 func (p *patch) removeGatesFrom(first int) {

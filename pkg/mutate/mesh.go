@@ -10,7 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"ready.io/readygate/internal/containers"
-	"ready.io/readygate/internal/netcheck"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -62,12 +61,16 @@ func isMeshSetup(c corev1.Container) bool {
 	return slices.ContainsFunc(meshes, func(m mesh) bool { return named(m.setup)(c) || named(m.validator)(c) })
 }
 
+func redirectsFromThenOn(c corev1.Container) bool {
+	return slices.ContainsFunc(meshes, func(m mesh) bool { return named(m.setup)(c) })
+}
+
 func named(name string) func(corev1.Container) bool {
 	return func(c corev1.Container) bool { return name != "" && c.Name == name }
 }
 
 // meshWarnings names the checks that a mesh makes always fail, or always pass.
-func meshWarnings(pod *corev1.PodTemplateSpec, before []corev1.Container, checks []requires.Requirement) (warnings []string) {
+func meshWarnings(pod *corev1.PodTemplateSpec, before []corev1.Container, targets []target) (warnings []string) {
 	// No mesh redirects the node's own traffic.
 	if pod.Spec.HostNetwork {
 		return nil
@@ -77,10 +80,9 @@ func meshWarnings(pod *corev1.PodTemplateSpec, before []corev1.Container, checks
 		redirected := slices.ContainsFunc(pod.Spec.InitContainers, named(m.validator)) ||
 			pod.Annotations[m.cniAnnotation] != "" || slices.ContainsFunc(before, named(m.setup))
 		proxied := !ordinary && !hasSetting(pod, m.optOut) && (slices.ContainsFunc(before, named(m.proxy)) || hasSetting(pod, m.optIn))
-		for _, r := range checks {
-			_, port := netcheck.Dialled(r)
-			switch {
-			case isLoopback(r), r.Kind == requires.DNS && !m.redirectsDNS, listsPort(pod.Annotations[m.excludedPorts], port):
+		for _, t := range targets {
+			switch r := t.check; {
+			case t.isLoopback(), r.Kind == requires.DNS && !m.redirectsDNS, listsPort(pod.Annotations[m.excludedPorts], t.port):
 			case ordinary && redirected:
 				warnings = append(warnings, fmt.Sprintf("%s cannot pass: %s redirects it to %s, which starts only after the gate; "+
 					"make the proxy a native sidecar, or require service: instead", r.Redacted(), m.name, m.proxy))
@@ -93,10 +95,10 @@ func meshWarnings(pod *corev1.PodTemplateSpec, before []corev1.Container, checks
 	return warnings
 }
 
-// commandWarnings is apart because commands run after the mesh's set-up, whatever the order of webhooks.
-func commandWarnings(pod *corev1.PodTemplateSpec, commands []requires.Requirement) []string {
+// commandWarnings is apart because commands that have no position run after the mesh's set-up, whatever the order of webhooks.
+func commandWarnings(pod *corev1.PodTemplateSpec, commands []requires.Requirement, later []corev1.Container) []string {
 	proxy := slices.IndexFunc(pod.Spec.Containers, containers.IsProxy)
-	if len(commands) == 0 || proxy < 0 || pod.Spec.HostNetwork {
+	if len(commands) == 0 || proxy < 0 || pod.Spec.HostNetwork || slices.ContainsFunc(later, redirectsFromThenOn) {
 		return nil
 	}
 	return []string{fmt.Sprintf("exec: has no network, since its traffic is redirected to %s, which starts only after it; make the proxy a native sidecar",

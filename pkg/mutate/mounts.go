@@ -43,8 +43,7 @@ func awaitsOwnClaim(requirements []requires.Requirement, pod *corev1.PodSpec) bo
 
 func (s *sources) addVolumes(pod *corev1.PodSpec) {
 	// What an earlier pass gave our own containers must not sway this one.
-	theirs := slices.DeleteFunc(slices.Clone(pod.InitContainers), func(c corev1.Container) bool { return isOurs(&c, pod) })
-	mounted := mountedVolumes(&corev1.PodSpec{InitContainers: theirs, Containers: pod.Containers})
+	mounted := mountedVolumes(&corev1.PodSpec{InitContainers: theirInitContainers(pod), Containers: pod.Containers})
 	for _, v := range pod.Volumes {
 		switch {
 		// The kubelet skips a volume that no container mounts.

@@ -62,13 +62,10 @@ func Patch(podJSON []byte, o Options) (ops []jsonpatch.Operation, warnings []str
 	if _, mirror := annotations[corev1.MirrorPodAnnotationKey]; mirror {
 		return nil, []string{"a static pod cannot be gated: the kubelet runs it from its own file"}, nil
 	}
-	plan, err := DecideTemplate(pod.Metadata.Namespace, &corev1.PodTemplateSpec{
+	plan, err := o.Decide(pod.Metadata.Namespace, &corev1.PodTemplateSpec{
 		ObjectMeta: metav1.ObjectMeta{Labels: pod.Metadata.Labels, Annotations: annotations},
 		Spec:       *pod.Spec,
 	})
-	if err == nil {
-		err = o.Permit(plan)
-	}
 	if err != nil {
 		return nil, nil, err
 	}
@@ -87,5 +84,6 @@ func Patch(podJSON []byte, o Options) (ops []jsonpatch.Operation, warnings []str
 	} else if err := p.ensureContainers(plan, o); err != nil {
 		return nil, nil, err
 	}
+	p.removeUnusedSources()
 	return p.ops, plan.Warnings, nil
 }

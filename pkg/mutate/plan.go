@@ -22,35 +22,40 @@ type Plan struct {
 	// asked for is impossible for this pod. The others are advice.
 	ModeChanged string
 
-	fromApp    fromApp
-	commandApp *corev1.Container
+	layout layout
 }
 
-// DecideTemplate validates the annotations of a pod or pod template and chooses
-// how to hold it. With Options.Permit, it refuses exactly what Patch would. If namespace is empty,
-// any that a requirement names is taken to be the pod's own.
+// Decide is DecideTemplate for this installation. It refuses exactly what Patch would.
+func (o Options) Decide(namespace string, template *corev1.PodTemplateSpec) (Plan, error) {
+	plan, err := decide(namespace, template, o.AllowAppAccess)
+	if err != nil {
+		return Plan{}, err
+	}
+	return plan, o.Permit(plan)
+}
+
+// DecideTemplate validates the annotations of a pod or pod template and chooses how to hold it, in an installation that
+// allows everything. If namespace is empty, any that a requirement names is taken to be the pod's own.
 func DecideTemplate(namespace string, template *corev1.PodTemplateSpec) (Plan, error) {
+	return decide(namespace, template, true)
+}
+
+func decide(namespace string, template *corev1.PodTemplateSpec, appAccess bool) (Plan, error) {
 	annotations, pod := template.Annotations, &template.Spec
 	spec, err := requires.FromAnnotations(annotations, kinds.Validate)
 	if err != nil || len(spec.Requirements) == 0 {
 		return Plan{}, err
 	}
-	plan := Plan{Spec: spec}
+	l, err := layoutOf(template, spec, appAccess)
+	if err != nil {
+		return Plan{}, err
+	}
+	plan := Plan{Spec: spec, layout: l}
 	for _, warning := range spec.Warnings {
 		plan.Warnings = append(plan.Warnings, warning.Error())
 	}
 	onNode := slices.IndexFunc(spec.Requirements, func(r requires.Requirement) bool { return r.InPod() || r.SameNode })
-	checks := networkChecks(spec)
-	before := beforeGate(pod, checks)
-	app, err := appOf(template, checks)
-	if err == nil {
-		plan.commandApp, err = appOf(template, commands(spec))
-	}
-	if err != nil {
-		return Plan{}, err
-	}
-	plan.fromApp = copyFromApp(pod, app, checks, before)
-	blocking := blocksGate(spec.Requirements, namespace, pod, append(slices.Clone(before), corev1.Container{Env: plan.fromApp.env, EnvFrom: plan.fromApp.envFrom}))
+	blocking := blocksGate(spec.Requirements, namespace, pod, append(slices.Clone(l.beforeGate()), corev1.Container{Env: l.fromApp.env, EnvFrom: l.fromApp.envFrom}))
 	initWritten := !spec.Scheduling && annotations[names.Mode] != ""
 
 	switch windows := isWindows(pod); {
@@ -65,6 +70,10 @@ func DecideTemplate(namespace string, template *corev1.PodTemplateSpec) (Plan, e
 		if initWritten {
 			plan.ModeChanged = names.Mode + ": the init container does not run on Windows, so this pod waits in scheduling mode"
 		}
+	case allInPod(spec):
+		plan.InitContainer = true // there is nothing to check before scheduling, so the pod does not depend on the controller
+	case spec.Scheduling && spec.Position.Container != "" && onNode < 0 && pod.NodeName == "":
+		return Plan{}, positionError("in scheduling mode this pod gets no init container, and all of its own wait; remove this annotation, or %s", names.Mode)
 	case pod.NodeName != "", !spec.Scheduling && awaitsOwnClaim(spec.Requirements, pod):
 		plan.InitContainer = true
 		if spec.Scheduling {
@@ -77,7 +86,7 @@ func DecideTemplate(namespace string, template *corev1.PodTemplateSpec) (Plan, e
 		}
 	default:
 		// What starts ahead of the gate can still be made to wait for the cluster's side.
-		overtaken := len(overtaking(before)) > 0 && len(checks)+len(commands(spec)) < len(spec.Requirements)
+		overtaken := len(l.overtaking) > 0
 		plan.SchedulingGate = spec.Scheduling || blocking >= 0 || overtaken
 		plan.InitContainer = !plan.SchedulingGate || onNode >= 0
 		if initWritten && blocking >= 0 {
@@ -89,8 +98,8 @@ func DecideTemplate(namespace string, template *corev1.PodTemplateSpec) (Plan, e
 		plan.Warnings = append(plan.Warnings, plan.ModeChanged)
 	}
 	if plan.InitContainer {
-		plan.Warnings = slices.Concat(plan.Warnings, meshWarnings(template, before, checks), commandWarnings(template, commands(spec)),
-			ungatedWarnings(overtaking(before)), plan.fromApp.warnings, memoryWarnings(pod, checks))
+		plan.Warnings = slices.Concat(plan.Warnings, meshWarnings(template, l.beforeGate(), l.gateNeeds.targets), commandWarnings(template, commands(spec), l.inits[l.exec:]),
+			l.placement.warnings, l.fromApp.warnings, memoryWarnings(pod, networkChecks(spec)))
 	}
 	return plan, nil
 }

@@ -7,84 +7,134 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"ready.io/readygate/internal/containers"
-	"ready.io/readygate/internal/netcheck"
 	"ready.io/readygate/internal/podstate"
-	"ready.io/readygate/pkg/requires"
 )
 
-// position returns the gate's index among the pod's other init containers:
-// as early as its checks allow, since only what follows it waits.
-func position(inits []corev1.Container, checks []requires.Requirement) int {
-	after := func(match func(corev1.Container) bool) int {
-		for i, c := range slices.Backward(inits) {
-			if match(c) {
-				return i + 1
-			}
-		}
-		return 0
-	}
-	at := after(isRestoreWait)
-	if len(checks) == 0 {
-		return at
-	}
-	if proxy := after(isNativeProxy); proxy > 0 {
-		at = max(at, proxy, after(isMeshSetup))
-	} else if setup := slices.IndexFunc(inits, isMeshSetup); setup >= 0 {
-		// From there on, traffic is redirected to a proxy that has not started.
-		at = min(at, setup)
-	}
-	if slices.ContainsFunc(checks, isLoopback) {
-		at = max(at, after(isSidecar))
-	}
-	// A sidecar that we do not know may provide the network too.
-	for at < len(inits) && isSidecar(inits[at]) {
-		at++
-	}
-	return at
+// prerequisites are what a container of ours needs from the init containers ahead of it.
+type prerequisites struct {
+	app     *corev1.Container // nil if the checks use none
+	targets []target
+	wrapper wrapper
+	// scratch are the emptyDirs from which it reads files or variables.
+	scratch []string
 }
 
-// beforeGate returns the init containers that start ahead of the gate, whether or not it is there yet.
-func beforeGate(pod *corev1.PodSpec, checks []requires.Requirement) []corev1.Container {
-	others := slices.DeleteFunc(slices.Clone(pod.InitContainers), func(c corev1.Container) bool { return isOurs(&c, pod) })
-	return others[:position(others, checks)]
+// placement is where our containers go among the pod's own init containers. Only what follows them waits.
+type placement struct {
+	inits      []corev1.Container
+	gate, exec int
+	// overtaking are the containers ahead of the gate that their author may expect to wait.
+	overtaking []corev1.Container
+	warnings   []string
+}
+
+func (p placement) beforeGate() []corev1.Container { return p.inits[:p.gate] }
+
+func theirInitContainers(pod *corev1.PodSpec) []corev1.Container {
+	return slices.DeleteFunc(slices.Clone(pod.InitContainers), func(c corev1.Container) bool { return isOurs(&c, pod) })
 }
 
 func isOurs(c *corev1.Container, pod *corev1.PodSpec) bool {
 	return podstate.IsGate(c, pod.Volumes) || podstate.IsExec(c)
 }
 
-// overtaking names the init containers ahead of the gate that their author may expect to wait.
-func overtaking(before []corev1.Container) (ungated []string) {
-	for _, c := range before {
-		if !isSidecar(c) && !isMeshSetup(c) && !isRestoreWait(c) && c.Name != "vault-agent-init" {
-			ungated = append(ungated, c.Name)
+// defaultPlacement puts the gate as early as its checks allow, and commands last.
+func defaultPlacement(pod *corev1.PodSpec, needs prerequisites) placement {
+	inits := theirInitContainers(pod)
+	at := afterLast(inits, isRestoreWait)
+	if len(needs.targets) > 0 || needs.wrapper.present() {
+		at = afterNetwork(pod, inits, at, needs)
+	}
+	var fillers []string
+	for _, volume := range append(slices.Clone(needs.scratch), needs.wrapper.volume) {
+		filler := fillerOf(inits, at, volume, needs.wrapper)
+		if filler >= 0 {
+			at, fillers = max(at, filler+1), append(fillers, inits[filler].Name)
 		}
 	}
-	return ungated
-}
-
-func ungatedWarnings(ungated []string) []string {
-	if len(ungated) == 0 {
-		return nil
+	p := placement{inits: inits, gate: at, exec: len(inits)}
+	var unexpected []string
+	for _, c := range p.beforeGate() {
+		if isInfrastructure(c) || fills(c, needs.wrapper.volume, needs.wrapper) {
+			continue
+		}
+		p.overtaking = append(p.overtaking, c)
+		if !isSidecar(c) && !slices.Contains(fillers, c.Name) {
+			unexpected = append(unexpected, c.Name)
+		}
 	}
-	return []string{fmt.Sprintf("these init containers start before the gate, so they do not wait for its checks: %s; "+
-		"put them after the pod's native sidecars, or require service: in place of network checks", strings.Join(ungated, ", "))}
+	if len(unexpected) > 0 {
+		p.warnings = []string{fmt.Sprintf("these init containers start before the gate, so they do not wait for its checks: %s; "+
+			"put them after what the checks need, or choose the gate's place with ready.io/position", strings.Join(unexpected, ", "))}
+	}
+	return p
 }
 
-func isSidecar(c corev1.Container) bool {
-	return c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways
+func afterLast(inits []corev1.Container, match func(corev1.Container) bool) int {
+	for i, c := range slices.Backward(inits) {
+		if match(c) {
+			return i + 1
+		}
+	}
+	return 0
 }
 
-func isNativeProxy(c corev1.Container) bool { return isSidecar(c) && containers.IsProxy(c) }
-
-// isRestoreWait knows Velero's init container. Volumes are restored only while
-// it runs, and what the gate waits for may need them.
-func isRestoreWait(c corev1.Container) bool {
-	return c.Name == "restore-wait" || c.Name == "restic-wait"
+// afterNetwork returns the first place from at on where the checks can reach their servers.
+func afterNetwork(pod *corev1.PodSpec, inits []corev1.Container, at int, needs prerequisites) int {
+	// An address that only the pod will know may be a sidecar's, unless a container ahead of that sidecar uses it too.
+	for _, t := range needs.targets {
+		if len(t.variables) > 0 {
+			firstClient := slices.IndexFunc(inits, func(c corev1.Container) bool { return isClient(c, needs.app, t.variables) })
+			if firstClient < 0 {
+				firstClient = len(inits)
+			}
+			at = max(at, afterLast(inits[:firstClient], isSidecar))
+		}
+	}
+	if proxy := afterLast(inits, isNativeProxy); proxy > 0 {
+		at = max(at, proxy, afterLast(inits, isMeshSetup))
+	} else if setup := slices.IndexFunc(inits, isMeshSetup); setup >= 0 {
+		// From there on, traffic is redirected to a proxy that has not started.
+		at = min(at, setup)
+	}
+	if slices.ContainsFunc(needs.targets, target.isLoopback) {
+		at = max(at, afterLast(inits, isSidecar))
+	}
+	redirected := redirectsToItself(pod)
+	for next := at; next < len(inits) && isSidecar(inits[next]); next++ {
+		if redirected || mayCarryTraffic(inits[next]) {
+			at = next + 1
+		}
+	}
+	return at
 }
 
-func isLoopback(r requires.Requirement) bool {
-	name, _ := netcheck.Dialled(r)
-	return netcheck.IsLoopback(name)
+// fillerOf returns the init container after which a volume has its files, or -1 if none writes to it.
+// Unless one is ahead of at already, that is the last that may write, since only then is the gate sure to see what the app will.
+func fillerOf(inits []corev1.Container, at int, volume string, w wrapper) int {
+	writes := func(c corev1.Container) bool { return fills(c, volume, w) }
+	if ahead := afterLast(inits[:at], writes); ahead > 0 {
+		return ahead - 1
+	}
+	// Vault's injector gives every init container the volume, and only its own writes to it.
+	if agent := slices.IndexFunc(inits, named(vaultAgentInit)); agent >= 0 && writes(inits[agent]) {
+		return agent
+	}
+	return afterLast(inits, writes) - 1
+}
+
+// fills reports whether the container may write to the volume, and does not need it to be full already.
+func fills(c corev1.Container, volume string, w wrapper) bool {
+	writable := slices.ContainsFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == volume && !m.ReadOnly })
+	return volume != "" && writable && !slices.Contains(envFileVolumes(c.Env), volume) && (volume != w.volume || !w.wraps(c))
+}
+
+// envFileVolumes lists the volumes without whose files the kubelet cannot start a container that has these variables.
+func envFileVolumes(env []corev1.EnvVar) (volumes []string) {
+	for _, e := range env {
+		if e.ValueFrom != nil && e.ValueFrom.FileKeyRef != nil && !slices.Contains(volumes, e.ValueFrom.FileKeyRef.VolumeName) {
+			volumes = append(volumes, e.ValueFrom.FileKeyRef.VolumeName)
+		}
+	}
+	return volumes
 }

@@ -43,7 +43,9 @@ func edit(r *rand.Rand, pod *corev1.Pod) {
 		RunAsUser: new(int64(1000)), SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 	})
 	spec.Containers[0].VolumeMounts = pick(r, nil, []corev1.VolumeMount{{Name: "db", MountPath: "/db"}})
-	spec.Containers[0].Env = pick(r, nil, []corev1.EnvVar{{Name: "P", Value: pick(r, "a", "b")}})
+	spec.Containers[0].Env = pick(r, nil, []corev1.EnvVar{{Name: "P", Value: pick(r, "a", "b")}}, []corev1.EnvVar{{Name: "P", ValueFrom: &corev1.EnvVarSource{
+		SecretKeyRef: &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: "login"}, Key: pick(r, "a", "b")},
+	}}})
 	for range r.IntN(3) {
 		c := corev1.Container{Name: pick(r, "readygate", "readygate-2", "readygate-exec", "istio-init", "istio-proxy", "restore-wait", "setup", "logs")}
 		if slices.Contains(containerNames(spec), c.Name) {
@@ -65,7 +67,9 @@ func edit(r *rand.Rand, pod *corev1.Pod) {
 func othersOf(t *testing.T, pod *corev1.Pod) string {
 	spec := pod.Spec.DeepCopy()
 	spec.InitContainers = slices.DeleteFunc(spec.InitContainers, func(c corev1.Container) bool { return c.Image != "" || len(c.Command) > 0 })
-	spec.Volumes = slices.DeleteFunc(spec.Volumes, func(v corev1.Volume) bool { return v.DownwardAPI != nil || v.EmptyDir != nil })
+	spec.Volumes = slices.DeleteFunc(spec.Volumes, func(v corev1.Volume) bool {
+		return v.DownwardAPI != nil || v.EmptyDir != nil || v.Secret != nil && v.Secret.Optional != nil
+	})
 	spec.SchedulingGates = slices.DeleteFunc(spec.SchedulingGates, func(g corev1.PodSchedulingGate) bool { return g.Name == names.SchedulingGate })
 	return string(pods.Encode(t, spec))
 }
@@ -116,11 +120,16 @@ func requireGateFits(t *testing.T, pod *corev1.Pod) {
 	inits := pod.Spec.InitContainers
 	if exec := slices.IndexFunc(inits, func(c corev1.Container) bool { return podstate.IsExec(&c) }); strings.HasPrefix(requirements, "exec:") {
 		require.Equal(t, len(inits)-1, exec)
-		require.Equal(t, app.Env, inits[exec].Env)
+		require.Subset(t, inits[exec].Env, app.Env)
 		require.Equal(t, app.SecurityContext, inits[exec].SecurityContext)
 		require.Contains(t, gate.VolumeMounts, corev1.VolumeMount{Name: inits[exec].VolumeMounts[0].Name, MountPath: gateargs.SharedDir})
 	} else {
 		require.Negative(t, exec)
+	}
+	for _, c := range inits {
+		for _, m := range c.VolumeMounts {
+			require.True(t, slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == m.Name }), m.Name)
+		}
 	}
 	at := slices.Index(containerNames(&pod.Spec), gate.Name)
 	for _, later := range pod.Spec.InitContainers[at+1:] {

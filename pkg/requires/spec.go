@@ -21,12 +21,13 @@ type Spec struct {
 	StableFor      time.Duration
 	// Scheduling is mode: scheduling.
 	Scheduling bool
+	Position   Position
 	// Warnings point at text that is valid, but may not mean what its author thinks.
 	Warnings []*Error
 }
 
 var (
-	settingKeys = []string{names.Timeout, names.OnTimeout, names.StableFor, names.Mode}
+	settingKeys = []string{names.Timeout, names.OnTimeout, names.StableFor, names.Mode, names.Position}
 	knownKeys   = slices.Concat([]string{names.Requires, names.Verdict, names.ReadyWhen, names.FailedWhen}, settingKeys)
 )
 
@@ -113,6 +114,8 @@ func (spec *Spec) set(key, value string) (err error) {
 	case names.Mode:
 		word, err = oneOf(value, "init", "scheduling")
 		spec.Scheduling = word == "scheduling"
+	case names.Position:
+		spec.Position, err = parsePosition(value)
 	}
 	return err
 }

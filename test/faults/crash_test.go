@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -117,7 +119,9 @@ func TestInjectorDown(t *testing.T) {
 	// A scheduling gate of the test's own keeps this pod's time-out from starting until the injector has gone.
 	impatient := env.Pod("impatient", map[string]string{names.Requires: "configmap:never", names.Timeout: "2s"})
 	impatient.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "example.com/hold"}}
-	x.Create(impatient)
+	dialler := env.Pod("dialler", fixture.Requires("tcp:backend:80", "scheduling"), "dial", "backend:80")
+	dialler.Spec.SchedulingGates = impatient.Spec.SchedulingGates
+	x.Create(impatient, dialler, fixture.Service("backend"))
 
 	kubectl(t, "scale", inRelease, "deployment/readygate", "--replicas=0")
 	scaleUp := func() error {
@@ -138,12 +142,30 @@ func TestInjectorDown(t *testing.T) {
 	require.NotNil(t, fixture.Status(timedOut, names.Container).State.Terminated)
 	assert.EqualValues(t, 124, fixture.Status(timedOut, names.Container).State.Terminated.ExitCode)
 
+	require.NoError(t, x.Namespace.Change(t.Context(), dialler, func() {
+		dialler.Spec.SchedulingGates = slices.DeleteFunc(dialler.Spec.SchedulingGates, func(g corev1.PodSchedulingGate) bool { return g.Name == "example.com/hold" })
+	}))
+	f.Await("status to show why the port is closed", func(context.Context) error {
+		if shown := x.Kubectl("ready", "status"); !strings.Contains(shown, "tcp:backend:80 [ConnectionRefused]") {
+			return errors.New(shown)
+		}
+		return nil
+	})
+	x.Create(env.Pod("backend", nil, "serve"))
+	x.AwaitPod("dialler", fixture.SucceededFirstTime)
+
 	heldInBothModes(x, "configmap:never")
 	x.Kubectl("annotate", "pod", "init", names.Verdict+"=ready", "--overwrite")
 	x.Kubectl("ready", "release", "scheduling")
 	succeedInBothModes(x)
 
 	require.NoError(t, scaleUp())
+	x.AwaitPod("dialler", func(pod *corev1.Pod) error {
+		if fixture.Condition(pod).Reason != "Ready" {
+			return errors.New("the new leader has not caught up")
+		}
+		return nil
+	})
 	assert.ErrorContains(t, f.finish(), "pods.ready.io")
 }
 

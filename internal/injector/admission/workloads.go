@@ -15,7 +15,6 @@ import (
 
 	"ready.io/readygate/internal/deadlock"
 	"ready.io/readygate/internal/format/names"
-	"ready.io/readygate/pkg/mutate"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -60,7 +59,7 @@ func reviewWorkload(ctx context.Context, request admission.Request, o Options) a
 		return allow(append(warnings, fmt.Sprintf("namespace %s is excluded from readygate, so these pods will start without waiting", request.Namespace))...)
 	}
 
-	plan, err := decide(request.Namespace, template, o)
+	plan, err := o.Mutate.Decide(request.Namespace, template)
 	if err != nil {
 		problem := fmt.Sprintf("%s.metadata.annotations: %v", path, err)
 		// Refusing would also stop scaling down, and removing a finalizer.
@@ -71,14 +70,6 @@ func reviewWorkload(ctx context.Context, request admission.Request, o Options) a
 	}
 	warnings = append(warnings, plan.Warnings...)
 	return allow(append(warnings, waitsForItself(ctx, o.Cluster, workloadNode(request, &w, plan.Spec))...)...)
-}
-
-func decide(namespace string, template *corev1.PodTemplateSpec, o Options) (mutate.Plan, error) {
-	plan, err := mutate.DecideTemplate(namespace, template)
-	if err != nil {
-		return plan, err
-	}
-	return plan, o.Mutate.Permit(plan)
 }
 
 func ours(annotations map[string]string) map[string]string {
@@ -111,7 +102,7 @@ func wasAlreadyRefused(request admission.Request, annotations map[string]string,
 	if !maps.Equal(ours(owner.Spec.Template.Annotations), annotations) {
 		return false
 	}
-	_, err := decide(request.Namespace, &owner.Spec.Template, o)
+	_, err := o.Mutate.Decide(request.Namespace, &owner.Spec.Template)
 	return err != nil
 }
 

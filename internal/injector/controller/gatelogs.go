@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -58,9 +57,7 @@ func logIsDue(p *podstate.Pod, readAt, now time.Time) bool {
 func (c *controller) copyFindingsOf(ctx context.Context, p *podstate.Pod) error {
 	ctx, cancel := context.WithTimeout(ctx, logTimeout)
 	defer cancel()
-	// An item takes two lines at most.
-	tail := &corev1.PodLogOptions{Container: p.Gate.Name, TailLines: new(int64(2*len(p.Gate.Args.Checks) + 4)), LimitBytes: new(int64(64 << 10))}
-	log, err := c.pods.Pods(p.Namespace).GetLogs(p.Name, tail).DoRaw(ctx)
+	found, err := c.pods.Findings(ctx, p)
 	if err != nil {
 		return err
 	}
@@ -70,7 +67,7 @@ func (c *controller) copyFindingsOf(ctx context.Context, p *podstate.Pod) error 
 		p = latest
 	}
 	s := podstate.State{Condition: p.Condition, Verdict: p.Verdict}
-	s.Verdict.Items = verdict.WithFindings(s.Verdict.Items, verdict.ItemsIn(string(log)))
+	s.Verdict.Items = verdict.WithFindings(s.Verdict.Items, found)
 	if s.Verdict.String() != p.Verdict.String() {
 		_, err = c.pods.Patch(ctx, p, p.SetState(s, time.Now())) // the reconcile that follows updates the condition
 	}

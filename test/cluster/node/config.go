@@ -3,8 +3,11 @@
 package main
 
 import (
+	"context"
 	"embed"
 	"os"
+	"os/exec"
+	"strings"
 
 	"ready.io/readygate/test/cluster/internal/layout"
 )
@@ -20,9 +23,21 @@ const (
 //go:embed etc
 var configs embed.FS
 
-func writeConfigs(snapshotter string) error {
+// alphaGate turns on fileKeyRef in the one release that has it, but not by default. It is empty for any other.
+func alphaGate(ctx context.Context) (string, error) {
+	version, err := exec.CommandContext(ctx, "kube-apiserver", "--version").Output()
+	if err != nil || !strings.Contains(string(version), " v1.34.") {
+		return "", err
+	}
+	return "EnvFiles", nil
+}
+
+func writeConfigs(snapshotter, gate string) error {
 	values := map[string]string{
 		"ETC": etc, "NODE_IP": nodeIP, "POD_RANGE": podRange, "PAUSE_IMAGE": layout.PauseImage, "SNAPSHOTTER": snapshotter,
+	}
+	if gate != "" {
+		values["ALPHA_GATES"] = gate + ": true"
 	}
 	entries, err := configs.ReadDir("etc")
 	if err != nil {

@@ -40,8 +40,12 @@ func run(ctx context.Context, state string, apiServerFlags []string) error {
 		return fmt.Errorf("preparing the sandbox: %w", err)
 	}
 	snapshotter := bestSnapshotter()
-	if err := errors.Join(writePKI(state), writeConfigs(snapshotter)); err != nil {
+	gate, err := alphaGate(ctx)
+	if err := errors.Join(err, writePKI(state), writeConfigs(snapshotter, gate)); err != nil {
 		return err
+	}
+	if gate != "" {
+		apiServerFlags = append(apiServerFlags, "--feature-gates="+gate+"=true")
 	}
 	for name, args := range daemonFlags(apiServerFlags) {
 		procs.define(name, args)

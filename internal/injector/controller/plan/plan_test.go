@@ -10,6 +10,7 @@ import (
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/podstate"
+	"ready.io/readygate/pkg/requires"
 )
 
 func TestRepeatsComeAfter2And5And15SecondsWhileTheGateRuns(t *testing.T) {
@@ -29,6 +30,20 @@ func TestRepeatsComeAfter2And5And15SecondsWhileTheGateRuns(t *testing.T) {
 		p.Verdict = verdict.Parse(w.Verdict.String())
 	}
 	assert.Equal(t, []time.Duration{2 * time.Second, 5 * time.Second, 15 * time.Second}, after)
+}
+
+func TestRepeatsGoOnWhileChecksMayWaitForASecret(t *testing.T) {
+	checks, _ := requires.Parse("tcp:$(ADDRESS)")
+	d := desiring(verdict.Ready, verdict.LeftToGate("tcp:$(ADDRESS)"))
+	h := History{LastWrite: time.Unix(1000, 0)}
+	p := &podstate.Pod{Phase: "Pending", Gate: &podstate.Gate{RunningSince: h.LastWrite}, Condition: d.Condition, Verdict: d.Verdict}
+	p.Gate.Args.Checks, p.Verdict.Repeat = checks, 100
+	assert.Nil(t, NextUpdate(p, d, h))
+	p.Gate.ReadsSources = true
+	if next := NextUpdate(p, d, h); assert.NotNil(t, next) {
+		assert.Equal(t, h.LastWrite.Add(30*time.Second), next.Due)
+		assert.True(t, next.Repeats(p))
+	}
 }
 
 func TestMessagesAreCoalescedButAReleaseIsNot(t *testing.T) {

@@ -12,7 +12,7 @@ resolvConf: ""
 volumePluginDir: /var/lib/flex
 
 # Cgroups, sysctls and limits are the host's.
-featureGates: {KubeletInUserNamespace: true}
+featureGates: {KubeletInUserNamespace: true, ${ALPHA_GATES}}
 cgroupDriver: cgroupfs
 cgroupsPerQOS: false
 enforceNodeAllocatable: []
