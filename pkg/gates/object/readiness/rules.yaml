@@ -230,11 +230,24 @@
     spec.?sparkConf.orValue({}).exists(name, name.endsWith('dynamicAllocation.enabled') && spec.sparkConf[name] == 'true') ?
     1 : spec.?executor.?instances.orValue(1))
 
+- group: sparkoperator.k8s.io
+  kinds: [ScheduledSparkApplication]
+  current: status.scheduleState == 'Scheduled'
+
+# After a rollback the job runs, but not as the spec says.
+- group: flink.apache.org
+  kinds: [FlinkDeployment, FlinkSessionJob]
+  idle: spec.job.state == 'suspended'
+  idleSays: is suspended
+  inProgress: status.lifecycleState != 'STABLE'
+
+# Its state stays ready, and an available worker only runs. Versions with no stateTransitionTimes count no ready ones.
 - group: ray.io
   kinds: [RayCluster]
   current: >-
     status.state == 'ready' &&
-    status.?readyWorkerReplicas.orValue(status.?availableWorkerReplicas.orValue(0)) >= status.?desiredWorkerReplicas.orValue(0) &&
+    status.?readyWorkerReplicas.orValue(has(status.stateTransitionTimes) ? 0 : status.?availableWorkerReplicas.orValue(0)) >=
+    status.?desiredWorkerReplicas.orValue(0) &&
     !status.?conditions.orValue([]).exists(c, c.type == 'HeadPodReady' && c.status != 'True' || c.type == 'ReplicaFailure' && c.status == 'True')
 
 - group: ray.io
@@ -257,7 +270,8 @@
     size(status.instances) >= size(spec.instances) &&
     status.instances.all(i, i.readyReplicas >= i.replicas && i.updatedReplicas >= i.replicas) &&
     spec.instances.all(wanted, status.instances.exists(i,
-    wanted.?name.orValue('') in ['', i.name] && i.readyReplicas >= wanted.?replicas.orValue(1)))
+    wanted.?name.orValue('') in ['', i.name] && i.readyReplicas >= wanted.?replicas.orValue(1))) &&
+    (!has(spec.proxy) || status.?proxy.?pgBouncer.?readyReplicas.orValue(0) >= spec.proxy.?pgBouncer.?replicas.orValue(1))
 
 # Their conditions are a history of states, all of them True.
 - group: "*.percona.com"
@@ -316,6 +330,10 @@
 - group: elbv2.k8s.aws
   kinds: [TargetGroupBinding]
   current: has(status.observedGeneration) && !status.?conditions.orValue([]).exists(c, c.status == 'False')
+
+- group: externaldns.k8s.io
+  kinds: [DNSEndpoint]
+  current: has(status.observedGeneration)
 
 - group: velero.io
   kinds: [Schedule]

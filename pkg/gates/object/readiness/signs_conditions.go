@@ -74,11 +74,16 @@ func conditionRank(condition fields) int {
 	return 2
 }
 
-// isBesideThePoint knows what may be False for an object that is Ready: what Knative marks as mere
-// information, and Active, with which an autoscaler says whether there is any load.
+// besideReady are conditions that say nothing against Ready: whether an autoscaler has any load, and whether a paid edition is on.
+var besideReady = strings.Fields("Active LicenseValid")
+
+// isBesideThePoint knows what may look bad on an object that is Ready, such as what Knative marks as mere information.
 func isBesideThePoint(condition fields) bool {
 	conditionType := text(condition["type"])
-	return conditionType == "Active" || condition["severity"] == "Info" && !isMainCondition(conditionType)
+	hasDoneItsWork := conditionType == "Running" && condition["reason"] == "Completed"
+	hasLaunchedNoNode := conditionType == "NodeRegistrationHealthy" && condition["status"] == "Unknown"
+	return slices.Contains(besideReady, conditionType) || hasDoneItsWork || hasLaunchedNoNode ||
+		condition["severity"] == "Info" && !isMainCondition(conditionType)
 }
 
 func (s *subject) readCondition(condition fields, found *signs) {

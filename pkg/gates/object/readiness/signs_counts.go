@@ -19,6 +19,8 @@ var counters = []counter{
 	{[]string{"readyInstances", "availableInstances"}, "instances", []string{"instances"}},
 	{[]string{"readyMembers"}, "members", []string{"members"}},
 	{[]string{"readyNodes", "availableNodes"}, "", []string{"expectedNodes", "desiredNodes"}},
+	{[]string{"readyPods"}, "", []string{"pods"}},
+	{[]string{"readyMachineCount"}, "", []string{"machineCount"}},
 	{[]string{"numberReady", "numberAvailable"}, "", []string{"desiredNumberScheduled"}},
 	{[]string{"currentHealthy"}, "", []string{"desiredHealthy", "expectedMachines"}},
 	{[]string{"ready"}, "", []string{"desired", "size", "total", "replicas"}},

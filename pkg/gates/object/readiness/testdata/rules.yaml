@@ -309,6 +309,25 @@
   fresh: {want: not yet, status: {desiredWorkerReplicas: 2}}
   working: {status: {state: ready, desiredWorkerReplicas: 2, readyWorkerReplicas: 2, conditions: [{type: HeadPodReady, status: "True"}]}}
   broken: {want: not yet, status: {state: ready, desiredWorkerReplicas: 2, readyWorkerReplicas: 1}}
+  more:
+    - {want: not yet, status: {state: ready, stateTransitionTimes: {ready: "2030-01-01T00:00:00Z"}, desiredWorkerReplicas: 2, availableWorkerReplicas: 2}}
+    - {want: ready, status: {state: ready, desiredWorkerReplicas: 2, availableWorkerReplicas: 2}}
+
+- apiVersion: sparkoperator.k8s.io/v1beta2
+  kind: ScheduledSparkApplication
+  spec: {schedule: "@daily"}
+  fresh: {want: not yet/NoStatus}
+  working: {status: {scheduleState: Scheduled}}
+  broken: {want: not yet, says: FailedValidation, status: {scheduleState: FailedValidation}}
+
+- apiVersion: flink.apache.org/v1beta1
+  kind: FlinkDeployment
+  fresh: {want: not yet, status: {lifecycleState: DEPLOYED, jobManagerDeploymentStatus: READY, jobStatus: {state: CREATED}}}
+  working: {status: {lifecycleState: STABLE, jobManagerDeploymentStatus: READY, jobStatus: {state: RUNNING}}}
+  broken: {want: not yet, says: ROLLED_BACK, status: {lifecycleState: ROLLED_BACK, jobManagerDeploymentStatus: READY, jobStatus: {state: RUNNING}}}
+  more:
+    - {want: not yet, status: {lifecycleState: STABLE, jobManagerDeploymentStatus: READY, jobStatus: {state: RESTARTING}}}
+    - {want: idle, spec: {job: {state: suspended}}, status: {lifecycleState: SUSPENDED, jobManagerDeploymentStatus: MISSING}}
 
 - apiVersion: ray.io/v1
   kind: RayJob
@@ -333,6 +352,13 @@
   fresh: {want: not yet, status: {instances: [{name: main}]}}
   working: {status: {instances: [{name: main, replicas: 2, readyReplicas: 2, updatedReplicas: 2}]}}
   broken: {want: not yet, status: {instances: [{name: main, replicas: 1, readyReplicas: 1, updatedReplicas: 1}]}}
+  more:
+    - want: not yet
+      spec: {instances: [{name: main}], proxy: {pgBouncer: {}}}
+      status: {instances: [{name: main, replicas: 1, readyReplicas: 1, updatedReplicas: 1}], proxy: {pgBouncer: {replicas: 1}}}
+    - want: ready
+      spec: {instances: [{name: main}], proxy: {pgBouncer: {}}}
+      status: {instances: [{name: main, replicas: 1, readyReplicas: 1, updatedReplicas: 1}], proxy: {pgBouncer: {replicas: 1, readyReplicas: 1}}}
 
 - apiVersion: pxc.percona.com/v1
   kind: PerconaXtraDBCluster
@@ -403,6 +429,12 @@
 
 - apiVersion: elbv2.k8s.aws/v1beta1
   kind: TargetGroupBinding
+  fresh: {want: not yet/NoStatus}
+  working: {status: {observedGeneration: 2}}
+  broken: {want: not yet/StaleStatus, status: {observedGeneration: 1}}
+
+- apiVersion: externaldns.k8s.io/v1alpha1
+  kind: DNSEndpoint
   fresh: {want: not yet/NoStatus}
   working: {status: {observedGeneration: 2}}
   broken: {want: not yet/StaleStatus, status: {observedGeneration: 1}}

@@ -97,6 +97,16 @@
   more:
     - {want: ready, status: {conditions: [{type: Ready, status: "True"}, {type: MetricsReady, status: "False", reason: NotEnabled}]}}
     - {want: ready, status: {conditions: [{type: Ready, status: "True"}, {type: CacheReady, status: "False", severity: Info}]}}
+    - {want: ready, status: {conditions: [{type: Ready, status: "True"}, {type: NodeRegistrationHealthy, status: Unknown, reason: AwaitingReconciliation}]}}
+    - {want: not yet, status: {conditions: [{type: Ready, status: "True"}, {type: NodeRegistrationHealthy, status: "False"}]}}
+    - {want: ready, status: {conditions: [{type: Ready, status: "True"}, {type: LicenseValid, status: "False"}]}}
+    - {want: ready, status: {conditions: [{type: Ready, status: "True"}, {type: Running, status: "False", reason: Completed}]}}
+    - {want: not yet, status: {conditions: [{type: Ready, status: "True"}, {type: Running, status: "False"}]}}
+
+- name: counts of pods and of machines
+  fresh: {want: not yet, says: 1 of 3, status: {pods: 3, readyPods: 1}}
+  working: {status: {pods: 3, readyPods: 3}}
+  broken: {want: not yet, says: 2 of 3, status: {machineCount: 3, readyMachineCount: 2}}
 
 - name: reasons
   fresh: {want: not yet/InProgress, status: {conditions: [{type: Available, status: "True"}, {type: Progressing, status: "True", reason: ReplicaSetUpdated}]}}
