@@ -69,7 +69,7 @@ generate: ## Write the CRDs, and the files that derive from the chart
 
 tools: ## Fetch every program that the tests need
 	@go run ./hack/tool etcd kube-apiserver kubectl helm helm3 coredns golangci-lint system race released \
-		postgres mysqld valkey-server mongod rabbitmq-server
+		postgres mysqld valkey-server mongod rabbitmq-server pgbouncer pgpool mariadbd mariadb galera nutcracker
 
 cluster-up: ## Start the built-in cluster, with readygate installed
 	@go run ./hack/cluster up

@@ -1,4 +1,4 @@
-// Package tools finds the pinned programs that tests and releases run, and fetches the missing ones from conda-forge.
+// Package tools finds the pinned programs that tests and releases run, and fetches the missing ones from conda-forge or Debian.
 package tools
 
 import (
@@ -20,8 +20,17 @@ func KubernetesVersion() string {
 	return cmp.Or(strings.TrimPrefix(strings.TrimSpace(os.Getenv("K8S")), "v"), defaultKubernetes)
 }
 
-// pin is a program in one version of a conda-forge package.
-type pin struct{ pkg, version, binary string }
+// pin is a program in one version of a package.
+type pin struct {
+	pkg, version string
+	// file is the program's path within the package.
+	file  string
+	fetch func(p pin, prefix string, lock *os.File) error
+}
+
+func conda(pkg, version, binary string) pin {
+	return pin{pkg, version, "bin/" + binary, installFromConda}
+}
 
 var exactVersion = regexp.MustCompile(`^\d+\.\d+\.\d+$`)
 
@@ -29,33 +38,36 @@ func pinOf(name, kubernetes string) (pin, error) {
 	if !exactVersion.MatchString(kubernetes) {
 		return pin{}, fmt.Errorf("K8S=%q is not a Kubernetes release; use one like %s", kubernetes, defaultKubernetes)
 	}
+	if p, found := debianPrograms[name]; found {
+		return p, nil
+	}
 	switch name {
 	case "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubeadm", "kubelet", "kube-proxy":
-		return pin{"kubernetes-server", kubernetes, name}, nil
+		return conda("kubernetes-server", kubernetes, name), nil
 	case "kubectl":
-		return pin{"kubernetes-client", kubernetes, name}, nil
+		return conda("kubernetes-client", kubernetes, name), nil
 	case "helm":
-		return pin{"kubernetes-helm", "4.2.0", "helm"}, nil
+		return conda("kubernetes-helm", "4.2.0", "helm"), nil
 	case "helm3":
-		return pin{"kubernetes-helm", "3.19.0", "helm"}, nil
+		return conda("kubernetes-helm", "3.19.0", "helm"), nil
 	case "etcd":
-		return pin{"etcd", "3.4.16", name}, nil
+		return conda("etcd", "3.4.16", name), nil
 	case "coredns":
-		return pin{"coredns", "1.8.4", name}, nil
+		return conda("coredns", "1.8.4", name), nil
 	case "postgres":
-		return pin{"postgresql", "18.6", name}, nil
+		return conda("postgresql", "18.6", name), nil
 	case "mysqld":
-		return pin{"mysql-server", "9.6.0", name}, nil
+		return conda("mysql-server", "9.6.0", name), nil
 	case "valkey-server":
-		return pin{"valkey-server", "9.1.0", name}, nil
+		return conda("valkey-server", "9.1.0", name), nil
 	case "mongod":
-		return pin{"mongodb", "8.3.7", name}, nil
+		return conda("mongodb", "8.3.7", name), nil
 	case "rabbitmq-server":
-		return pin{"rabbitmq-server", "4.2.5", name}, nil
+		return conda("rabbitmq-server", "4.2.5", name), nil
 	case "goreleaser":
-		return pin{"goreleaser", "2.11.2", name}, nil
+		return conda("goreleaser", "2.11.2", name), nil
 	case "golangci-lint":
-		return pin{"golangci-lint", "2.12.2", name}, nil
+		return conda("golangci-lint", "2.12.2", name), nil
 	}
 	return pin{}, fmt.Errorf("no pinned program is called %q; add it to hack/tools", name)
 }
@@ -71,16 +83,16 @@ func Path(name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	prefix := filepath.Join(dir, p.pkg+"-"+p.version)
+	prefix := filepath.Join(dir, p.pkg+"-"+strings.ReplaceAll(p.version, ":", "-")) // a colon would split PATH
 	if err := ensure(p, prefix); err != nil {
 		return "", fmt.Errorf("fetching %s %s: %w", name, p.version, err)
 	}
-	return filepath.Join(prefix, "bin", p.binary), nil
+	return filepath.Join(prefix, p.file), nil
 }
 
 func ensure(p pin, prefix string) error {
 	marker := filepath.Join(prefix, ".complete")
-	binary := filepath.Join(prefix, "bin", p.binary)
+	binary := filepath.Join(prefix, p.file)
 	if exists(marker) && exists(binary) {
 		return nil
 	}
@@ -95,25 +107,36 @@ func ensure(p pin, prefix string) error {
 	if err := os.RemoveAll(prefix); err != nil {
 		return err
 	}
-	installer, err := findInstaller()
-	if err != nil {
+	fmt.Fprintf(os.Stderr, "Fetching %s %s\n", p.pkg, p.version)
+	if err := p.fetch(p, prefix, lock); err != nil {
 		return err
 	}
-	fmt.Fprintf(os.Stderr, "Fetching %s %s from conda-forge\n", p.pkg, p.version)
-	cmd := Command(installer, "create", "--yes", "--quiet", "--prefix", prefix,
-		"--override-channels", "--channel", "conda-forge", p.pkg+"=="+p.version)
-	// An installer that outlives this process keeps the lock, so no second one writes beside it.
-	cmd.ExtraFiles = []*os.File{lock}
-	if out, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("%s: %w\n%s", cmd, err, out)
-	}
 	if !exists(binary) {
-		return fmt.Errorf("the package has no bin/%s", p.binary)
+		return fmt.Errorf("the package has no %s", p.file)
 	}
 	if err := ShareTree(prefix); err != nil {
 		return err
 	}
 	return os.WriteFile(marker, nil, 0o644)
+}
+
+func installFromConda(p pin, prefix string, lock *os.File) error {
+	installer, err := findInstaller()
+	if err != nil {
+		return err
+	}
+	return runLocked(lock, installer, "create", "--yes", "--quiet", "--prefix", prefix,
+		"--override-channels", "--channel", "conda-forge", p.pkg+"=="+p.version)
+}
+
+func runLocked(lock *os.File, program string, args ...string) error {
+	cmd := Command(program, args...)
+	// An installer that outlives this process keeps the lock, so no second one writes beside it.
+	cmd.ExtraFiles = []*os.File{lock}
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", cmd, err, out)
+	}
+	return nil
 }
 
 func findInstaller() (string, error) {

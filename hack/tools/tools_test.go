@@ -65,7 +65,7 @@ func TestKubernetesReleaseIsTakenAsPeopleTypeIt(t *testing.T) {
 	t.Setenv("K8S", " v1.30.3 ")
 	p, err := pinOf("kubelet", KubernetesVersion())
 	require.NoError(t, err)
-	assert.Equal(t, pin{"kubernetes-server", "1.30.3", "kubelet"}, p)
+	assert.Equal(t, []string{"kubernetes-server", "1.30.3", "bin/kubelet"}, []string{p.pkg, p.version, p.file})
 	_, err = pinOf("kubelet", "1.30")
 	assert.ErrorContains(t, err, "use one like")
 }

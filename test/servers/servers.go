@@ -34,6 +34,8 @@ type Server struct {
 	Env []string
 	// Wrapper, if set, is put before the words of each command.
 	Wrapper []string
+	// StopSignal, if set, asks a program to end before it is killed, so that it can remove its shared memory.
+	StopSignal syscall.Signal
 
 	t   testing.TB
 	bin string
@@ -47,7 +49,7 @@ func New(t testing.TB, program string) *Server {
 	require.NoError(t, err)
 	s := &Server{t: t, bin: filepath.Dir(path), Dir: dir, Port: Port(t)}
 	s.Address = "127.0.0.1:" + s.Port
-	s.Env = []string{"HOME=" + dir, "LANG=C.UTF-8", "PATH=" + s.bin + ":/usr/bin:/bin"}
+	s.Env = []string{"HOME=" + dir, "LANG=C.UTF-8", "PATH=" + s.bin + ":/usr/bin:/bin", "LD_LIBRARY_PATH=" + tools.LibraryPath(path)}
 	t.Cleanup(func() {
 		if log, _ := os.ReadFile(s.Path("output")); t.Failed() {
 			t.Logf("%s printed:\n%s", program, log[max(0, len(log)-6000):])
@@ -80,14 +82,42 @@ func (s *Server) Run(program string, args ...string) {
 	require.NoError(s.t, s.start(program, args).Wait(), program)
 }
 
+// Try runs one of the package's programs with more variables, as a client is run, and returns what it printed.
+func (s *Server) Try(variables map[string]string, program string, args ...string) (output string, err error) {
+	ctx, cancel := context.WithTimeout(s.t.Context(), Patience)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, filepath.Join(s.bin, program), args...)
+	cmd.Dir, cmd.Env = s.Dir, slices.Clone(s.Env)
+	for name, value := range variables {
+		cmd.Env = append(cmd.Env, name+"="+value)
+	}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // so that it cannot prompt on the terminal
+	printed, err := cmd.CombinedOutput()
+	return string(printed), err
+}
+
+// Output is all that the programs of Run and Start have printed.
+func (s *Server) Output() string {
+	output, err := os.ReadFile(s.Path("output"))
+	require.NoError(s.t, err)
+	return string(output)
+}
+
 // Start leaves one running, and returns a function that kills it before the test's end.
 func (s *Server) Start(program string, args ...string) (kill func()) {
 	cmd := s.start(program, args)
 	kill = func() {
-		if cmd.ProcessState == nil {
-			_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
-			_ = cmd.Wait()
+		if cmd.ProcessState != nil {
+			return
 		}
+		killGroup := func() { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+		if s.StopSignal == 0 {
+			killGroup()
+		} else {
+			_ = cmd.Process.Signal(s.StopSignal)
+			defer time.AfterFunc(Patience, killGroup).Stop()
+		}
+		_ = cmd.Wait()
 	}
 	s.t.Cleanup(kill)
 	return kill
