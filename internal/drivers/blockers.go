@@ -1,7 +1,9 @@
 package drivers
 
 import (
+	"context"
 	"strconv"
+	"time"
 
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/netcheck"
@@ -19,11 +21,28 @@ func (s *session) notServing(symptom string) *verdict.Item {
 	return s.blocked("NotServing", symptom, "See the server's log.")
 }
 
+const reasonLoginRefused = "LoginRefused"
+
+// loginRefused is for a login that was made, which the server may count against the account.
 func (s *session) loginRefused() *verdict.Item {
+	s.refused = true
 	if s.anonymous() {
-		return s.blocked("LoginRefused", "wants a login before it says more", "Add password=$(VARIABLE), and user= if it has users.")
+		return s.loginNeeded()
 	}
-	return s.blocked("LoginRefused", "refuses the login", "Check the user and the password, and that the user may connect from here. "+netcheck.ReadAtStart)
+	return s.blocked(reasonLoginRefused, "refuses the login", "Check the user and the password, and that the user may connect from here.")
+}
+
+func (s *session) loginNeeded() *verdict.Item {
+	if s.anonymous() {
+		return s.blocked(reasonLoginRefused, "wants a login before it says more", "Add password=$(VARIABLE), and user= if it has users.")
+	}
+	return s.blocked(reasonLoginRefused, "wants a password, and there is none", "Add password=$(VARIABLE), or give that variable a value.")
+}
+
+func (s *session) proxyWantsLogin() *verdict.Item {
+	s.refused = true
+	return s.blocked(reasonLoginRefused, "is a pooler or proxy, which does not show without a login whether its database is up",
+		"Add user= and password=$(VARIABLE), or check the database's own Service.")
 }
 
 func (s *session) tlsRequired() *verdict.Item {
@@ -56,7 +75,12 @@ const (
 )
 
 // queryLimit ends a query on the server before the attempt ends, so that attempts do not pile up there.
-const queryLimit = "4000" // milliseconds
+// It is in milliseconds: four fifths of the whole seconds that are left.
+func queryLimit(ctx context.Context) string {
+	deadline, _ := ctx.Deadline()
+	left := max(time.Until(deadline).Round(time.Second), time.Second)
+	return strconv.FormatInt(left.Milliseconds()*4/5, 10)
+}
 
 // judgeRow takes the first value of a query's first row, as text; nil is null.
 func judgeRow(found bool, value []byte) *verdict.Item {

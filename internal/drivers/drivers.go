@@ -5,37 +5,46 @@
 package drivers
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
 
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/netcheck"
-	"ready.io/readygate/internal/serverurl"
 	"ready.io/readygate/pkg/requires"
 )
 
 type protocol struct {
-	name  string
-	check func(context.Context, *session) *verdict.Item
+	name string
+	// open logs in. It returns neither result if the check has passed without a session.
+	open func(context.Context, *session) (client, *verdict.Item)
 	// recognises judges the first bytes from a server, before a driver takes them for the length of a huge message.
 	recognises func(first [5]byte) bool
 	// prefersTLS is for protocols that negotiate it on their ordinary port.
 	prefersTLS bool
 }
 
+// client is a driver's side of a session.
+type client interface {
+	// check leaves the session idle, so that it can be asked again.
+	check(context.Context) *verdict.Item
+	close(context.Context)
+}
+
 // protocols is keyed by serverurl's Protocol.
 var protocols = map[requires.Kind]protocol{
-	requires.Postgres: {"PostgreSQL", checkPostgres, func(b [5]byte) bool { return strings.IndexByte("NSERv", b[0]) >= 0 && b[1] == 0 }, true},
-	requires.MySQL:    {"MySQL", checkMySQL, func(b [5]byte) bool { return b[2] == 0 && b[3] == 0 && (b[4] == 10 || b[4] == 0xff) }, true},
-	requires.Redis:    {"Redis", checkRedis, func(b [5]byte) bool { return b[0] == '+' || b[0] == '-' }, false},
-	requires.MongoDB:  {"MongoDB", checkMongoDB, func(b [5]byte) bool { return b[2] == 0 && b[3] == 0 }, false},
-	requires.AMQP:     {"AMQP 0-9-1", checkAMQP, func(b [5]byte) bool { return b == [5]byte{1} }, false},
-	requires.Kafka:    {"Kafka", checkKafka, func(b [5]byte) bool { return b[0] == 0 && b[1] == 0 && b[4] == 0 }, false},
-	requires.GRPC:     {"gRPC", checkGRPC, func(b [5]byte) bool { return b[0] == 0 && b[3] == 4 }, false},
+	requires.Postgres: {"PostgreSQL", openPostgres, func(b [5]byte) bool {
+		return strings.IndexByte("NSERv", b[0]) >= 0 && b[1] == 0 || b[0] == tlsHandshake
+	}, true},
+	requires.MySQL:   {"MySQL", openMySQL, func(b [5]byte) bool { return b[2] == 0 && b[3] == 0 && (b[4] == 10 || b[4] == 0xff) }, true},
+	requires.Redis:   {"Redis", openRedis, func(b [5]byte) bool { return b[0] == '+' || b[0] == '-' }, false},
+	requires.MongoDB: {"MongoDB", openMongoDB, func(b [5]byte) bool { return b[2] == 0 && b[3] == 0 }, false},
+	requires.AMQP:    {"AMQP 0-9-1", openAMQP, func(b [5]byte) bool { return b == [5]byte{1} }, false},
+	requires.Kafka:   {"Kafka", openKafka, func(b [5]byte) bool { return b[0] == 0 && b[1] == 0 && b[4] == 0 }, false},
+	requires.GRPC:    {"gRPC", openGRPC, func(b [5]byte) bool { return b[0] == 0 && b[3] == 4 }, false},
 }
 
 // All has every driver.
@@ -51,6 +60,8 @@ func (All) Check(ctx context.Context, r requires.Requirement, network netcheck.N
 		return b
 	}
 
+	known := network.Sessions(func() io.Closer { return &hosts{all: map[hostKey]*host{}} }).(*hosts)
+
 	// Attempts run to their end even if another has passed: MySQL blocks a client that keeps hanging up in mid-handshake.
 	deadline, _ := ctx.Deadline()
 	blockers, finished := make([]*verdict.Item, len(t.url.Hosts)), make(chan int, len(t.url.Hosts))
@@ -58,7 +69,7 @@ func (All) Check(ctx context.Context, r requires.Requirement, network netcheck.N
 		go func() {
 			ctx, cancel := context.WithDeadline(context.WithoutCancel(ctx), deadline)
 			defer cancel()
-			blockers[i] = t.protocol.check(ctx, t.session(address))
+			blockers[i] = known.check(ctx, t, address)
 			finished <- i
 		}()
 	}
@@ -76,7 +87,11 @@ func (All) Check(ctx context.Context, r requires.Requirement, network netcheck.N
 			}
 		}
 	}
-	return mostTelling(blockers)
+	b = mostTelling(blockers)
+	if strings.HasSuffix(r.Address, "\n") || strings.HasSuffix(t.Login.Password, "\n") {
+		b.Hint = "The URL or the password ends in a line break; a Secret that is made with echo needs -n. " + b.Hint
+	}
+	return b
 }
 
 // mostTelling prefers what a server said to the silence of another.
@@ -88,32 +103,3 @@ func mostTelling(blockers []*verdict.Item) *verdict.Item {
 	}
 	return b
 }
-
-// target is a requirement whose options and URL are merged.
-type target struct {
-	requires.Requirement
-	protocol protocol
-	url      serverurl.URL
-	tls      tlsSettings
-	network  netcheck.Network
-}
-
-func newTarget(r requires.Requirement, network netcheck.Network) (t *target, b *verdict.Item) {
-	written, _ := serverurl.SchemeNamed(string(r.Kind))
-	u, err := serverurl.Parse(r.Address)
-	if err != nil {
-		return nil, netcheck.InvalidValue(err.Error())
-	}
-	if u.Protocol != written.Protocol {
-		return nil, netcheck.InvalidValue("the URL is for " + u.Protocol + ", not " + written.Protocol)
-	}
-	u.TLS = u.TLS || written.TLS
-	r.Login.User, r.Login.Password = cmp.Or(r.Login.User, u.User), cmp.Or(r.Login.Password, u.Password)
-	r.Server.Primary = r.Server.Primary || slices.Contains([]string{"read-write", "primary", "master"}, u.Parameter("target_session_attrs", "targetservertype"))
-	t = &target{Requirement: r, protocol: protocols[requires.Kind(u.Protocol)], url: u, network: network}
-	t.tls, b = newTLSSettings(r, u, t.protocol.prefersTLS)
-	return t, b
-}
-
-// anonymous is true if there are no credentials to try.
-func (t *target) anonymous() bool { return t.Login.User == "" && t.Login.Password == "" }

@@ -16,24 +16,34 @@ import (
 	"ready.io/readygate/internal/format/verdict"
 )
 
-func checkGRPC(ctx context.Context, s *session) *verdict.Item {
+type grpcClient struct {
+	*session
+	conn *grpc.ClientConn
+}
+
+func openGRPC(ctx context.Context, s *session) (client, *verdict.Item) {
 	transport := insecure.NewCredentials()
 	if s.tls.mode != tlsOff {
 		transport = alreadySecure{transport}
 	}
 	conn, err := grpc.NewClient("passthrough:///"+s.address, grpc.WithTransportCredentials(transport), grpc.WithUserAgent("readygate"),
-		grpc.WithContextDialer(func(context.Context, string) (net.Conn, error) { return s.dial(ctx, "h2") }),
+		grpc.WithContextDialer(func(context.Context, string) (net.Conn, error) { return s.dial(s.address, "h2") }),
 		grpc.WithDisableRetry(), grpc.WithMaxHeaderListSize(maxAnswer), grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxAnswer)))
 	if err != nil {
-		return s.broken(ctx, err)
+		return nil, s.broken(ctx, err)
 	}
-	defer conn.Close()
-	call := ctx
+	return grpcClient{s, conn}, nil
+}
+
+func (c grpcClient) close(context.Context) { _ = c.conn.Close() }
+
+func (c grpcClient) check(ctx context.Context) *verdict.Item {
+	s, call := c.session, ctx
 	for _, header := range s.HTTP.Headers {
 		name, value, _ := strings.Cut(header, ": ")
 		call = metadata.AppendToOutgoingContext(call, name, strings.TrimSpace(value))
 	}
-	answer, err := health.NewHealthClient(conn).Check(call, &health.HealthCheckRequest{Service: s.url.Path})
+	answer, err := health.NewHealthClient(c.conn).Check(call, &health.HealthCheckRequest{Service: s.url.Path})
 	switch code := status.Code(err); {
 	case err == nil && answer.GetStatus() == health.HealthCheckResponse_SERVING:
 		return nil
@@ -44,7 +54,8 @@ func checkGRPC(ctx context.Context, s *session) *verdict.Item {
 	case code == codes.Unimplemented:
 		return s.blocked("NoHealthService", "does not have the service grpc.health.v1.Health", "Register it in the server, or use service:.")
 	case code == codes.Unauthenticated || code == codes.PermissionDenied:
-		return s.blocked("LoginRefused", "refuses the call", `Send credentials with header="authorization: Bearer $(TOKEN)", or with cert= and key=.`)
+		s.refused = code == codes.Unauthenticated && s.HTTP.HasSecrets()
+		return s.blocked(reasonLoginRefused, "refuses the call", `Send credentials with header="authorization: Bearer $(TOKEN)", or with cert= and key=.`)
 	case code == codes.DeadlineExceeded:
 		return s.broken(ctx, context.DeadlineExceeded)
 	case s.fault.Load() != nil || s.readError.Load() != nil || ctx.Err() != nil:

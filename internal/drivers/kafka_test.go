@@ -5,6 +5,7 @@ package drivers_test
 import (
 	"crypto/tls"
 	"net"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"ready.io/readygate/test/loopback"
+	"ready.io/readygate/test/servers"
 )
 
 func startKafka(t *testing.T, options ...kfake.Opt) *kfake.Cluster {
@@ -30,6 +32,16 @@ func TestKafka(t *testing.T) {
 	for range 2 { // asking does not create it
 		expect(t, map[string]string{brokers: ready, brokers + " topic=orders,refunds": ready, brokers + " topic=orders,absent": "TopicNotFound"})
 	}
+
+	misconfigured := startKafka(t, kfake.NumBrokers(1))
+	nowhere, _ := strconv.Atoi(servers.Port(t))
+	misconfigured.ControlKey(kmsg.Metadata.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		misconfigured.KeepControl()
+		response := request.ResponseKind().(*kmsg.MetadataResponse)
+		response.Brokers = []kmsg.MetadataResponseBroker{{Host: "127.0.0.1", Port: int32(nowhere)}}
+		return response, nil, true
+	})
+	expect(t, map[string]string{"kafka://" + misconfigured.ListenAddrs()[0]: "Unreachable"})
 
 	// kfake is never in these states, so its next answer is replaced.
 	cluster = startKafka(t, kfake.NumBrokers(1), kfake.SeedTopics(2, "orders"))
@@ -52,11 +64,12 @@ func TestKafkaWithSASLAndTLS(t *testing.T) {
 	cluster := startKafka(t, kfake.NumBrokers(1), kfake.EnableSASL(), kfake.TLS(&tls.Config{Certificates: []tls.Certificate{id.certificate}}),
 		kfake.Superuser("SCRAM-SHA-512", "hashed", password), kfake.Superuser("PLAIN", "plain", password))
 	_, port, _ := net.SplitHostPort(cluster.ListenAddrs()[0])
-	broker := "kafka://localhost:" + port + " ca=" + id.ca
+	broker := "kafka://localhost:" + port + " ca=" + id.ca + " server-name=localhost" // it advertises 127.0.0.1
 	expect(t, map[string]string{
-		broker + " user=hashed password=$(PASSWORD)":           ready,
-		broker + " user=plain password=$(PASSWORD) sasl=plain": ready,
-		broker + " user=hashed password=$(WRONG)":              "ConnectionClosed",
+		broker + " user=hashed password=$(PASSWORD)":                                       ready,
+		broker + " user=plain password=$(PASSWORD) sasl=plain":                             ready,
+		broker + " user=hashed password=$(WRONG)":                                          "ConnectionClosed",
+		"kafka://localhost:" + port + " ca=" + id.ca + " user=hashed password=$(PASSWORD)": "CertificateNameMismatch",
 		broker: "ConnectionClosed",
 		"kafka://localhost:" + port + " tls=true": "CertificateUntrusted",
 	})

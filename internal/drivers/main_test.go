@@ -33,6 +33,9 @@ const (
 	marker   = "hunter2"
 	password = marker + `@:/$" größe%41#?`
 	ready    = ""
+
+	roundsPerMinute = 240
+	pollPause       = 50 * time.Millisecond
 )
 
 func TestMain(m *testing.M) {
@@ -80,6 +83,18 @@ func newChecker(t require.TestingT, text string, variables map[string]string, no
 	return netcheck.NewChecker(parsed[0], netcheck.Env{LookUp: lookUp, Now: now}, drivers.All{})
 }
 
+// waiter is a checker whose clock moves a quarter of a second with each round, as the gate's first rounds do.
+func waiter(t *testing.T, text string, variables map[string]string) (check func() (reason string), end func()) {
+	var now atomic.Int64
+	checker := newChecker(t, text, variables, func() time.Time { return time.UnixMilli(now.Load()) })
+	t.Cleanup(checker.Close)
+	return func() string {
+		item, _ := checker.Check(t.Context())
+		now.Add(time.Minute.Milliseconds() / roundsPerMinute)
+		return item.Reason
+	}, checker.Close
+}
+
 func attempt(ctx context.Context, t require.TestingT, text string) verdict.Item {
 	return attemptWith(ctx, t, text, nil)
 }
@@ -112,7 +127,7 @@ func await(t *testing.T, text, reason string) {
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
 		item := attempt(t.Context(), c, text)
 		assert.Equal(c, reason, item.Reason, "%s: %s", text, item.Message)
-	}, servers.Patience, 50*time.Millisecond)
+	}, servers.Patience, pollPause)
 }
 
 // identity is a certificate for localhost from a private CA, as files.

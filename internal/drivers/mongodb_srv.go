@@ -33,7 +33,7 @@ func (t *target) lookUpHosts(ctx context.Context) *verdict.Item {
 	slices.Sort(t.url.Hosts)
 	t.url.Hosts = t.url.Hosts[:min(len(t.url.Hosts), serverurl.MaxHosts)]
 	texts, _ := t.network.Resolver().LookupTXT(ctx, name) // there need be none
-	defaults, _ := serverurl.Parse("mongodb://host?" + strings.Join(texts, "&"))
+	defaults := serverurl.ParametersOf("?" + strings.Join(texts, "&"))
 	for _, parameter := range []string{"authsource", "replicaset"} {
 		t.url.Parameters[parameter] = cmp.Or(t.url.Parameter(parameter), defaults.Parameter(parameter))
 	}

@@ -70,6 +70,8 @@ func TestMongoDB(t *testing.T) {
 		"mongodb:" + stored(t, "mongodb", "app", first.Address+"/other?authSource=shop&replicaSet=rs0"): ready,
 		"mongodb:" + stored(t, "mongodb", "app", first.Address+"/other"):                                "LoginRefused",
 		app + " password=$(WRONG)":                         "LoginRefused",
+		app + "?authMechanism=DEFAULT":                     ready,
+		secondary + "/?replicaSet=rs0":                     ready,
 		app + "?replicaSet=other":                          "WrongRole",
 		secondary + "/?directConnection=true role=primary": "WrongRole",
 	})

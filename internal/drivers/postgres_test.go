@@ -3,6 +3,7 @@
 package drivers_test
 
 import (
+	"syscall"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -16,9 +17,8 @@ import (
 func startStandby(t *testing.T, s *servers.Server, settings ...string) (promote func()) {
 	s.Run("initdb", "--pgdata=data", "--username=postgres", "--pwfile="+s.Write("password", password), "--auth=scram-sha-256", "--no-sync")
 	s.Write("data/standby.signal", "")
+	s.StopSignal = syscall.SIGQUIT
 	s.Start("postgres", append([]string{"-D", "data", "-p", s.Port, "-h", "127.0.0.1", "-k", "", "-F"}, settings...)...)
-	// Unlike a kill, this lets it remove its shared memory.
-	t.Cleanup(func() { s.Run("pg_ctl", "stop", "--pgdata=data", "--mode=immediate") })
 	return func() { s.Run("pg_ctl", "promote", "--pgdata=data") }
 }
 
@@ -35,7 +35,7 @@ func TestPostgres(t *testing.T) {
 	config, err := pgconn.ParseConfig("sslmode=disable user=postgres host=127.0.0.1 port=" + s.Port)
 	require.NoError(t, err)
 	run := func(database, statement string) {
-		config.Database = database
+		config.Database, config.Password = database, password
 		conn, err := pgconn.ConnectConfig(t.Context(), config)
 		require.NoError(t, err)
 		defer conn.Close(t.Context())

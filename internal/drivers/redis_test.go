@@ -46,11 +46,11 @@ func TestRedis(t *testing.T) {
 		anonymous + " password=$(WRONG)":                     "LoginRefused",
 		anonymous + " password=$(ABSENT)":                    "VariableUnset",
 		app + " role=primary":                                ready,
-		app + " user=app role=primary":                       "LoginRefused",
+		app + " user=app role=primary":                       ready,
 	})
 	closedPort := servers.Port(t)
 	tell("REPLICAOF", "127.0.0.1", closedPort)
-	expect(t, map[string]string{app: ready, app + " role=primary": "WrongRole"})
+	expect(t, map[string]string{app: "Starting", app + " role=primary": "WrongRole", app + " user=app": "LoginRefused"})
 	tell("CONFIG", "SET", "replica-serve-stale-data", "no")
 	expect(t, map[string]string{app: "NotServing"})
 	tell("REPLICAOF", "NO", "ONE")

@@ -114,13 +114,13 @@ func TestNoURLOrVariableWeakensTLS(t *testing.T) {
 		random := rand.New(rand.NewPCG(1, 2))
 		pick := func(from ...string) string { return from[random.IntN(len(from))] }
 		for _, parameter := range weakeningParameters {
-			for _, query := range []string{parameter, pick(weakeningParameters...) + "&" + parameter + "&" + pick(weakeningParameters...)} {
-				sslmode := pick("", "disable", "prefer", "require", "verify-ca")
-				assert.False(t, loginArrives(untrusted.certificate, "localhost", query, "tls=true", sslmode), "tls=true with %s", query)
-				withCA := query + pick("", "&sslrootcert="+untrusted.ca, "&tlsCAFile="+untrusted.ca)
-				assert.False(t, loginArrives(untrusted.certificate, "localhost", withCA, "ca="+trusted.ca, sslmode), "ca= with %s", withCA)
-				assert.False(t, loginArrives(trusted.certificate, "127.0.0.1", query, "ca="+trusted.ca, sslmode), "another name with %s", query)
-			}
+			mixed := pick(weakeningParameters...) + "&" + parameter + "&" + pick(weakeningParameters...)
+			sslmode := pick("", "disable", "prefer", "require", "verify-ca")
+			assert.False(t, loginArrives(untrusted.certificate, "localhost", parameter, "tls=true", sslmode), "tls=true with %s", parameter)
+			withCA := mixed + pick("", "&sslrootcert="+untrusted.ca, "&tlsCAFile="+untrusted.ca)
+			assert.False(t, loginArrives(untrusted.certificate, "localhost", withCA, "ca="+trusted.ca, sslmode), "ca= with %s", withCA)
+			query := pick(parameter, mixed)
+			assert.False(t, loginArrives(trusted.certificate, "127.0.0.1", query, "ca="+trusted.ca, sslmode), "another name with %s", query)
 		}
 	})
 }

@@ -88,7 +88,7 @@ func ConnectionBlocker(address string, err error) *verdict.Item {
 	switch {
 	case isTimeout(err):
 		return Blocked("ResponseTimedOut", address+" accepts connections but does not answer in time",
-			"The server is listening but not serving yet, or the port is that of another protocol; see its log.")
+			"The server is listening but not serving yet, or the port is that of another protocol; see its log. The next attempts wait longer, up to 30 s or attempt-timeout=.")
 	case isClosed(err):
 		return Blocked("ConnectionClosed", address+" closes the connection without a whole answer",
 			"The server may still be starting, or expect TLS.")

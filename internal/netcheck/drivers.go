@@ -3,12 +3,9 @@ package netcheck
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
-	"errors"
+	"io"
 	"net"
-	"os"
-	"syscall"
+	"time"
 
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/pkg/requires"
@@ -34,6 +31,23 @@ func (n Network) Dial(ctx context.Context, address string) (net.Conn, *verdict.I
 	return n.attempt.dial(ctx, address)
 }
 
+// LookUp reads a variable that the usual client would read by itself.
+func (n Network) LookUp(name string) (string, bool) { return n.attempt.env.lookUp(name) }
+
+// Now is the caller's time.
+func (n Network) Now() time.Time { return n.attempt.env.now() }
+
+// GivesPassword reports whether the requirement has password= or password-file=, even if that came out empty.
+func (n Network) GivesPassword() bool { return n.attempt.givesPassword }
+
+// Sessions returns the same value at each attempt of one Checker, whose Close closes it.
+func (n Network) Sessions(create func() io.Closer) io.Closer {
+	if n.attempt.memory.sessions == nil {
+		n.attempt.memory.sessions = create()
+	}
+	return n.attempt.memory.sessions
+}
+
 func (p attempt) driver(ctx context.Context, r requires.Requirement) *verdict.Item {
 	if p.drivers == nil {
 		return Blocked("NoDriver", "this program has no driver for "+string(r.Kind), "The pod needs the gate-protocols image; see the chart's image.protocols.")
@@ -42,56 +56,3 @@ func (p attempt) driver(ctx context.Context, r requires.Requirement) *verdict.It
 }
 
 func (p attempt) name(address string) string { return cmp.Or(p.standIn, address) }
-
-// TLSConfig reads r's files afresh, since they may arrive or be renewed during a wait.
-func TLSConfig(r requires.Requirement) (*tls.Config, *verdict.Item) {
-	config := &tls.Config{InsecureSkipVerify: r.TLS.Insecure}
-	if r.TLS.CAFile != "" {
-		bundle, b := readPEM("the CA file", r.TLS.CAFile)
-		if b != nil {
-			return nil, b
-		}
-		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM(bundle) {
-			return nil, Blocked("FileInvalid", "the CA file holds no certificate", "It must be in PEM format.")
-		}
-	}
-	if r.TLS.CertFile != "" {
-		certificate, b := readPEM("the client certificate", r.TLS.CertFile)
-		key, keyBlocker := readPEM("the client key", cmp.Or(r.TLS.KeyFile, r.TLS.CertFile))
-		b = cmp.Or(b, keyBlocker)
-		if b != nil {
-			return nil, b
-		}
-		pair, err := tls.X509KeyPair(certificate, key)
-		if err != nil {
-			return nil, Blocked("FileInvalid", "the client certificate and key are not a valid pair", "Both must be in PEM format, and the key not encrypted. If it has a file of its own, add key=.")
-		}
-		config.Certificates = []tls.Certificate{pair}
-	}
-	return config, nil
-}
-
-const maxPEM = 1 << 20
-
-// readPEM does not name the path, which may be part of a variable's value.
-func readPEM(what, path string) ([]byte, *verdict.Item) {
-	var data []byte
-	// A pipe would never open.
-	info, err := os.Stat(path)
-	if err == nil && (!info.Mode().IsRegular() || info.Size() > maxPEM) {
-		return nil, Blocked("FileInvalid", what+" is not a regular file of at most 1 MiB", "Name the file itself, not its folder.")
-	}
-	if err == nil {
-		data, err = os.ReadFile(path)
-	}
-	switch errno, _ := errors.AsType[syscall.Errno](err); {
-	case err == nil:
-		return data, nil
-	case errors.Is(err, os.ErrPermission):
-		return nil, Blocked("FileUnreadable", what+" may not be read", "The gate never runs as root. Set the pod's fsGroup, or widen the volume's defaultMode.")
-	default:
-		return nil, Blocked("FileUnreadable", what+" cannot be read: "+errno.Error(),
-			"In a pod it must be on a volume that the app container mounts. If a variable's URL names it, name it with ca=, cert= or key= too.")
-	}
-}

@@ -20,7 +20,7 @@ func Dialled(r requires.Requirement) (name, port string) {
 		target.Host = serverurl.Hosts(r.Address)
 	}
 	scheme, _ := serverurl.SchemeNamed(string(r.Kind))
-	if strings.ContainsAny(target.Host, "$,") || scheme.SRV {
+	if strings.ContainsAny(target.Host, "$,") || scheme.SRV || target.Host == "" {
 		return "", ""
 	}
 	return target.Hostname(), cmp.Or(target.Port(), scheme.DefaultPort, httpPorts[string(r.Kind)])

@@ -11,7 +11,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -25,6 +24,8 @@ const (
 	maxRedirects = 10
 	maxHeader    = 64 << 10
 	maxBody      = 1 << 20
+
+	reasonUnexpectedStatus = "UnexpectedStatus"
 )
 
 // http does without http.Client: one connection per request knows no proxy, tells
@@ -41,8 +42,20 @@ func (p attempt) http(ctx context.Context, r requires.Requirement) *verdict.Item
 	if r.HTTP.Method == "" && r.HTTP.Body != "" {
 		r.HTTP.Method = http.MethodPost
 	}
+	hasCredentials := u.User != nil || r.HTTP.HasSecrets()
+	if hasCredentials && u.Scheme == "http" && r.TLS.CAFile != "" {
+		return Blocked("NotTLS", "the URL is not https, so the credentials would reach a server that ca= has not verified", "Use an https URL, or leave ca= out.")
+	}
+	credentials := strings.Join(append([]string{u.String(), r.HTTP.Body}, r.HTTP.Headers...), "\x00")
+	if refusal := p.memory.httpLogin.Pending(credentials, p.env.now()); refusal != nil {
+		return refusal
+	}
 	for range maxRedirects + 1 {
-		next, b := p.request(ctx, u, &r)
+		next, code, b := p.request(ctx, u, &r)
+		if b != nil && b.Reason == reasonUnexpectedStatus && code == http.StatusUnauthorized && hasCredentials {
+			b.Hint = "Check the credentials. " + BackoffHint
+			p.memory.httpLogin.Refused(credentials, p.env.now(), *b)
+		}
 		if next == nil {
 			return b
 		}
@@ -53,16 +66,16 @@ func (p attempt) http(ctx context.Context, r requires.Requirement) *verdict.Item
 }
 
 // request makes one, and returns either where to go next or the outcome. A redirect may turn r into a GET.
-func (p attempt) request(ctx context.Context, u *url.URL, r *requires.Requirement) (*url.URL, *verdict.Item) {
+func (p attempt) request(ctx context.Context, u *url.URL, r *requires.Requirement) (next *url.URL, code int, b *verdict.Item) {
 	address := net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), httpPorts[u.Scheme]))
 	config, b := TLSConfig(*r)
 	if b != nil {
-		return nil, b
+		return nil, code, b
 	}
-	config.ServerName, config.RootCAs = u.Hostname(), cmp.Or(config.RootCAs, p.roots)
+	config.ServerName, config.RootCAs = cmp.Or(r.TLS.ServerName, u.Hostname()), cmp.Or(config.RootCAs, p.roots)
 	conn, b := p.dial(ctx, address)
 	if b != nil {
-		return nil, b
+		return nil, code, b
 	}
 	address = p.name(address)
 	defer conn.Close()
@@ -72,29 +85,30 @@ func (p attempt) request(ctx context.Context, u *url.URL, r *requires.Requiremen
 	if u.Scheme == "https" {
 		secure := tls.Client(conn, config)
 		if err := secure.HandshakeContext(ctx); err != nil {
-			return nil, HandshakeBlocker(address, err)
+			return nil, code, HandshakeBlocker(address, err)
 		}
 		stream = secure
 	}
 	response, err := roundTrip(stream, newRequest(u, *r)) // closing the connection closes the body without draining it
 	if err != nil {
-		return nil, responseBlocker(address, err)
+		return nil, code, responseBlocker(address, err)
 	}
 
-	code := response.StatusCode
+	code = response.StatusCode
 	switch location := response.Header.Get("Location"); {
-	case slices.Contains(r.HTTP.Status, code), len(r.HTTP.Status) == 0 && code/100 == 2:
+	case r.HTTP.Accepts(code):
 		if r.HTTP.Matches != "" {
-			return nil, matchBody(address, response.Body, *r)
+			return nil, code, matchBody(address, response.Body, *r)
 		}
-		return nil, checkBody(address, response.Body, r.HTTP.Contains)
+		return nil, code, checkBody(address, response.Body, r.HTTP.Contains)
 	case code/100 == 3 && location != "":
 		if code != http.StatusTemporaryRedirect && code != http.StatusPermanentRedirect && r.HTTP.Method != http.MethodHead {
 			r.HTTP.Method, r.HTTP.Body = http.MethodGet, ""
 		}
-		return p.redirect(u, location, code)
+		next, b = p.redirect(u, location, code)
+		return next, code, b
 	}
-	return nil, statusBlocker(code, r.HTTP.Status)
+	return nil, code, statusBlocker(code, r.HTTP.Status)
 }
 
 var httpPorts = map[string]string{"http": "80", "https": "443"}
@@ -163,15 +177,11 @@ func (p attempt) redirect(from *url.URL, location string, code int) (*url.URL, *
 	return to, nil
 }
 
-func statusBlocker(code int, wanted []int) *verdict.Item {
-	codes := make([]string, len(wanted))
-	for i, c := range wanted {
-		codes[i] = strconv.Itoa(c)
-	}
+func statusBlocker(code int, wanted []string) *verdict.Item {
 	got := strings.TrimSpace(strconv.Itoa(code) + " " + http.StatusText(code))
 	hint := "Check the path and the scheme. If this answer means that the server is up, add status=" + strconv.Itoa(code) + "."
 	if code/100 == 5 {
 		hint = "The server, or a proxy before it, is not ready; see its log."
 	}
-	return Blocked("UnexpectedStatus", "answers "+got+", not "+cmp.Or(strings.Join(codes, " or "), "2xx"), hint)
+	return Blocked(reasonUnexpectedStatus, "answers "+got+", not "+cmp.Or(strings.Join(wanted, " or "), "2xx"), hint)
 }

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -54,6 +55,26 @@ func site(w http.ResponseWriter, r *http.Request) {
 	default:
 		_, _ = io.WriteString(w, `{"ok": true}`)
 	}
+}
+
+func TestStatusClassesAndServerName(t *testing.T) {
+	ca := pki.CA(t, -time.Hour, time.Hour)
+	caFile := filepath.Join(t.TempDir(), "ca")
+	require.NoError(t, os.WriteFile(caFile, pki.PEM(ca.Leaf), 0o600))
+	server := loopback.HTTPS(t, http.HandlerFunc(site), &tls.Config{Certificates: []tls.Certificate{*pki.Leaf(t, ca, "web.test", -time.Hour, time.Hour)}})
+	for options, reason := range map[string]string{
+		"404 server-name=web.test status=4xx":     "",
+		"503 server-name=web.test status=ANY":     "",
+		"503 server-name=web.test status=200,4xx": "UnexpectedStatus",
+		"200 server-name=web.test status=4xx":     "UnexpectedStatus",
+		"200 server-name=other.test":              "CertificateNameMismatch",
+		"200":                                     "CertificateNameMismatch",
+	} {
+		expect(t, attempt{timeout: patient}, server.URL+"/code?"+options+" ca="+caFile, reason)
+	}
+	plain := "http://" + loopback.Closed(t) + " ca=" + caFile
+	expect(t, attempt{timeout: patient}, plain+` header="Host: web"`, "ConnectionRefused")
+	expect(t, attempt{timeout: patient}, plain+" user=u password=p", "NotTLS")
 }
 
 func TestHTTP(t *testing.T) {
@@ -134,7 +155,7 @@ func TestTextIsFoundAcrossReads(t *testing.T) {
 }
 
 // serveTLS returns the URL of a site with a self-signed certificate for name, and a checker that trusts it.
-func serveTLS(t *testing.T, name string, lifetime time.Duration, clientAuth tls.ClientAuthType) (string, checker) {
+func serveTLS(t *testing.T, name string, lifetime time.Duration, clientAuth tls.ClientAuthType) (string, attempt) {
 	certificate := pki.Leaf(t, nil, name, -24*time.Hour, lifetime)
 	config := &tls.Config{Certificates: []tls.Certificate{*certificate}, ClientAuth: clientAuth}
 	// With TLS 1.2 a refused client hears of it during the handshake, and cannot lose the alert to a reset.

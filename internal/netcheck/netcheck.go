@@ -9,6 +9,7 @@ import (
 
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/sanitize"
+	"ready.io/readygate/internal/variable"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -35,8 +36,9 @@ type attempt struct {
 	timeout, dialTimeout time.Duration
 
 	// Of the requirement as it is written.
-	variables []string
-	standIn   string
+	variables     []string
+	standIn       string
+	givesPassword bool
 
 	// These serve only to look up the pod's own name.
 	hostsFile   string
@@ -58,6 +60,7 @@ func (p attempt) check(ctx context.Context, written requires.Requirement) verdic
 		return *Blocked("NotANetworkCheck", string(written.Kind)+" is not checked over the network", "")
 	}
 	p.variables, p.standIn = Variables(written), standIn(written)
+	p.givesPassword = written.Login.Password+written.Login.PasswordFile != ""
 	r, b := resolve(written, p.env.lookUp)
 	if b == nil {
 		b = try(p, ctx, r)
@@ -66,8 +69,8 @@ func (p attempt) check(ctx context.Context, written requires.Requirement) verdic
 		return verdict.Item{State: verdict.Ready}
 	}
 	// The names in a certificate would give the host away.
-	if p.standIn != "" && b.Reason == reasonNameMismatch {
-		b.Message = p.standIn + " has a certificate for another name"
+	if (p.standIn != "" || variable.In(written.TLS.ServerName)) && b.Reason == reasonNameMismatch {
+		b.Message = p.name("the server") + " has a certificate for another name"
 	}
 	return *b
 }

@@ -28,7 +28,7 @@ func DiagnoseTLS(err error) (TLSFault, bool) {
 	if fault, ok := DiagnoseCertificate(err); ok {
 		return TLSFault{
 			Reason: fault.Reason, networkReason: fault.networkReason, Symptom: fault.Symptom, IsCertificate: true,
-			networkHint: "Check the certificate and the clocks. Name a private CA with ca=, or skip verification with insecure=true.",
+			networkHint: "Check the certificate and the clocks. Name a private CA with ca= and another name with server-name=, or skip verification with insecure=true.",
 		}, true
 	}
 	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {

@@ -32,10 +32,8 @@ func ClientVariables(r requires.Requirement) []serverurl.ClientVariable {
 // Files lists those that a check reads, as far as its text shows.
 func Files(r requires.Requirement) []string {
 	files := []string{r.TLS.CAFile, r.TLS.CertFile, r.TLS.KeyFile, r.Login.PasswordFile}
-	if _, query, found := strings.Cut(r.Address, "?"); found && r.NeedsDriver() {
-		u, _ := serverurl.Parse(string(r.Kind) + "://host:1?" + query)
-		ca, cert, key := u.Files()
-		files = append(files, ca, cert, key)
+	if r.NeedsDriver() {
+		files = append(files, serverurl.ParametersOf(r.Address).Files()...)
 	}
 	return slices.DeleteFunc(files, func(path string) bool { return path == "" })
 }
@@ -48,7 +46,7 @@ func expand(r requires.Requirement, value func(name string) string) (_ requires.
 	} else {
 		r.Address, r.Name = strings.TrimPrefix(variable.Expand(r.Address, trimmed), "tcp://"), variable.Expand(r.Name, trimmed)
 	}
-	for _, text := range []*string{&r.Login.User, &r.Login.Password, &r.HTTP.Body, &r.Server.Query} {
+	for _, text := range []*string{&r.Login.User, &r.Login.Password, &r.HTTP.Body, &r.Server.Query, &r.Server.Master, &r.TLS.ServerName} {
 		*text = variable.Expand(*text, value)
 	}
 	for _, list := range []*[]string{&r.HTTP.Headers, &r.Server.Topics, &r.Exec.Command} {
@@ -61,14 +59,13 @@ func expand(r requires.Requirement, value func(name string) string) (_ requires.
 	return r, err
 }
 
-// resolve returns r with its variables filled in, or why it cannot be checked.
+// resolve returns r with its variables and its password file filled in, or why it cannot be checked.
 func resolve(r requires.Requirement, lookUp func(string) (string, bool)) (requires.Requirement, *verdict.Item) {
 	var unset, empty []string
 	for _, name := range Variables(r) {
 		if value, set := lookUp(name); !set {
 			unset = append(unset, "$("+name+")")
-		} else if value == "" && !slices.Contains(variable.Names(strings.Join(r.Exec.Command, " ")+" "+r.HTTP.Body), name) {
-			// An empty password would mean no login, and an empty host this machine: either could pass.
+		} else if value == "" && slices.Contains(mustHaveValues(r), name) {
 			empty = append(empty, "$("+name+")")
 		}
 	}
@@ -77,7 +74,7 @@ func resolve(r requires.Requirement, lookUp func(string) (string, bool)) (requir
 			"In a pod, set it in the app container's env or envFrom, or name another container with container=. For the text itself, write $$(NAME).")
 	}
 	if len(empty) > 0 {
-		return r, Blocked("VariableUnset", strings.Join(empty, ", ")+" is empty", "Give it a value, or take it out of the requirement. "+ReadAtStart)
+		return r, Blocked("VariableUnset", strings.Join(empty, ", ")+" is empty", "Give it a value, or take it out of the requirement.")
 	}
 	resolved, err := expand(r, func(name string) string {
 		value, _ := lookUp(name)
@@ -89,15 +86,26 @@ func resolve(r requires.Requirement, lookUp func(string) (string, bool)) (requir
 	if host, _, _ := net.SplitHostPort(resolved.Address); r.Kind == requires.TCP && (host == "" || strings.ContainsAny(host, "/@")) {
 		return r, InvalidValue("the address is not HOST:PORT")
 	}
-	return resolved, nil
+	if r.Login.PasswordFile == "" {
+		return resolved, nil
+	}
+	password, b := ReadFile("the password file", r.Login.PasswordFile)
+	resolved.Login.Password = strings.TrimRight(string(password), "\r\n") // as images do with POSTGRES_PASSWORD_FILE and the like
+	return resolved, b
 }
 
-// ReadAtStart ends the hint of a blocker that a variable's value may cause.
-const ReadAtStart = "A waiting pod picks up a change to a Secret or ConfigMap by itself."
+// mustHaveValues lists the variables that could let a check pass by being empty: an empty host is this machine, and an empty user is no login.
+func mustHaveValues(r requires.Requirement) []string {
+	r.Exec.Command, r.HTTP.Body, r.Login.Password = nil, "", ""
+	if r.Kind.TakesURL() {
+		r.Address = serverurl.WithoutPassword(r.Address)
+	}
+	return Variables(r)
+}
 
 // InvalidValue is the blocker of a requirement that is not valid once its variables are filled in.
 func InvalidValue(problem string) *verdict.Item {
-	return Blocked("InvalidValue", "with its variables filled in, "+problem, "Correct the value. "+ReadAtStart)
+	return Blocked("InvalidValue", "with its variables filled in, "+problem, "Correct the value.")
 }
 
 // standIn returns what messages call a server whose address comes from a variable, or "".
@@ -105,6 +113,9 @@ func standIn(r requires.Requirement) string {
 	hosts := r.Address + r.Name
 	if r.Kind.TakesURL() {
 		hosts = serverurl.Hosts(r.Address)
+	}
+	if hosts == "" && r.NeedsDriver() {
+		return "the server" // the client's own variables name it
 	}
 	if !variable.In(hosts) {
 		return ""

@@ -1,10 +1,17 @@
 package sanitize
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
-const hidden = "xxxxx"
+// Hidden stands in for a secret.
+const Hidden = "xxxxx"
 
-// Redact hides the password of every URL in s. A user name that stands alone is
+// secretParameter finds those whose names say that they are secrets. It spares a reference to a variable.
+var secretParameter = regexp.MustCompile(`(?i)([?&][\w.-]*(?:password|passwd|pwd|secret|token|api_?key|signature)=)(?:[^$&\s"']|\$[^(&\s"'])[^&\s"']*`)
+
+// Redact hides the password of every URL in s, in its user part or its query. A user name that stands alone is
 // hidden too, because it is usually a token.
 func Redact(s string) string {
 	parts := strings.Split(s, "://")
@@ -13,13 +20,16 @@ func Redact(s string) string {
 		if end < 0 {
 			continue
 		}
-		shown := hidden
+		shown := Hidden
 		if user, _, found := strings.Cut(parts[i][:end], ":"); found {
-			shown = user + ":" + hidden
+			shown = user + ":" + Hidden
 		}
 		parts[i] = shown + parts[i][end:]
 	}
-	return strings.Join(parts, "://")
+	if len(parts) == 1 {
+		return s
+	}
+	return secretParameter.ReplaceAllString(strings.Join(parts, "://"), "${1}"+Hidden)
 }
 
 // userinfoEnd finds the "@" that ends the credentials in what follows a scheme, or returns -1.

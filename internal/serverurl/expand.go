@@ -1,6 +1,7 @@
 package serverurl
 
 import (
+	"cmp"
 	"errors"
 	"net/url"
 	"regexp"
@@ -10,21 +11,31 @@ import (
 )
 
 // Expand fills in the variables of SCHEME://… or SCHEME:$(URL). A value stays within the part of the URL where
-// its reference is. The path and query of an HTTP URL are left as they are.
+// its reference is. The path and query of an HTTP URL are left as they are. For a database or broker, space around a value stays, as it does for the app's client.
 func Expand(address string, value func(name string) string) (string, error) {
 	scheme, target, _ := strings.Cut(address, ":")
+	isWeb := scheme == "http" || scheme == "https"
 	if name, rest, whole := variable.Cut(target); whole {
-		stored := asURL(scheme, strings.TrimSpace(value(name)))
+		stored := value(name)
+		if isWeb {
+			stored = strings.TrimSpace(stored)
+		}
+		stored = asURL(scheme, stored)
 		if rest != "" {
 			stored = strings.TrimSuffix(stored, "/")
 		}
 		return stored + rest, nil
 	}
-	escaped := func(name string) string { return strings.ReplaceAll(url.QueryEscape(value(name)), "+", "%20") }
+	escaped := func(name string) string { return escape(value(name)) }
 	p := split(address)
 	p.userinfo = variable.Expand(p.userinfo, escaped)
-	p.hosts = variable.Expand(p.hosts, func(name string) string { return strings.Join(strings.Fields(value(name)), "") })
-	if scheme != "http" && scheme != "https" {
+	p.hosts = variable.Expand(p.hosts, func(name string) string {
+		if isWeb {
+			return strings.TrimSpace(value(name))
+		}
+		return commaAndSpace.ReplaceAllString(value(name), ",")
+	})
+	if !isWeb {
 		p.rest = variable.Expand(p.rest, escaped)
 	}
 	if strings.ContainsAny(p.hosts, "/?#@") {
@@ -35,13 +46,18 @@ func Expand(address string, value func(name string) string) (string, error) {
 
 var (
 	goMySQL        = regexp.MustCompile(`^(?:([^:]*)(?::(.*))?@)?tcp\(([^)]*)\)(/.*)?$`)
+	commaAndSpace  = regexp.MustCompile(`,\s+`)
 	repeatedScheme = regexp.MustCompile(`,\s*(\w+://)?`)
 )
 
-// asURL also takes what apps keep in place of a URL: HOST:PORT, Kafka's list of listeners, and the DSN of Go's MySQL driver.
+// asURL also takes what apps keep in place of a URL: HOST:PORT, Kafka's list of listeners, libpq's keywords, and the DSN of Go's MySQL driver.
 func asURL(scheme, stored string) string {
 	if dsn := goMySQL.FindStringSubmatch(stored); scheme == "mysql" && dsn != nil && !strings.HasPrefix(stored, "mysql://") {
-		return "mysql://" + url.UserPassword(dsn[1], dsn[2]).String() + "@" + dsn[3] + dsn[4]
+		login := url.UserPassword(dsn[1], dsn[2]).String() + "@"
+		return "mysql://" + strings.TrimPrefix(login, ":@") + dsn[3] + dsn[4]
+	}
+	if query, found := keywordsAsQuery(stored); scheme == "postgres" && found {
+		return "postgres://?" + query
 	}
 	stored = strings.TrimPrefix(stored, "tcp://")
 	if scheme == "kafka" && !strings.Contains(stored, "@") {
@@ -59,5 +75,31 @@ func Hosts(address string) string {
 	if _, rest, whole := variable.Cut(target); whole {
 		return strings.TrimSuffix(target, rest)
 	}
-	return split(address).hosts
+	p := split(address)
+	if named, _ := SchemeNamed(p.scheme); named.Protocol == postgres.Protocol {
+		parameters := ParametersOf(address)
+		p.hosts = cmp.Or(parameters["hostaddr"], parameters["host"], p.hosts)
+		if port := parameters["port"]; port != "" && p.hosts != "" {
+			return strings.Join(withPorts(p.hosts, port, true), ",")
+		}
+	}
+	return p.hosts
+}
+
+var passwordParameter = regexp.MustCompile(`(?i)([?&]password=)[^&]*`)
+
+// WithoutPassword leaves it out of a URL whose variables are not filled in yet.
+func WithoutPassword(address string) string {
+	if !strings.Contains(address, "://") {
+		return address
+	}
+	p := split(address)
+	user, _, hasPassword := strings.Cut(p.userinfo, ":")
+	if hasPassword {
+		p.userinfo = user + "@"
+	} else if scheme, _ := SchemeNamed(p.scheme); scheme.Protocol == redis.Protocol {
+		p.userinfo = ""
+	}
+	p.rest = passwordParameter.ReplaceAllString(p.rest, "$1")
+	return p.String()
 }

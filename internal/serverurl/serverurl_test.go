@@ -13,21 +13,30 @@ import (
 
 func TestURLsAsAppsStoreThem(t *testing.T) {
 	for stored, want := range map[string]string{
-		"postgres postgresql://u:p%40@db/shop\n":                  "u p@ db:5432 shop",
-		"postgres jdbc:postgresql://a,b:1/shop?user=u&password=p": "u p a:5432,b:1 shop",
-		"postgres db+postgresql+psycopg2://u:p@@[::1]/shop":       "u p@ [::1]:5432 shop",
-		"mysql u:p@/:?@tcp(db:1)/shop?parseTime=true":             "u p@/:? db:1 shop",
-		"redis cache:1":                         "  cache:1 ",
-		"redis tcp://10.0.0.1:1":                "  10.0.0.1:1 ",
-		"redis redis://:p@cache/2":              " p cache:6379 2",
-		"amqp amqps://mq/%2f":                   "  mq:5671 /",
-		"kafka a:1, b:2":                        "  a:1,b:2 ",
-		"kafka PLAINTEXT://a:1,PLAINTEXT://b:2": "  a:1,b:2 ",
+		"postgres postgresql://u:p%40@db/shop":                          "u p@ db:5432 shop",
+		"postgres jdbc:postgresql://a,b:1/shop?user=u&password=p":       "u p a:5432,b:1 shop",
+		"postgres db+postgresql+psycopg2://u:p@@[::1]/shop":             "u p@ [::1]:5432 shop",
+		"mysql u:p@/:?@tcp(db:1)/shop?parseTime=true":                   "u p@/:? db:1 shop",
+		"postgres postgresql:///shop?host=a,b&port=1,2&user=u":          "u  a:1,b:2 shop",
+		"postgres postgres://x@db:1/y?port=2&user=u&dbname=shop":        "u  db:2 shop",
+		"postgres host=::1 user = u password='a \\' ://' dbname=shop\n": "u a ' :// [::1]:5432 shop",
+		"postgres jdbc:aws-wrapper:postgresql://db/shop":                "  db:5432 shop",
+		"postgres r2dbc:pool:postgresql://u:p@db/shop":                  "u p db:5432 shop",
+		"postgres postgres://db/shop\n":                                 "  db:5432 shop\n",
+		"mysql jdbc:mysql:aurora://a,b/shop?user=u":                     "u  a:3306,b:3306 shop",
+		"redis redis://p@cache":                                         " p cache:6379 ",
+		"redis redis+sentinel://:p@a,b/main/2":                          " p a:26379,b:26379 2",
+		"redis cache:1":                                                 "  cache:1 ",
+		"redis tcp://10.0.0.1:1":                                        "  10.0.0.1:1 ",
+		"redis redis://:p@cache/2":                                      " p cache:6379 2",
+		"amqp amqps://mq/%2f":                                           "  mq:5671 /",
+		"kafka a:1, b:2":                                                "  a:1,b:2 ",
+		"kafka PLAINTEXT://a:1,PLAINTEXT://b:2":                         "  a:1,b:2 ",
 	} {
 		kind, value, _ := strings.Cut(stored, " ")
 		text, err := serverurl.Expand(kind+":$(URL)", func(string) string { return value })
 		require.NoError(t, err, stored)
-		u, err := serverurl.Parse(text)
+		u, err := serverurl.Parse(text, nil)
 		require.NoError(t, err, stored)
 		assert.Equal(t, kind, u.Protocol)
 		assert.Equal(t, want, strings.Join([]string{u.User, u.Password, strings.Join(u.Hosts, ","), u.Path}, " "), stored)
@@ -36,10 +45,10 @@ func TestURLsAsAppsStoreThem(t *testing.T) {
 
 func TestErrorsQuoteNothing(t *testing.T) {
 	for _, text := range []string{
-		"hunter2", "redis+sentinel://hunter2", "postgres://u:hunter2", "postgres://u:1/hunter2@db", "postgres://u:hunter2%@db",
+		"hunter2", "redis+socket://hunter2", "postgres://u:hunter2", "postgres://u:1/hunter2@db", "postgres://u:hunter2%@db",
 		"postgres://host=db password=hunter2", "postgres://" + strings.Repeat("hunter2,", serverurl.MaxHosts) + "a",
 	} {
-		_, err := serverurl.Parse(text)
+		_, err := serverurl.Parse(text, nil)
 		require.Error(t, err, text)
 		assert.NotContains(t, err.Error(), "hunter2")
 	}
@@ -55,7 +64,7 @@ func TestAValueStaysInItsPartOfTheURL(t *testing.T) {
 		}
 		text, err := serverurl.Expand("postgres://$(V):$(V)@db/$(V)?a=$(V)&b=$$(V)", func(string) string { return value })
 		require.NoError(t, err)
-		u, err := serverurl.Parse(text)
+		u, err := serverurl.Parse(text, nil)
 		require.NoError(t, err, "%q", value)
 		require.Equal(t, []string{value, value, "db:5432", value, value, "$(V)"},
 			[]string{u.User, u.Password, u.Hosts[0], u.Path, u.Parameters["a"], u.Parameters["b"]})

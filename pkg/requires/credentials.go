@@ -2,21 +2,18 @@ package requires
 
 import (
 	"regexp"
-	"slices"
-	"strings"
 
 	"ready.io/readygate/internal/variable"
 )
 
-const (
-	hidden = "xxxxx"
-
-	errAfterSecret = problem("this is not an option or a requirement, and is not shown because it may be part of a password; a value with spaces needs quotes")
-)
+const errAfterSecret = problem("this is not an option or a requirement, and is not shown because it may be part of a password; a value with spaces needs quotes")
 
 var (
-	userOption      = textOption("user", "NAME", func(r *Requirement) *string { return &r.Login.User }, checkNotAShellVariable)
-	passwordOption  = textOption("password", "$(VARIABLE)", func(r *Requirement) *string { return &r.Login.Password }, checkNotAShellVariable)
+	userOption         = textOption("user", "NAME", func(r *Requirement) *string { return &r.Login.User }, checkNotAShellVariable)
+	passwordOption     = textOption("password", "$(VARIABLE)", func(r *Requirement) *string { return &r.Login.Password }, checkNotAShellVariable)
+	passwordFileOption = pathOption("password-file", func(r *Requirement) *string { return &r.Login.PasswordFile })
+	serverNameOption   = option{name: "server-name", usage: "NAME", set: setServerName,
+		format: func(r *Requirement) []string { return when(r.TLS.ServerName != "", r.TLS.ServerName) }}
 	caOption        = pathOption("ca", func(r *Requirement) *string { return &r.TLS.CAFile })
 	certOption      = pathOption("cert", func(r *Requirement) *string { return &r.TLS.CertFile })
 	keyFileOption   = pathOption("key", func(r *Requirement) *string { return &r.TLS.KeyFile })
@@ -32,7 +29,7 @@ var (
 
 // serverOptions are those of a database or broker: its own, and then those that all of them have.
 func serverOptions(own ...option) options {
-	return append(own, tlsOption, insecureOption, caOption, certOption, keyFileOption, containerOption)
+	return append(own, tlsOption, insecureOption, caOption, certOption, keyFileOption, serverNameOption, attemptTimeoutOption, containerOption)
 }
 
 // textOption stores its value as it is, if check allows it.
@@ -77,27 +74,20 @@ func checkNotAShellVariable(value string) error {
 	return nil
 }
 
-func checkClientCertificate(r Requirement) error {
-	if r.TLS.KeyFile != "" && r.TLS.CertFile == "" {
-		return problem("key= is the key of a client certificate; add cert=PATH")
+func setServerName(r *Requirement, value string) error {
+	r.TLS.ServerName = value
+	if !isHostName(withStandIns(value)) && !isIP(value) {
+		return problem(echo(value) + " is not a host name or IP address")
 	}
 	return nil
 }
 
-// withoutSecrets hides what is written out in the options and the parameters. sanitize.Redact sees to the URL's user part.
-func (r Requirement) withoutSecrets() Requirement {
-	if r.Login.Password != "" && !variable.Is(r.Login.Password) {
-		r.Login.Password = hidden
+func checkCredentials(r Requirement) error {
+	if r.TLS.KeyFile != "" && r.TLS.CertFile == "" {
+		return problem("key= is the key of a client certificate; add cert=PATH")
 	}
-	r.HTTP.Headers = slices.Clone(r.HTTP.Headers)
-	for i, header := range r.HTTP.Headers {
-		name, value, _ := strings.Cut(header, ": ")
-		if !variable.In(value) && !slices.Contains([]string{"host", "accept", "content-type"}, strings.ToLower(name)) {
-			r.HTTP.Headers[i] = name + ": " + hidden
-		}
+	if r.Login.Password != "" && r.Login.PasswordFile != "" {
+		return problem("password= and password-file= each give the password; keep one")
 	}
-	if r.NeedsDriver() {
-		r.Address = passwordParameter.ReplaceAllString(r.Address, "${1}"+hidden)
-	}
-	return r
+	return nil
 }

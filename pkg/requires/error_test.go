@@ -149,7 +149,7 @@ func TestErrorsGivePositionAndFix(t *testing.T) {
 		"http:^//web:/a":                            "port is not a number",
 		"http:^//web/%zz":                           "%-escape",
 		"http:^//web:80,cdr:a":                      "put a space after the comma",
-		"http://w status=^2xx":                      "not a status code",
+		"http://w status=^6xx":                      "not a status code",
 		"http://w ^insecure":                        "write insecure=true|false",
 		"crd:a # and then ^service:db\n":            `start the value with "|"`,
 		"^[crd:a":                                   `does not end with "]"`,

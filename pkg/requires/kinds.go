@@ -84,16 +84,16 @@ var kinds = withOnce([]kind{
 	{name: Namespace, aliases: []string{"namespaces", "ns"}, target: namespaceTarget, options: options{setFailureOption}, isSet: true},
 	{name: Helm, target: releaseTarget, options: options{versionOption, setFailureOption}, isSet: true},
 	{name: Manifest, target: pathTarget, options: options{recursiveOption, kustomizeOption, setFailureOption}, check: checkManifest, isSet: true, commandLineOnly: true},
-	{name: TCP, target: tcpTarget, options: options{containerOption}, inPod: true},
-	{name: DNS, target: dnsTarget, options: options{containerOption}, inPod: true},
+	{name: TCP, target: tcpTarget, options: options{attemptTimeoutOption, containerOption}, inPod: true},
+	{name: DNS, target: dnsTarget, options: options{attemptTimeoutOption, containerOption}, inPod: true},
 	{name: HTTP, target: urlTarget, options: httpOptions, check: checkHTTP, inPod: true},
 	{name: HTTPS, target: urlTarget, options: httpOptions, check: checkHTTP, inPod: true},
 	server(Postgres, sqlOptions, "postgresql"),
 	server(MySQL, sqlOptions, "mariadb"),
-	server(Redis, storeOptions, "valkey"),
-	server(RedisTLS, storeOptions, "valkeys"),
-	server(MongoDB, storeOptions),
-	server(MongoDBSRV, storeOptions),
+	server(Redis, redisOptions, "valkey"),
+	server(RedisTLS, redisOptions, "valkeys"),
+	server(MongoDB, mongoOptions),
+	server(MongoDBSRV, mongoOptions),
 	server(AMQP, amqpOptions),
 	server(AMQPTLS, amqpOptions),
 	server(Kafka, kafkaOptions),
@@ -120,7 +120,7 @@ var (
 
 // server is the grammar of a database or broker.
 func server(name Kind, all options, aliases ...string) kind {
-	return kind{name: name, aliases: aliases, target: serverTarget, options: all, check: checkClientCertificate, inPod: true, needsDriver: true}
+	return kind{name: name, aliases: aliases, target: serverTarget, options: all, check: checkCredentials, inPod: true, needsDriver: true}
 }
 
 // mayStart reports whether text after the kind's name and colon could be its target. The names of servers

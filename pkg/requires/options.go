@@ -52,7 +52,7 @@ var (
 		format: func(r *Requirement) []string { return when(r.Test.CEL != "", quote(r.Test.CEL)) }}
 	existsOption = option{name: "exists", usage: "true", set: setExists,
 		format: func(r *Requirement) []string { return when(r.Test.Exists, "true") }}
-	statusOption   = option{name: "status", usage: "CODE[,CODE]", shape: commaList, repeatable: true, set: setStatus, format: formatStatus}
+	statusOption   = option{name: "status", usage: "CODE[,CODE]|4xx|any", shape: commaList, repeatable: true, set: setStatus, format: formatStatus}
 	containsOption = option{name: "contains", usage: `"TEXT"`, shape: freeText, set: setContains,
 		format: func(r *Requirement) []string { return when(r.HTTP.Contains != "", quoteIfNeeded(r.HTTP.Contains)) }}
 
@@ -237,25 +237,6 @@ func setExists(r *Requirement, value string) error {
 	_, err := oneOf(value, "true")
 	r.Test.Exists = true
 	return err
-}
-
-func setStatus(r *Requirement, value string) error {
-	for _, item := range items(value) {
-		code, err := strconv.Atoi(item)
-		if err != nil || code < 200 || code > 599 {
-			return problem(echo(item) + " is not a status code from 200 to 599; list codes with commas, or leave status= out to accept any 2xx")
-		}
-		r.HTTP.Status = appendNew(r.HTTP.Status, code)
-	}
-	return nil
-}
-
-func formatStatus(r *Requirement) []string {
-	codes := make([]string, len(r.HTTP.Status))
-	for i, code := range r.HTTP.Status {
-		codes[i] = strconv.Itoa(code)
-	}
-	return when(len(codes) > 0, strings.Join(codes, ","))
 }
 
 func setContains(r *Requirement, value string) error {

@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"ready.io/readygate/internal/variable"
 )
 
 // MaxRequirements is how many may be written, whatever they stand for.
@@ -54,7 +52,7 @@ type parser struct {
 	found    []Requirement
 	spelled  []string // found, as strings
 	previous *kind
-	secretOn int // the line of the last password or header that is written out
+	secretOn int // the line of the last password, header or body that is written out
 	warnings []*Error
 	tried    map[position]bool // the answers of endsWord
 	trials   int
@@ -148,7 +146,7 @@ func (p *parser) requirement(s *scanner, afterSeparator bool) *Error {
 	if err := p.add(k, r); err != nil {
 		return errorAt(start, err)
 	}
-	if !slices.Equal(r.withoutSecrets().HTTP.Headers, r.HTTP.Headers) || r.withoutSecrets().Login.Password != r.Login.Password {
+	if r.hasSecretOption() {
 		p.secretOn = s.position().line
 	}
 	return nil
@@ -234,7 +232,7 @@ func (k *kind) readOptions(s *scanner, r *Requirement) *Error {
 			return nil
 		}
 		o := k.options.named(name)
-		if o == nil && r.Login.Password != "" && !variable.Is(r.Login.Password) {
+		if o == nil && (isWrittenOut(r.Login.Password) || isWrittenOut(r.HTTP.Body)) {
 			return errorAt(start, errAfterSecret)
 		}
 		if o == nil {

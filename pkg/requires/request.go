@@ -22,12 +22,16 @@ var (
 			return when(len(r.Server.Topics) > 0, strings.Join(r.Server.Topics, ","))
 		}}
 
+	masterOption = textOption("master", "NAME", func(r *Requirement) *string { return &r.Server.Master }, checkNotAShellVariable)
+
 	httpOptions = options{statusOption, containsOption, insecureOption,
-		methodOption, bodyOption, headerOption, matchesOption, userOption, passwordOption, caOption, certOption, keyFileOption, containerOption}
-	sqlOptions   = serverOptions(userOption, passwordOption, queryOption, roleOption)
-	storeOptions = serverOptions(userOption, passwordOption, roleOption)
-	amqpOptions  = serverOptions(userOption, passwordOption)
-	kafkaOptions = serverOptions(userOption, passwordOption, saslOption, topicOption)
+		methodOption, bodyOption, headerOption, matchesOption, userOption, passwordOption, passwordFileOption,
+		caOption, certOption, keyFileOption, serverNameOption, attemptTimeoutOption, containerOption}
+	sqlOptions   = serverOptions(userOption, passwordOption, passwordFileOption, queryOption, roleOption)
+	redisOptions = serverOptions(userOption, passwordOption, passwordFileOption, roleOption, masterOption)
+	mongoOptions = serverOptions(userOption, passwordOption, passwordFileOption, roleOption)
+	amqpOptions  = serverOptions(userOption, passwordOption, passwordFileOption)
+	kafkaOptions = serverOptions(userOption, passwordOption, passwordFileOption, saslOption, topicOption)
 	grpcOptions  = serverOptions(headerOption)
 )
 
@@ -83,5 +87,5 @@ func checkHTTP(r Requirement) error {
 	if r.HTTP.Method == "HEAD" && r.HTTP.Contains+r.HTTP.Matches != "" {
 		return problem("the answer to HEAD has no body to search; leave method= out")
 	}
-	return checkClientCertificate(r)
+	return checkCredentials(r)
 }

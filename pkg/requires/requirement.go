@@ -101,8 +101,8 @@ type HTTPOptions struct {
 	Method, Body string
 	// Each of Headers is "NAME: VALUE". gRPC sends them as metadata.
 	Headers []string
-	// Status lists the status codes that pass; empty means any 2xx.
-	Status []int
+	// Status lists what passes: codes, classes such as "4xx", or "any". Empty means 2xx.
+	Status []string
 	// Contains is text, and Matches a regular expression, for the answer's body.
 	Contains, Matches string
 }
@@ -170,7 +170,7 @@ func (r Requirement) spell() string {
 	return text
 }
 
-// Redacted is String with passwords and the values of headers hidden.
+// Redacted is String with all that may be a secret hidden.
 func (r Requirement) Redacted() string {
 	return sanitize.Redact(r.withoutSecrets().spell())
 }

@@ -13,10 +13,7 @@ import (
 // serverTarget is the URL of a database or broker, or a variable that holds one.
 var serverTarget = target{usage: "//HOST[:PORT][/PATH]", shape: wholeURL, literal: true, parse: parseServer, format: formatURL}
 
-var (
-	variablePort      = regexp.MustCompile(`:\$\([^)]*\)`)
-	passwordParameter = regexp.MustCompile(`(?i)([?&][a-z_]*(?:password|pwd|secret|token)=)[^&]*`)
-)
+var variablePort = regexp.MustCompile(`(:|[?&]port=)\$\([^)]*\)`)
 
 // withStandIns puts a valid host or port where a variable is, so that the rest can be checked.
 func withStandIns(text string) string {
@@ -24,6 +21,14 @@ func withStandIns(text string) string {
 		return variable.Expand(port, func(string) string { return "1" })
 	})
 	return variable.Expand(text, func(string) string { return "a" })
+}
+
+// standInHost leaves it to the pod whether PGHOST, or its like, names a host that the URL lacks.
+func standInHost(known serverurl.Parameters, scheme serverurl.Scheme) (serverurl.Parameters, error) {
+	if slices.ContainsFunc(scheme.ClientVariables(), func(v serverurl.ClientVariable) bool { return v.Parameter == "host" }) && len(known) > 0 {
+		return serverurl.Parameters{"host": "a"}, nil
+	}
+	return nil, nil
 }
 
 func parseServer(r *Requirement, text string) error {
@@ -41,7 +46,7 @@ func parseServer(r *Requirement, text string) error {
 	if err := checkURLText(r.Kind, text); err != nil {
 		return err
 	}
-	u, err := serverurl.Parse(withStandIns(r.Address))
+	u, err := serverurl.Parse(withStandIns(r.Address), standInHost)
 	if err != nil {
 		return err
 	}
@@ -59,12 +64,8 @@ func parseServer(r *Requirement, text string) error {
 	if u.Protocol == string(Kafka) && u.Path != "" {
 		return problem("a Kafka URL has no path; name a topic with topic=")
 	}
-	ca, cert, key := u.Files()
-	if written, _ := serverurl.Parse(kind + "://a:1" + text[strings.IndexByte(text+"?", '?'):]); ca+cert+key != "" {
-		ca, cert, key = written.Files()
-		if variable.In(ca + cert + key) {
-			return errVariableInPath
-		}
+	if slices.ContainsFunc(serverurl.ParametersOf(r.Address).Files(), variable.In) {
+		return errVariableInPath
 	}
 	return checkNotAShellVariable(u.Password)
 }
@@ -92,6 +93,9 @@ func (p *parser) addressAdvice(s scanner, afterSeparator bool) error {
 			return nil
 		}
 		advice := "write " + scheme.Protocol + ":// in place of " + name + "://"
+		if scheme.Sentinel {
+			advice += ", with the Sentinel's port and master=NAME"
+		}
 		if scheme.TLS {
 			advice += ", and add tls=true"
 		}

@@ -27,6 +27,8 @@ func ParseWholeURLs(text string) ([]Requirement, error) {
 var (
 	storedLabels   = []string{"once", "selector", "image", "container"}
 	storedHTTPText = []string{"method", "body", "header", "matches", "user", "password", "ca", "cert", "key", "container"}
+	// storedInPodText applies to every check in the pod.
+	storedInPodText = []string{"password-file", "server-name", "master", "attempt-timeout"}
 
 	// storedAsText has the option names that, after a comma, are part of a stored selector or value.
 	storedAsText = map[Kind][]string{
@@ -40,6 +42,9 @@ var (
 
 func (k kind) asStored() *kind {
 	k.textAfterComma = storedAsText[k.name]
+	if k.inPod {
+		k.textAfterComma = slices.Concat(k.textAfterComma, storedInPodText)
+	}
 	return &k
 }
 
