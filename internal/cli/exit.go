@@ -9,17 +9,21 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd"
 
+	"ready.io/readygate/internal/format/gateargs"
 	"ready.io/readygate/internal/sanitize"
 	"ready.io/readygate/internal/wait"
 )
 
 const (
-	exitOK          = 0
-	exitFailed      = 1
-	exitUsage       = 2
-	exitTimedOut    = 124
-	exitInterrupted = 128 + int(syscall.SIGINT)
-	exitTerminated  = 128 + int(syscall.SIGTERM)
+	exitOK       = 0
+	exitFailed   = gateargs.ExitFailed
+	exitUsage    = gateargs.ExitUsage
+	exitTimedOut = gateargs.ExitTimedOut
+)
+
+var (
+	exitInterrupted = gateargs.ExitOnSignal(syscall.SIGINT)
+	exitTerminated  = gateargs.ExitOnSignal(syscall.SIGTERM)
 )
 
 // exitError ends a command with a code of its choosing.

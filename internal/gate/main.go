@@ -19,12 +19,10 @@ import (
 	"ready.io/readygate/internal/version"
 )
 
-const (
-	exitStart  = 0
-	exitSignal = 128 // plus the signal's number, as in a shell
-)
+const exitStart = 0
 
-const usage = `The readygate init container. The injector adds it to a pod and writes its arguments.
+const usage = `The readygate init container. To run it without the injector, see "wait --help".
+The injector writes these arguments:
 
   --timeout=DURATION     give up after this long, with exit code 124
   --on-timeout=start     exit 0 at the time-out instead
@@ -68,6 +66,9 @@ func Main(argv []string, out io.Writer, drivers netcheck.Drivers) int {
 	g.checks.check = checkers.check
 	g.variables = newVariables(cmp.Or(os.Getenv("READYGATE_SOURCES_DIR"), gateargs.SourcesDir))
 	g.restartAfter, _ = time.ParseDuration(os.Getenv(gateargs.RestartVariable))
+	if rest, isPlain := cutPlainCommand(argv); isPlain {
+		return g.runPlain(rest, drivers != nil, stop)
+	}
 	dir := gateargs.Dir
 	if args.TakeOver {
 		dir, g.checks.check = gateargs.ExecVerdictDir, endingOrphans(g.checks.check)
@@ -80,7 +81,7 @@ func Main(argv []string, out io.Writer, drivers netcheck.Drivers) int {
 			log.say(releasedByHand)
 			return exitStart
 		}
-		log.conclude("Cannot wait: "+err.Error(), nil)
+		log.conclude("Cannot wait: "+orMissingCommand(err, argv).Error(), nil)
 		return gateargs.ExitUsage
 	}
 	return g.run(stop)
@@ -95,6 +96,7 @@ func (g *gate) run(stop <-chan os.Signal) int {
 			return exitStart
 		}
 	}
+	g.log.say(introduction(g.args))
 	began := time.Now()
 	code := g.wait(stop)
 	if code != exitStart || !g.args.HandOver {

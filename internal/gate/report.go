@@ -1,8 +1,10 @@
 package gate
 
 import (
+	"cmp"
 	"io"
 	"os"
+	"slices"
 
 	"ready.io/readygate/internal/format/gateargs"
 	"ready.io/readygate/internal/format/names"
@@ -50,6 +52,15 @@ type reporter struct {
 	out            io.Writer
 	terminationLog string
 	lastUpdate     string
+	shownAs        map[string]string // other names for items' requirements
+}
+
+func (r *reporter) renamed(items []verdict.Item) []verdict.Item {
+	items = slices.Clone(items)
+	for i, item := range items {
+		items[i].Requirement = cmp.Or(r.shownAs[item.Requirement], item.Requirement)
+	}
+	return items
 }
 
 func (r *reporter) say(text string) {
@@ -57,12 +68,12 @@ func (r *reporter) say(text string) {
 }
 
 func (r *reporter) report(headline string, items []verdict.Item) {
-	r.say(withLines(headline, verdict.Lines(items)))
+	r.say(withLines(headline, verdict.Lines(r.renamed(items))))
 }
 
 // update is report, unless it would repeat the last update.
 func (r *reporter) update(headline string, items []verdict.Item) {
-	if text := withLines(headline, verdict.Lines(items)); text != r.lastUpdate {
+	if text := withLines(headline, verdict.Lines(r.renamed(items))); text != r.lastUpdate {
 		r.lastUpdate = text
 		r.say(text)
 	}
@@ -76,7 +87,7 @@ func (r *reporter) conclude(headline string, blockers []verdict.Item) {
 	if err != nil {
 		return
 	}
-	_, _ = file.WriteString(withLines(headline, verdict.LinesWithin(blockers, maxTerminationMessage-len(headline+"\n"))))
+	_, _ = file.WriteString(withLines(headline, verdict.LinesWithin(r.renamed(blockers), maxTerminationMessage-len(headline+"\n"))))
 	_ = file.Close() // the log has the same text
 }
 

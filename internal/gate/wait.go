@@ -5,8 +5,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
+
+	"github.com/fsnotify/fsnotify"
 
 	"ready.io/readygate/internal/command"
 	"ready.io/readygate/internal/format/gateargs"
@@ -26,7 +27,7 @@ const (
 
 type gate struct {
 	args gateargs.Args
-	file string
+	file string // of the verdict; `gate wait` has none
 	log  *reporter
 
 	sharedDir string
@@ -40,10 +41,11 @@ type gate struct {
 
 	variables    *variables
 	restartAfter time.Duration // zero is never
+
+	afterBlockedRound func() (code int, done bool) // may be nil
 }
 
 func (g *gate) wait(stop <-chan os.Signal) int {
-	g.log.say(introduction(g.args))
 	defer command.AwaitAll()
 	defer g.checks.stop()
 	// A node has few inotify instances per user, so a pod that is already free takes none.
@@ -56,7 +58,7 @@ func (g *gate) wait(stop <-chan os.Signal) int {
 
 	poll := time.NewTicker(slowPoll)
 	defer poll.Stop()
-	changed, err := watch(filepath.Dir(g.file))
+	changed, err := g.watchVerdict()
 	if err != nil {
 		poll.Reset(fastPoll)
 		g.log.say("Polling for the verdict, because its folder cannot be watched: " + sanitize.Line(err.Error()))
@@ -89,6 +91,11 @@ func (g *gate) wait(stop <-chan os.Signal) int {
 			}
 		case answer := <-g.checks.answers:
 			g.checks.record(answer)
+			if g.afterBlockedRound != nil && g.checks.pending == 0 && g.checks.blocked {
+				if code, done := g.afterBlockedRound(); done {
+					return code
+				}
+			}
 		case <-g.checks.nextRound:
 			if g.restartAfter > 0 && g.checks.blocked && time.Since(began) > g.restartAfter {
 				g.log.conclude("Restarting, to get the current variables and files.", g.blockers())
@@ -98,8 +105,7 @@ func (g *gate) wait(stop <-chan os.Signal) int {
 			g.checks.startRound()
 		case signal := <-stop:
 			g.log.conclude("Stopped by a signal ("+signal.String()+") while waiting.", g.blockers())
-			number, _ := signal.(syscall.Signal)
-			return exitSignal + int(number)
+			return gateargs.ExitOnSignal(signal)
 		}
 	}
 }
@@ -136,7 +142,18 @@ func (g *gate) refreshVariables() {
 	}
 }
 
+func (g *gate) watchVerdict() (<-chan fsnotify.Event, error) {
+	if g.file == "" {
+		return nil, nil
+	}
+	return watch(filepath.Dir(g.file))
+}
+
 func (g *gate) read() {
+	if g.file == "" {
+		g.verdict.State = verdict.Waiting
+		return
+	}
 	var err error
 	g.verdict, g.hasVerdict, err = readVerdict(g.file)
 	if err != nil && err.Error() != g.readError {

@@ -4,8 +4,10 @@ package gateargs
 
 import (
 	"errors"
+	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"ready.io/readygate/internal/format/verdict"
@@ -26,13 +28,19 @@ const (
 	ExecVerdictDir = "/readygate-verdict"
 )
 
-// The gate's exit codes. Only 0 lets the pod start.
+// The gate's exit codes, which the command line shares. Only 0 lets the pod start.
 const (
 	ExitFailed   = 1
 	ExitUsage    = 2
 	ExitRestart  = 75
 	ExitTimedOut = 124
 )
+
+// ExitOnSignal is the exit code of a wait that the signal has ended, as in a shell.
+func ExitOnSignal(signal os.Signal) int {
+	number, _ := signal.(syscall.Signal)
+	return 128 + int(number)
+}
 
 // restartedTimeout is the longest that in-pod checks hold a pod which has started before. After a node's reboot, pods
 // that have come to need each other would otherwise never start again.

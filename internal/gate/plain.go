@@ -1,0 +1,109 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+
+	"ready.io/readygate/internal/format/gateargs"
+	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/sanitize"
+	"ready.io/readygate/internal/version"
+	"ready.io/readygate/pkg/requires"
+)
+
+// `gate wait` is the gate as a plain init container, which a chart's author writes and no injector knows of.
+
+const plainCommand = "wait"
+
+const plainUsage = `wait REQUIREMENT... [--timeout=DURATION] [--stable-for=DURATION]
+
+Waits until all requirements hold together, with this container's own network, variables and files:
+
+  args: [wait, "tcp:cache:6379", "postgres:$$(DATABASE_URL)"]
+
+  --timeout=DURATION     how long to wait (default 10m); 0 checks once
+  --stable-for=DURATION  how long everything must hold without a break
+
+Exit codes: 0 ready, 1 failed, 2 usage, 124 timed out, 143 stopped.`
+
+// cutPlainCommand allows flags before the command, as kubectl does. The injector writes nothing but flags.
+func cutPlainCommand(argv []string) (rest []string, found bool) {
+	at := slices.Index(argv, plainCommand)
+	if at < 0 {
+		return nil, false
+	}
+	return slices.Concat(argv[:at], argv[at+1:]), true
+}
+
+// orMissingCommand explains arguments that a person must have written. It quotes none, since one may hold a password.
+func orMissingCommand(err error, argv []string) error {
+	if slices.ContainsFunc(argv, func(arg string) bool { return !strings.HasPrefix(arg, "-") }) {
+		return errors.New(`the first argument must be "wait", as in args: [wait, "tcp:db:5432"]`)
+	}
+	return err
+}
+
+func (g *gate) runPlain(argv []string, hasDrivers bool, stop <-chan os.Signal) int {
+	env := newEnvironment(os.Environ())
+	args, err := env.parse(argv)
+	if err == nil && args.help {
+		g.log.say(plainUsage)
+		return exitStart
+	}
+	if err == nil {
+		err = args.validate(hasDrivers)
+	}
+	if err != nil {
+		g.log.conclude("Cannot wait: "+sanitize.Line(err.Error()), nil)
+		return gateargs.ExitUsage
+	}
+
+	g.args = gateargs.Args{Checks: args.spec.Requirements, Timeout: args.timeout, StableFor: args.stableFor, NoVerdict: true}
+	g.log.shownAs = map[string]string{names.StableFor: "--stable-for"}
+	g.log.say("readygate " + version.Version + ": waiting for these, with a time-out of " + args.timeout.String() + ":")
+	for _, r := range g.args.Checks {
+		shown := env.shown(r)
+		g.log.shownAs[r.Redacted()] = shown
+		g.log.say("  " + sanitize.Line(shown))
+	}
+	for _, warning := range args.spec.Warnings {
+		g.log.say("Note: " + env.hide(warning.Error()))
+	}
+	g.checks.check = endingOrphans(withFixedVariables(g.checks.check, g.log.shownAs))
+	g.afterBlockedRound = g.giveUpEarly
+	return g.wait(stop)
+}
+
+// withFixedVariables is check in a container whose variables cannot change until it is restarted.
+func withFixedVariables(check checkFunc, shownAs map[string]string) checkFunc {
+	return func(ctx context.Context, r requires.Requirement) (verdict.Item, string) {
+		item, output := check(ctx, r)
+		item.Requirement = shownAs[r.Redacted()]
+		switch item.Reason {
+		case "VariableUnset":
+			item.State, item.Hint = verdict.Failed, "Give it a value in this container's own env or envFrom."
+		case "InvalidValue":
+			item.State = verdict.Failed
+		case "LoginRefused":
+			item.Hint += " A corrected variable is read when this container restarts, after its time-out; password-file= is read at each attempt."
+		}
+		return item, output
+	}
+}
+
+// giveUpEarly ends a wait that only a restart can help, since the kubelet then reads Secrets and ConfigMaps again.
+func (g *gate) giveUpEarly() (code int, done bool) {
+	switch blockers := g.blockers(); {
+	case slices.ContainsFunc(blockers, func(item verdict.Item) bool { return item.State == verdict.Failed }):
+		g.log.conclude("A requirement has failed.", blockers)
+		return gateargs.ExitFailed, true
+	case g.args.Timeout == 0:
+		g.log.conclude("Checked once.", blockers)
+		return gateargs.ExitTimedOut, true
+	}
+	return 0, false
+}
