@@ -23,7 +23,7 @@ import (
 )
 
 // causesSought bounds the blockers of one list whose cause is looked up.
-const causesSought = 10
+const causesSought = 50
 
 var errTooMany = errors.New("too many matches")
 
