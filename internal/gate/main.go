@@ -59,6 +59,9 @@ func Main(argv []string, out io.Writer, drivers netcheck.Drivers) int {
 			return 0
 		}
 	}
+	if rest, isPlain := cutPlainCommand(argv); isPlain {
+		return runPlain(rest, log, drivers, stop)
+	}
 	args, err := gateargs.Parse(argv)
 	g := &gate{args: args, log: log, sharedDir: cmp.Or(os.Getenv("READYGATE_SHARED_DIR"), gateargs.SharedDir)}
 	checkers := newCheckers(args.Checks, drivers)
@@ -66,9 +69,6 @@ func Main(argv []string, out io.Writer, drivers netcheck.Drivers) int {
 	g.checks.check = checkers.check
 	g.variables = newVariables(cmp.Or(os.Getenv("READYGATE_SOURCES_DIR"), gateargs.SourcesDir))
 	g.restartAfter, _ = time.ParseDuration(os.Getenv(gateargs.RestartVariable))
-	if rest, isPlain := cutPlainCommand(argv); isPlain {
-		return g.runPlain(rest, drivers != nil, stop)
-	}
 	dir := gateargs.Dir
 	if args.TakeOver {
 		dir, g.checks.check = gateargs.ExecVerdictDir, endingOrphans(g.checks.check)

@@ -10,6 +10,7 @@ import (
 	"ready.io/readygate/internal/format/gateargs"
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/netcheck"
 	"ready.io/readygate/internal/sanitize"
 	"ready.io/readygate/internal/version"
 	"ready.io/readygate/pkg/requires"
@@ -47,33 +48,40 @@ func orMissingCommand(err error, argv []string) error {
 	return err
 }
 
-func (g *gate) runPlain(argv []string, hasDrivers bool, stop <-chan os.Signal) int {
+func runPlain(argv []string, log *reporter, drivers netcheck.Drivers, stop <-chan os.Signal) int {
 	env := newEnvironment(os.Environ())
 	args, err := env.parse(argv)
 	if err == nil && args.help {
-		g.log.say(plainUsage)
+		log.say(plainUsage)
 		return exitStart
 	}
 	if err == nil {
-		err = args.validate(hasDrivers)
+		err = args.validate(drivers != nil)
 	}
 	if err != nil {
-		g.log.conclude("Cannot wait: "+sanitize.Line(err.Error()), nil)
+		log.conclude("Cannot wait: "+sanitize.Line(err.Error()), nil)
 		return gateargs.ExitUsage
 	}
 
-	g.args = gateargs.Args{Checks: args.spec.Requirements, Timeout: args.timeout, StableFor: args.stableFor, NoVerdict: true}
-	g.log.shownAs = map[string]string{names.StableFor: "--stable-for"}
-	g.log.say("readygate " + version.Version + ": waiting for these, with a time-out of " + args.timeout.String() + ":")
-	for _, r := range g.args.Checks {
+	log.shownAs = map[string]string{names.StableFor: "--stable-for"}
+	log.say("readygate " + version.Version + ": waiting for these, with a time-out of " + args.timeout.String() + ":")
+	for _, r := range args.spec.Requirements {
 		shown := env.shown(r)
-		g.log.shownAs[r.Redacted()] = shown
-		g.log.say("  " + sanitize.Line(shown))
+		log.shownAs[r.Redacted()] = shown
+		log.say("  " + sanitize.Line(shown))
 	}
 	for _, warning := range args.spec.Warnings {
-		g.log.say("Note: " + env.hide(warning.Error()))
+		log.say("Note: " + env.hide(warning.Error()))
 	}
-	g.checks.check = endingOrphans(withFixedVariables(g.checks.check, g.log.shownAs))
+
+	checkers := newCheckers(args.spec.Requirements, drivers)
+	defer checkers.close()
+	g := &gate{
+		args:      gateargs.Args{Checks: args.spec.Requirements, Timeout: args.timeout, StableFor: args.stableFor, NoVerdict: true},
+		log:       log,
+		checks:    checks{check: endingOrphans(withFixedVariables(checkers.check, log.shownAs))},
+		variables: &variables{}, // none has a source to follow
+	}
 	g.afterBlockedRound = g.giveUpEarly
 	return g.wait(stop)
 }

@@ -91,6 +91,19 @@ func TestAnErrorNamesTheFixThoughAValueIsHidden(t *testing.T) {
 	}
 }
 
+func TestARequirementIsShownWithReferencesInPlaceOfValues(t *testing.T) {
+	env := newEnvironment(append(podVariables, "TOKEN=hunter2"))
+	for arg, want := range map[string]string{
+		"postgres://db/shop":              "postgres://db/shop",
+		"https://api/bothunter2/me":       "https://api/bot$(TOKEN)/me",
+		"postgres://shop-db role=primary": "postgres://$(DB_HOST) ...",
+	} {
+		args, err := env.parse([]string{arg})
+		require.NoError(t, err)
+		assert.Equal(t, want, env.shown(args.spec.Requirements[0]))
+	}
+}
+
 func TestNoPieceOfAnExpandedValueIsShown(t *testing.T) {
 	const marker = "QZJ"
 	pieces := []string{" ", ",", ";", ":", "://", "@", "/", "?", "#", "&", "=", `"`, "'", "$", "%", "\n", "\x01", "\xff", "-", "1", "é", strings.Repeat("a", 90)}

@@ -114,11 +114,12 @@ func endsAt(text, ends string) bool { return text == "" || strings.ContainsAny(t
 
 // shown is r.Redacted, with references in place of any other values, such as a token in a URL's path.
 func (env environment) shown(r requires.Requirement) string {
-	// Values are best hidden first, since Redacted may hide a part of one. But not every option can hold a reference.
+	// Values are hidden first, since Redacted may hide a part of one and leave the rest.
 	if hidden, err := requires.Parse(env.hide(r.String())); err == nil && len(hidden) == 1 {
-		r = hidden[0]
+		return hidden[0].Redacted()
 	}
-	return env.hide(r.Redacted())
+	// Not every option or command can hold a reference, so they are left out.
+	return requires.Requirement{Kind: r.Kind, Address: env.hide(r.Address)}.Redacted() + " ..."
 }
 
 func (env environment) hide(text string) string {
