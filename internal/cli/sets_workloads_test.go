@@ -82,6 +82,35 @@ func TestAJobThatWasSeenToCompleteNeedsNoEvent(t *testing.T) {
 	s.checkOnce(exitTimedOut, "-f", "-")
 }
 
+func TestAJobThatWasNeverUpdatedDoesNotPassOnceItsTTLDeletesIt(t *testing.T) {
+	t.Parallel()
+	job := migrationText("", "ttlSecondsAfterFinished: 60")
+	s := newShell(t).withManifest(configMapText("settings"), job)
+	s.tool("kubectl", "apply", "-f", "-")
+	s.endMigration(jobCompletes)
+
+	// A Job's template is immutable, so kubectl apply refuses this one.
+	s = s.withManifest(configMapText("settings"), strings.Replace(job, "image: web", "image: web:2", 1))
+	p := s.start("wait", "-f", "-")
+	p.await("[NotApplied]")
+	s.tool("kubectl", "delete", "job", "migrate")
+	p.await("[NotFound]")
+	s.tool("kubectl", "apply", "-f", "-")
+	s.endMigration(jobCompletes)
+	p.finish().exits(exitOK)
+}
+
+func TestAHookJobThatFailedFailsItsManifestAfterItIsDeleted(t *testing.T) {
+	t.Parallel()
+	s := newShell(t).withManifest(configMapText("settings"), migrationText("helm.sh/hook: post-install", "ttlSecondsAfterFinished: 0"))
+	s.configMap("settings")
+	s.checkOnce(exitOK, "-f", "-") // there may have been no cause to run it
+	s.tool("kubectl", "apply", "-f", "-")
+	s.endMigration(jobFails)
+	s.tool("kubectl", "delete", "job", "migrate")
+	assert.Contains(t, s.checkOnce(exitFailed, "-f", "-"), "[JobFailed]")
+}
+
 func TestAHookJobThatExistsAndHasFailedFailsItsSet(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {

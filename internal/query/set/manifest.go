@@ -20,6 +20,8 @@ func Manifest(t gates.Target, input Input) part.Part {
 		case d.unsought != "":
 		case hook.NeverDeployed():
 			d.unsought = "is a hook that no install runs"
+		case hook.IsHook() && d.is(gates.Jobs):
+			d.role = hookJob{}
 		case hook.IsHook():
 			d.role = optional(IsHook) // Helm or Argo CD may have deleted it, or had no cause to run it
 		default:

@@ -15,6 +15,8 @@ import (
 	"ready.io/readygate/pkg/requires"
 )
 
+const reasonNotApplied = "NotApplied"
+
 // member is one object of a set.
 type member struct {
 	gates.Target
@@ -104,7 +106,7 @@ func (m member) updated(ctx context.Context, reader gates.Reader, live []byte) (
 	case err != nil:
 		return gates.Result{}, gates.WhileTrying(m.Object.Permission("patch"), err)
 	case found.NotApplied:
-		return gates.Waits("NotApplied", "%s %s", m.Object, found.Message).Quoting(m.Object, "", found.Detail).WithHint("%s", found.Hint), nil
+		return gates.Waits(reasonNotApplied, "%s %s", m.Object, found.Message).Quoting(m.Object, "", found.Detail).WithHint("%s", found.Hint), nil
 	case found.NotChecked != "":
 		return gates.NotChecked("whether %s was updated to its manifest: %s", m.Object, found.NotChecked), nil
 	}

@@ -21,6 +21,8 @@ const (
 	maxWitnesses  = 32
 
 	completed, failed, unfinished = "completed", "failed", "unfinished"
+	// outdated is the outcome of a Job that is not the one in the manifest, however it ended.
+	outdated = "outdated"
 )
 
 // jobWithTTL is deleted when it has ended, so it passes on a sign that it completed. Its witnesses are other
@@ -30,7 +32,9 @@ type jobWithTTL struct{ witnesses []gates.Ref }
 func (j jobWithTTL) interpret(ctx context.Context, reader gates.Reader, r gates.Ref, result gates.Result) gates.Result {
 	var job batchv1.Job
 	var outcome string
-	if result.Reason != gates.ReasonNotFound {
+	if result.Reason == reasonNotApplied {
+		outcome = outdated
+	} else if result.Reason != gates.ReasonNotFound {
 		if found, _ := gates.Get(ctx, reader, r, &job); found {
 			outcome = outcomeOf(&job)
 		}
@@ -40,20 +44,38 @@ func (j jobWithTTL) interpret(ctx context.Context, reader gates.Reader, r gates.
 		return result
 	}
 	var why corev1.Event
-	if outcome != completed && outcome != failed {
+	if outcome == "" || outcome == unfinished {
 		outcome, why = lastOutcome(ctx, reader, r)
 	}
 	switch {
 	case outcome == completed:
 		return gates.Holds()
 	case outcome == failed:
-		return gates.Waits("JobFailed", "%s failed, and has been deleted since", r).Quoting(r, why.Reason, why.Message).
-			WithHint("Mend it and create it again.").ForGood()
+		return failedAndGone(r, why)
+	case outcome == outdated:
+		return gates.Waits(gates.ReasonNotFound, "%s was deleted before it was updated to its manifest", r).WithHint("Apply the manifest again.")
 	case outcome == "" && j.outlivedEvents(ctx, reader):
 		return idle("has a TTL, and was applied too long ago for an Event to tell how it ended")
 	}
 	return gates.Waits(gates.ReasonNotFound, "%s does not exist, and no Event or record shows that it completed", r).
 		WithHint("Create it. If it has run, see how it ended: %s", gates.Kubectl(r.Namespace, "events", "--for", "job/"+r.Name)).Polled()
+}
+
+// hookJob counts if it exists, or if it is gone and its Events show that it failed.
+type hookJob struct{}
+
+func (hookJob) interpret(ctx context.Context, reader gates.Reader, r gates.Ref, result gates.Result) gates.Result {
+	if result.Reason == gates.ReasonNotFound {
+		if outcome, why := lastOutcome(ctx, reader, r); outcome == failed {
+			return failedAndGone(r, why)
+		}
+	}
+	return optional(IsHook).interpret(ctx, reader, r, result)
+}
+
+func failedAndGone(r gates.Ref, why corev1.Event) gates.Result {
+	return gates.Waits("JobFailed", "%s failed, and has been deleted since", r).Quoting(r, why.Reason, why.Message).
+		WithHint("Mend it and create it again.").ForGood()
 }
 
 func outcomeOf(job *batchv1.Job) string {
