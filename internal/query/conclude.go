@@ -36,7 +36,7 @@ func (c caller) weigh(facts *gates.Result) standing {
 		return standing{}
 	}
 	inSet := c.requirement.IsSet()
-	waivable := func(need gates.Need) bool { return (inSet || need.UnlessOwn) && c.waiter.isAmong(need) }
+	waivable := func(need gates.Need) bool { return (inSet || need.UnlessOwn) && c.waiter.isAmong(need, facts.Object) }
 	s := standing{state: gates.Ready}
 	if inSet && facts.State == gates.Ready {
 		s.idle = facts.Idle

@@ -14,7 +14,7 @@ import (
 
 // contradictions say that an object is there and fails its test. That it is
 // missing, or has no such field, only suggests that another one was meant.
-var contradictions = []string{"StillExists", "StillTerminating", "ConditionNotMet", "CELFalse", "Unhealthy", "ObjectFailed"}
+var contradictions = []string{"StillExists", "StillTerminating", "ConditionNotMet", "CELFalse", "InProgress", "Unhealthy", "Stalled", "ObjectFailed"}
 
 // inEveryGroup looks up the resource of an object: or absent:. It judges kubectl's choice, and lets a namesake in
 // another group overturn a pass.

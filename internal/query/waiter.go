@@ -3,6 +3,7 @@ package query
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -40,7 +41,17 @@ func (w Waiter) isOwn(r gates.Ref) bool {
 	is := func(o owner.Ref) bool {
 		return o.Name == r.Name && o.GroupKind == schema.GroupKind{Group: r.Resource.Group, Kind: r.Resource.Kind}
 	}
-	return r == gates.Pods.Ref(w.Namespace, w.Pod) || is(owner.Controller(w.Owners)) || is(owner.Workload(w.Labels, w.Owners))
+	return r == gates.Pods.Ref(w.Namespace, w.Pod) || is(owner.Controller(w.Owners)) || is(owner.Workload(w.Labels, w.Owners)) || is(w.rollout())
+}
+
+// rollout returns the waiter's Argo Rollout, which names its ReplicaSets as a Deployment does.
+func (w Waiter) rollout() owner.Ref {
+	controller := owner.Controller(w.Owners)
+	name, isNamedSo := strings.CutSuffix(controller.Name, "-"+w.Labels["rollouts-pod-template-hash"])
+	if controller.GroupKind != owner.ReplicaSet || !isNamedSo {
+		return owner.Ref{}
+	}
+	return owner.Ref{GroupKind: schema.GroupKind{Group: "argoproj.io", Kind: "Rollout"}, Name: name}
 }
 
 // isSibling reports whether a set's object is another pod of the waiter's workload.
@@ -51,12 +62,16 @@ func (w Waiter) isSibling(child *gates.Child) bool {
 	return child.Owner == cmp.Or(owner.Workload(w.Labels, w.Owners), owner.Controller(w.Owners))
 }
 
-// isAmong reports whether the waiting pod is one of those that must start to meet a need.
-func (w Waiter) isAmong(need gates.Need) bool {
+// isAmong reports whether the waiting pod is one of those that must start to meet a need of an object.
+func (w Waiter) isAmong(need gates.Need, of gates.Ref) bool {
 	if w.Pod == "" || need.Pods == 0 || need.Namespace != w.Namespace {
 		return false
 	}
 	if need.Selector != "" {
+		// A chart often gives its Jobs' pods the labels of its server, but they serve no webhook or API.
+		if owner.Controller(w.Owners).GroupKind == owner.Job && !of.Resource.Is(gates.Services) {
+			return false
+		}
 		selector, err := labels.Parse(need.Selector)
 		return err == nil && selector.Matches(labels.Set(w.Labels))
 	}

@@ -76,6 +76,8 @@ func TestObjectAndCanSayWhichGroupTheyTook(t *testing.T) {
 	w.held(object, "ConditionNotMet", "backups$NS.b.$NS.example.com")
 	w.status(other, isReady)
 	w.released(object)
+	w.status(other, "conditions: null, phase: Creating")
+	w.held("object:backups$NS/nightly", "InProgress", "backups$NS.b.$NS.example.com")
 
 	assert.Contains(t, w.held(can, "PermissionDenied").Hint, w.expand("backups$NS.b.$NS.example.com"))
 	w.create(rbacV1+"Role r", "rules: [{verbs: [get], apiGroups: [a.$NS.example.com], resources: ['*']}]")

@@ -92,6 +92,28 @@ func TestASetLeavesOutWhatTheWaiterItselfServes(t *testing.T) {
 	w.held("webhook:$NS type=validating", "NoEndpoints")
 }
 
+func TestAJobWithTheLabelsOfAServerWaitsForItsHooks(t *testing.T) {
+	w := newWorld(t)
+	w.operatorWithABadImage()
+	w.waiter.Owners, w.waiter.Labels = controlledBy("batch/v1", "Job", "seed"), map[string]string{"app": "x"}
+	w.held("crd:widgets.$NS.example.com", "ConversionWebhookNotReady")
+	assert.Contains(t, w.check("namespace:$NS").Message, "4 of 4 objects not ready")
+	w.held("object:services/*", "AllIdle", "cannot work before this pod starts") // a Job may have a Service of its own
+}
+
+func TestASetLeavesOutTheWaitersOwnRollout(t *testing.T) {
+	w := newWorld(t)
+	w.create("apiextensions.k8s.io/v1 CustomResourceDefinition rollouts.argoproj.io",
+		"spec: {group: argoproj.io, scope: Namespaced, names: {plural: rollouts, kind: Rollout}, %s}", servesV1)
+	w.settles("crd:rollouts.argoproj.io", "")
+	w.status(w.create("argoproj.io/v1 Rollout web", ""), "phase: Progressing")
+	database := w.create("argoproj.io/v1 Rollout db", "")
+	w.waiter.Owners, w.waiter.Labels = controlledBy("apps/v1", "ReplicaSet", "web-5d9"), map[string]string{"rollouts-pod-template-hash": "5d9"}
+	w.held("object:rollouts.argoproj.io/*", "NoStatus", "1 of 1 object not ready")
+	w.status(database, "phase: Healthy")
+	w.released("object:rollouts.argoproj.io/*")
+}
+
 func TestAPodDoesNotWaitForTheHelmThatWaitsForIt(t *testing.T) {
 	w := newWorld(t)
 	chart := w.TempDir()
