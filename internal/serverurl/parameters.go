@@ -57,7 +57,7 @@ func (p Parameters) TLSFiles() (ca, cert, key string) {
 // Files returns all that the parameters name.
 func (p Parameters) Files() []string {
 	ca, cert, key := p.TLSFiles()
-	return slices.DeleteFunc([]string{ca, cert, key, p["passfile"]}, func(path string) bool { return path == "" })
+	return slices.DeleteFunc([]string{ca, cert, key, p["passfile"], p["servicefile"]}, func(path string) bool { return path == "" })
 }
 
 var (

@@ -148,12 +148,12 @@ func TestWithoutAppAccessNothingIsLent(t *testing.T) {
 		"http://web user=$(PASSWORD)", "http://web password=$(PASSWORD)", "http://web body=$(PASSWORD)", `http://web header="A: $(PASSWORD)"`,
 		"http://web matches=a$(PASSWORD)", "https://web ca=/etc/a", "https://web cert=/etc/a", "postgres:$(URL)", "postgres://db/$(PASSWORD)",
 		"postgres://db?options=$(PASSWORD)", `mysql://db query="select $(PASSWORD)"`, "postgres://db?%73slkey=/etc/a", "amqps://mq?certfile=/etc/a",
-		"mongodb://db/?tlsCertificateKeyFile=/etc/a", "kafka://k topic=$(PASSWORD)", `grpc://api:1 header="A: $(PASSWORD)"`,
+		"mongodb://db/?tlsCertificateKeyFile=/etc/a", "postgres://db?passfile=/etc/a", "redis://db password-file=/etc/a", "kafka://k topic=$(PASSWORD)", `grpc://api:1 header="A: $(PASSWORD)"`,
 	} {
 		_, _, err := mutate.Patch(pods.Encode(t, shopPod(t, requirements)), closed)
 		assert.ErrorContains(t, err, "an administrator can allow it with: helm upgrade", requirements)
 	}
-	pod, _ := pods.Inject(t, shopPod(t, "postgres://u:p@db?passfile=/etc/a container=app, http://web/$(PASSWORD) body=$$(PASSWORD)"), closed)
+	pod, _ := pods.Inject(t, shopPod(t, "postgres://u:p@db?sslmode=require container=app, http://web/$(PASSWORD) body=$$(PASSWORD)"), closed)
 	require.Len(t, pod.Spec.InitContainers, 1)
 	assert.Empty(t, borrowed(pod.Spec.InitContainers[0]))
 }

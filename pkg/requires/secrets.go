@@ -13,7 +13,7 @@ import (
 var (
 	plainHeaders    = []string{"host", "accept", "content-type"}
 	plainParameters = strings.Fields(`host hostaddr port user username dbname db schema currentschema search_path application_name charset
-		target_session_attrs targetservertype channel_binding sslmode ssl-mode tls ssl_cert_reqs sslrootcert sslcert tlscafile
+		target_session_attrs targetservertype channel_binding sslmode ssl-mode tls ssl_cert_reqs sslrootcert sslcert tlscafile passfile
 		authsource authmechanism replicaset readpreference master_name format timeout wait_for_status exclude`)
 	// A switch or a small number is too short to be a secret, and a short word with no value is a flag, as in ?verbose.
 	plainValue = regexp.MustCompile(`(?i)^(true|false|\d{0,3})$`)
