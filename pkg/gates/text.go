@@ -39,7 +39,7 @@ func Command(words ...string) string {
 	quoted := slices.Clone(words)
 	for i, word := range words {
 		if !shellWord.MatchString(word) {
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+			quoted[i] = "'" + strings.ReplaceAll(sanitize.Line(word), "'", `'\''`) + "'"
 		}
 	}
 	return strings.Join(quoted, " ")

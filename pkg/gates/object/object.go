@@ -121,10 +121,8 @@ func resultOf(r gates.Ref, object metav1.Object, answer readiness.Answer) gates.
 		return results[0]
 	}
 	for _, a := range append([]readiness.Answer{answer}, answer.Also...) {
-		results = append(results, gates.Result{State: gates.Waiting, Blocker: gates.Blocker{
-			Reason: a.Reason, Message: a.Message, Hint: a.Hint, Object: r, Code: a.Code, Detail: a.Detail, DetailedHint: a.DetailedHint,
-			Terminal: a.State == readiness.Failed, Idle: a.Idle,
-		}})
+		a.Object, a.Terminal = r, a.State == readiness.Failed
+		results = append(results, gates.Result{State: gates.Waiting, Blocker: a.Blocker})
 	}
 	return gates.AllOf(results...)
 }

@@ -2,12 +2,10 @@ package readiness
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
-	"ready.io/readygate/internal/sanitize"
+	"ready.io/readygate/pkg/gates"
 )
 
 // State is how an object stands. Only Ready is a pass.
@@ -29,16 +27,9 @@ const (
 // Answer is a State with its cause. All of its text is sanitized and clipped.
 type Answer struct {
 	State State
-	// Reason, Message and Hint may be shown to anyone. Of the object they have only its name, the names of
-	// its fields and conditions, and True, False or Unknown. They are empty if the State is Ready.
-	Reason, Message, Hint string
-	// Code is the object's own CamelCase reason, which is public too. Detail has other values of the object,
-	// and is only for those who may read it. Print them as "Message (Code: Detail)".
-	Code, Detail string
-	// DetailedHint, if there is one, takes the place of Hint for those who may see Detail.
-	DetailedHint string
-	// Idle completes a sentence that begins with the object's name, as in "is suspended".
-	Idle string
+	// Of the object, a Blocker's public texts have only its name, the names of its fields and conditions,
+	// and True, False or Unknown.
+	gates.Blocker
 	// ExpiresAt is when a Ready answer lapses if the object is not written again. Usually it is zero.
 	ExpiresAt time.Time
 	// Also has further blockers. The State already allows for them.
@@ -48,7 +39,7 @@ type Answer struct {
 const maxAlso = 7
 
 func notYet(reason, format string, args ...any) Answer {
-	return Answer{State: NotYet, Reason: reason, Message: fmt.Sprintf(format, args...)}
+	return Answer{State: NotYet, Blocker: gates.Waits(reason, format, args...).Blocker}
 }
 
 // idle takes the words that follow the object's name, as in "is suspended".
@@ -58,26 +49,29 @@ func (s *subject) idle(why string) Answer {
 	return answer
 }
 
+func (a Answer) as(state State) Answer {
+	a.State = state
+	return a
+}
+
 func (a Answer) withHint(format string, args ...any) Answer {
 	a.Hint = fmt.Sprintf(format, args...)
 	return a
 }
 
-var codeWord = regexp.MustCompile(`^[A-Z][A-Za-z]{0,63}$`)
-
 // because adds the object's own reason and message. A reason that is not one word may be anything, so it is not public.
 func (a Answer) because(reason, message string) Answer {
-	if codeWord.MatchString(reason) {
+	if gates.IsCode(reason) {
 		a.Code, reason = reason, ""
 	}
-	a.Detail = quote(joinNonEmpty(": ", a.Detail, reason, message))
+	a.Detail = gates.Quote(gates.JoinNonEmpty(": ", a.Detail, reason, message))
 	return a
 }
 
 // about says which part of the object a blocker concerns. The part's name is not public.
 func (a Answer) about(part, name string) Answer {
 	a.Message = "for " + part + ": " + a.Message
-	a.Detail = quote(joinNonEmpty(": ", name, a.Detail))
+	a.Detail = gates.Quote(gates.JoinNonEmpty(": ", name, a.Detail))
 	return a
 }
 
@@ -101,25 +95,4 @@ func allOf(blockers []Answer) Answer {
 		}
 	}
 	return first
-}
-
-func joinNonEmpty(separator string, parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
-}
-
-// quote makes text from an object fit for a message.
-func quote(text string) string {
-	const limit = 240
-	// Sanitizing never shortens text, so the rest need not be read.
-	return sanitize.Clip(sanitize.Line(text[:min(len(text), 2*limit)]), limit)
-}
-
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
-// shellWord makes text one argument of a command to paste.
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(sanitize.Line(text), "'", `'\''`) + "'"
 }

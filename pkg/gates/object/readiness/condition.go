@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"ready.io/readygate/pkg/gates"
 )
 
 // conditionHolds reads status.conditions or, where those lack the type, the conditions for each parent.
@@ -38,7 +40,7 @@ func (s *subject) conditionIn(holder fields, conditionType, wanted string) (bloc
 }
 
 func (s *subject) conditionMissing(conditionType string) Answer {
-	return notYet("ConditionMissing", "%s has no condition %s", s, quote(conditionType)).
+	return notYet("ConditionMissing", "%s has no condition %s", s, gates.Quote(conditionType)).
 		withHint("Its controller has not reported yet, or calls the condition something else: %s", s.kubectl("describe"))
 }
 
@@ -47,7 +49,7 @@ func (s *subject) notMet(condition fields, conditionType, wanted string) Answer 
 	if !slices.Contains([]string{"true", "false", "unknown"}, strings.ToLower(actual)) {
 		actual, detail = "something else", actual
 	}
-	answer := s.blocked(reasonConditionNotMet, "condition %s of %s is %s, not %s", quote(conditionType), s, actual, wanted)
+	answer := s.blocked(reasonConditionNotMet, "condition %s of %s is %s, not %s", gates.Quote(conditionType), s, actual, wanted)
 	answer.Detail = detail
 	return answer.because(text(condition["reason"]), text(condition["message"]))
 }

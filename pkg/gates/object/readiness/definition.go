@@ -6,11 +6,13 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/json"
+
+	"ready.io/readygate/pkg/gates"
 )
 
 // Definition is what one version of a CRD says of its objects' readiness.
 type Definition struct {
-	annotations    map[string]string // only our own
+	annotations    map[string]string
 	declaresStatus bool
 	isSchemaless   bool                // so it does not tell whether there will be a status
 	statusFields   map[string]struct{} // empty if the schema leaves them open
@@ -28,11 +30,8 @@ type column struct {
 func DefinitionOf(crdJSON []byte, version string) (*Definition, error) {
 	var crd struct {
 		Metadata struct {
-			Name        string `json:"name"`
-			Annotations struct {
-				ReadyWhen  *string `json:"ready.io/ready-when"`
-				FailedWhen *string `json:"ready.io/failed-when"`
-			} `json:"annotations"`
+			Name        string            `json:"name"`
+			Annotations map[string]string `json:"annotations"`
 		} `json:"metadata"`
 		Spec struct {
 			Versions []struct {
@@ -56,12 +55,7 @@ func DefinitionOf(crdJSON []byte, version string) (*Definition, error) {
 	if err := json.Unmarshal(crdJSON, &crd); err != nil {
 		return nil, err
 	}
-	d := &Definition{annotations: map[string]string{}}
-	for name, value := range map[string]*string{ReadyWhen: crd.Metadata.Annotations.ReadyWhen, FailedWhen: crd.Metadata.Annotations.FailedWhen} {
-		if value != nil {
-			d.annotations[name] = *value
-		}
-	}
+	d := &Definition{annotations: crd.Metadata.Annotations}
 	for _, v := range crd.Spec.Versions {
 		if v.Name != version {
 			continue
@@ -80,7 +74,7 @@ func DefinitionOf(crdJSON []byte, version string) (*Definition, error) {
 		}
 		return d, nil
 	}
-	return nil, fmt.Errorf("CRD %s has no version %s", quote(crd.Metadata.Name), version)
+	return nil, fmt.Errorf("CRD %s has no version %s", gates.Quote(crd.Metadata.Name), version)
 }
 
 var (

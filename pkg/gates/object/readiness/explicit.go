@@ -8,22 +8,15 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"ready.io/readygate/internal/celexpr"
 	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/pkg/gates"
 )
 
-// The annotations with which an object, or its CRD, says when the object works. Each is a CEL expression.
-const (
-	ReadyWhen  = names.ReadyWhen
-	FailedWhen = names.FailedWhen
-)
-
-// HasOwnRule reports whether either annotation is there, valid or not.
+// HasOwnRule reports whether an object, or its CRD, has an annotation that says in CEL when the object works, valid or not.
 func HasOwnRule(annotations map[string]string) bool {
-	_, ready := annotations[ReadyWhen]
-	_, failed := annotations[FailedWhen]
+	_, ready := annotations[names.ReadyWhen]
+	_, failed := annotations[names.FailedWhen]
 	return ready || failed
 }
 
@@ -38,10 +31,10 @@ func (e *AnnotationError) Unwrap() error { return e.Err }
 
 // ValidateAnnotations returns an [*AnnotationError] for the first mistake that shows without an object.
 func ValidateAnnotations(annotations map[string]string) error {
-	if _, ok := annotations[ReadyWhen]; !ok && HasOwnRule(annotations) {
-		return &AnnotationError{FailedWhen, fmt.Errorf("needs %s beside it; add that, or remove this", ReadyWhen)}
+	if _, ok := annotations[names.ReadyWhen]; !ok && HasOwnRule(annotations) {
+		return &AnnotationError{names.FailedWhen, fmt.Errorf("needs %s beside it; add that, or remove this", names.ReadyWhen)}
 	}
-	for _, name := range []string{ReadyWhen, FailedWhen} {
+	for _, name := range []string{names.ReadyWhen, names.FailedWhen} {
 		if expression, ok := annotations[name]; ok {
 			if _, err := celexpr.Cached(expression); err != nil {
 				return &AnnotationError{name, err}
@@ -53,29 +46,27 @@ func ValidateAnnotations(annotations map[string]string) error {
 
 // byAnnotations takes the name of whatever has the annotations, and the command that edits it.
 func (s *subject) byAnnotations(ctx context.Context, annotations map[string]string, owner, edit string) Answer {
-	var invalid *AnnotationError
-	if errors.As(ValidateAnnotations(annotations), &invalid) {
+	if invalid, ok := errors.AsType[*AnnotationError](ValidateAnnotations(annotations)); ok {
 		problem, detail := invalid.Err.Error(), ""
 		// Only a syntax error quotes the annotation.
-		var syntax *celexpr.SyntaxError
-		if errors.As(invalid, &syntax) {
+		if syntax, ok := errors.AsType[*celexpr.SyntaxError](invalid); ok {
 			problem, detail = "does not compile, at "+syntax.Position(), syntax.Problem
 		}
 		return notYet("InvalidReadyWhen", "%s of %s %s", invalid.Annotation, owner, problem).because("", s.unlessSecret(detail)).
-			withHint("%s takes a CEL expression such as status.phase == 'Running'. Correct it: %s", ReadyWhen, edit)
+			withHint("%s takes a CEL expression such as status.phase == 'Running'. Correct it: %s", names.ReadyWhen, edit)
 	}
-	if stale := s.stale(nil); stale != nil && !isAlwaysTrue(annotations[ReadyWhen]) {
+	if stale := s.stale(nil); stale != nil && !isAlwaysTrue(annotations[names.ReadyWhen]) {
 		return allOf(stale)
 	}
 	var blockers []Answer
-	if expression, ok := annotations[FailedWhen]; ok {
-		failed, problem := s.evaluate(ctx, FailedWhen, expression)
+	if expression, ok := annotations[names.FailedWhen]; ok {
+		failed, problem := s.evaluate(ctx, names.FailedWhen, expression)
 		if failed {
-			return s.failed("%s is true for %s", FailedWhen, s)
+			return s.failed("%s is true for %s", names.FailedWhen, s)
 		}
 		blockers = problem
 	}
-	return s.allOfOrStalled(slices.Concat(s.expressionHolds(ctx, ReadyWhen, annotations[ReadyWhen]), blockers))
+	return s.allOfOrStalled(slices.Concat(s.expressionHolds(ctx, names.ReadyWhen, annotations[names.ReadyWhen]), blockers))
 }
 
 // isAlwaysTrue knows the expression which says that it is enough to exist.
@@ -105,7 +96,7 @@ func (s *subject) allOfOrStalled(blockers []Answer) Answer {
 }
 
 func (s *subject) stalled(condition fields) Answer {
-	return Answer{State: Failed, Reason: "Stalled", Message: s.String() + " is Stalled"}.
+	return notYet("Stalled", "%s is Stalled", s).as(Failed).
 		because(text(condition["reason"]), text(condition["message"])).withHint("Its controller has given up. See why: %s", s.kubectl("describe"))
 }
 
@@ -121,7 +112,7 @@ func (s *subject) expressionHolds(ctx context.Context, name, expression string) 
 func (s *subject) evaluate(ctx context.Context, name, expression string) (bool, []Answer) {
 	compiled, err := celexpr.Cached(expression)
 	if err != nil {
-		return false, []Answer{{State: Failed, Reason: "InvalidRequirement", Message: quote("cel= " + err.Error()), Hint: "Correct the requirement."}}
+		return false, []Answer{notYet(gates.ReasonInvalid, "%s", gates.Quote("cel= "+err.Error())).as(Failed).withHint("Correct the requirement.")}
 	}
 	holds, err := compiled.Holds(ctx, s.Object.Object)
 	var notBoolean *celexpr.NotBooleanError
@@ -139,7 +130,7 @@ func (s *subject) evaluate(ctx context.Context, name, expression string) (bool, 
 
 // unlessSecret drops text that could contain the values of a Secret, which are shown to no one.
 func (s *subject) unlessSecret(detail string) string {
-	if s.Resource == (schema.GroupResource{Resource: "secrets"}) {
+	if s.Resource == gates.Secrets.GroupResource() {
 		return ""
 	}
 	return detail

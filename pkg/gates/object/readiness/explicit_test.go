@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -108,7 +109,7 @@ func annotated(t *testing.T, annotations map[string]string, text string) Input {
 }
 
 func TestAnnotations(t *testing.T) {
-	rule := map[string]string{ReadyWhen: "status.phase == 'Up'", FailedWhen: "status.phase == 'Gone'"}
+	rule := map[string]string{names.ReadyWhen: "status.phase == 'Up'", names.FailedWhen: "status.phase == 'Gone'"}
 	for status, want := range map[string]string{
 		"null": "not yet/CELError", "{phase: Up}": "ready", "{phase: Running}": "not yet/CELFalse", "{phase: Gone}": "failed/ObjectFailed",
 		"{phase: Up, observedGeneration: 1}": "not yet/StaleStatus", "{phase: Gone, observedGeneration: 1}": "not yet/StaleStatus",
@@ -118,15 +119,15 @@ func TestAnnotations(t *testing.T) {
 		onCRD.CRD = family{}.definition(t, rule)
 		expect(t, onCRD, want)
 	}
-	expect(t, annotated(t, map[string]string{ReadyWhen: "true\n"}, "status: {phase: Failed, observedGeneration: 1}"), "ready")
+	expect(t, annotated(t, map[string]string{names.ReadyWhen: "true\n"}, "status: {phase: Failed, observedGeneration: 1}"), "ready")
 }
 
 func TestATestOutranksTheObjectAndThatItsCRDAndThatARule(t *testing.T) {
 	in := widget(t, "apiVersion: kubeflow.org/v1, kind: Profile")
 	expect(t, in, "ready")
-	in.CRD = family{}.definition(t, map[string]string{ReadyWhen: "false"})
+	in.CRD = family{}.definition(t, map[string]string{names.ReadyWhen: "false"})
 	expect(t, in, "not yet/CELFalse")
-	in.Object.SetAnnotations(map[string]string{ReadyWhen: "true"})
+	in.Object.SetAnnotations(map[string]string{names.ReadyWhen: "true"})
 	expect(t, in, "ready")
 	in.Test.Condition = "Ready"
 	expect(t, in, "not yet/ConditionMissing")
@@ -135,24 +136,24 @@ func TestATestOutranksTheObjectAndThatItsCRDAndThatARule(t *testing.T) {
 func TestABadAnnotationNeverPasses(t *testing.T) {
 	const works = "status: {phase: Running}"
 	for says, annotations := range map[string]map[string]string{
-		"ready-when of Widget shop/w does not compile, at character 14":         {ReadyWhen: "status.phase = 'Running'"},
-		"failed-when of Widget shop/w does not compile, at line 2, character 1": {ReadyWhen: "true", FailedWhen: "true ||\nphase"},
-		"does not compile":          {ReadyWhen: ""},
-		"needs ready.io/ready-when": {FailedWhen: "false"},
-		"must be true or false":     {ReadyWhen: "'Running'"},
-		"nest fewer loops":          {ReadyWhen: "spec.a.all(x, spec.a.all(y, spec.a.all(z, x + y > z)))"},
-		"longer than the limit":     {ReadyWhen: "true" + strings.Repeat(" ", 20_000)},
+		"ready-when of Widget shop/w does not compile, at character 14":         {names.ReadyWhen: "status.phase = 'Running'"},
+		"failed-when of Widget shop/w does not compile, at line 2, character 1": {names.ReadyWhen: "true", names.FailedWhen: "true ||\nphase"},
+		"does not compile":          {names.ReadyWhen: ""},
+		"needs ready.io/ready-when": {names.FailedWhen: "false"},
+		"must be true or false":     {names.ReadyWhen: "'Running'"},
+		"nest fewer loops":          {names.ReadyWhen: "spec.a.all(x, spec.a.all(y, spec.a.all(z, x + y > z)))"},
+		"longer than the limit":     {names.ReadyWhen: "true" + strings.Repeat(" ", 20_000)},
 	} {
 		expect(t, annotated(t, annotations, works), "not yet/InvalidReadyWhen", says, "kubectl -n shop edit widgets.example.com w")
 	}
 	in := widget(t, works)
-	in.CRD = family{}.definition(t, map[string]string{ReadyWhen: "phase"})
+	in.CRD = family{}.definition(t, map[string]string{names.ReadyWhen: "phase"})
 	expect(t, in, "not yet/InvalidReadyWhen", "of CRD widgets.example.com", "kubectl edit crd widgets.example.com")
 }
 
 func TestAnErrorDoesNotShowASecret(t *testing.T) {
 	in := family{BuiltIn: true}.input(t, sample{APIVersion: "v1", Kind: "Secret"})
 	in.Object.Object["data"] = fields{"password": "hunter2"}
-	in.Object.SetAnnotations(map[string]string{ReadyWhen: "metadata[data.password]"})
+	in.Object.SetAnnotations(map[string]string{names.ReadyWhen: "metadata[data.password]"})
 	assert.NotContains(t, told(expect(t, in, "not yet/CELError")), "hunter2")
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -51,7 +52,7 @@ func Judge(ctx context.Context, in Input) Answer {
 	case in.Test.IsSet():
 		return s.byTest(ctx)
 	// The annotations of a CRD are about its objects, and not about itself.
-	case HasOwnRule(annotations) && in.Resource != crds:
+	case HasOwnRule(annotations) && in.Resource != gates.CRDs.GroupResource():
 		return s.byAnnotations(ctx, annotations, s.String(), s.kubectl("edit"))
 	case in.CRD.HasOwnRule():
 		return s.byAnnotations(ctx, in.CRD.annotations, "CRD "+in.Resource.String(), "kubectl edit crd "+in.Resource.String())
@@ -79,24 +80,18 @@ func (s *subject) withoutRule() Answer {
 	return s.bySigns()
 }
 
-var crds = schema.GroupResource{Group: "apiextensions.k8s.io", Resource: "customresourcedefinitions"}
-
 func (s *subject) isBuiltIn() bool {
 	group := s.Resource.Group
 	return s.CRD == nil && !s.CRDUnread && (!strings.Contains(group, ".") || strings.HasSuffix(group, ".k8s.io"))
 }
 
 func (s *subject) String() string {
-	return quote(s.Object.GetKind() + " " + joinNonEmpty("/", s.Object.GetNamespace(), s.Object.GetName()))
+	return gates.Quote(s.Object.GetKind() + " " + gates.JoinNonEmpty("/", s.Object.GetNamespace(), s.Object.GetName()))
 }
 
 // kubectl returns a command that applies a verb to the object.
 func (s *subject) kubectl(verb string) string {
-	words := []string{"kubectl"}
-	if namespace := s.Object.GetNamespace(); namespace != "" {
-		words = append(words, "-n", shellWord(namespace))
-	}
-	return strings.Join(append(words, verb, s.Resource.String(), shellWord(s.Object.GetName())), " ")
+	return gates.Kubectl(s.Object.GetNamespace(), verb, s.Resource.String(), s.Object.GetName())
 }
 
 // blocked is the usual blocker, whose cause the object itself tells.
@@ -106,9 +101,7 @@ func (s *subject) blocked(reason, format string, args ...any) Answer {
 
 // failed is a blocker that nothing but a change to the object will remove.
 func (s *subject) failed(format string, args ...any) Answer {
-	answer := s.blocked(reasonObjectFailed, format, args...).because("", s.summary())
-	answer.State = Failed
-	return answer
+	return s.blocked(reasonObjectFailed, format, args...).because("", s.summary()).as(Failed)
 }
 
 // stale has a blocker if the condition, or failing that the status, says that it describes an older generation.
@@ -120,12 +113,11 @@ func (s *subject) stale(condition fields) []Answer {
 	if !ok || observed >= s.Object.GetGeneration() || s.Test.IgnoreGeneration {
 		return nil
 	}
-	return []Answer{notYet(reasonStaleStatus, "the status of %s describes generation %d, not %d", s, observed, s.Object.GetGeneration()).
+	return []Answer{notYet(gates.ReasonStaleStatus, "the status of %s describes generation %d, not %d", s, observed, s.Object.GetGeneration()).
 		withHint("Its controller has not seen the latest change; if this lasts, check that it runs. If it never updates observedGeneration, add generation=ignore.")}
 }
 
 const (
-	reasonStaleStatus     = "StaleStatus"
 	reasonConditionNotMet = "ConditionNotMet"
 	reasonInProgress      = "InProgress"
 	reasonUnhealthy       = "Unhealthy"

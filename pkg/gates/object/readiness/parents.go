@@ -3,6 +3,8 @@ package readiness
 import (
 	"cmp"
 	"slices"
+
+	"ready.io/readygate/pkg/gates"
 )
 
 // The Gateway API allows 32. Each is compared with every entry of the status.
@@ -46,7 +48,7 @@ func (s *subject) forEachParent(judge func(entry fields) []Answer) (blockers []A
 		p := parentOf(fieldsOf(entry["parentRef"]), namespace)
 		found := judge(entry)
 		// Some controllers never remove the entry of a former parent.
-		if allOf(found).Reason != reasonStaleStatus || len(wanted) == 0 || slices.ContainsFunc(wanted, p.overlaps) {
+		if allOf(found).Reason != gates.ReasonStaleStatus || len(wanted) == 0 || slices.ContainsFunc(wanted, p.overlaps) {
 			reported = append(reported, p)
 			add(p, found)
 		}

@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"ready.io/readygate/internal/celexpr"
+	"ready.io/readygate/internal/format/names"
 )
 
 //go:embed rules.yaml
@@ -67,7 +68,7 @@ func (s *subject) byRule(ctx context.Context, r *rule) Answer {
 	}
 	answer := s.applyRule(r, holds)
 	if wasCutShort {
-		return notYet("CELTooCostly", "the built-in rule exceeds its cost limit on %s", s).withHint("Give it a rule of its own, with %s.", ReadyWhen)
+		return notYet("CELTooCostly", "the built-in rule exceeds its cost limit on %s", s).withHint("Give it a rule of its own, with %s.", names.ReadyWhen)
 	}
 	return answer
 }

@@ -3,6 +3,8 @@ package readiness
 import (
 	"slices"
 	"strings"
+
+	"ready.io/readygate/pkg/gates"
 )
 
 // signs is what a status shows, to a reader that knows nothing of the kind.
@@ -62,7 +64,7 @@ func (s *subject) bySigns() Answer {
 
 // blockers leaves out the bad signs of a status that is about an earlier spec: the new one may have mended them.
 func (found *signs) blockers() []Answer {
-	if len(found.outdated) > 0 && found.outdated[0].Reason == reasonStaleStatus {
+	if len(found.outdated) > 0 && found.outdated[0].Reason == gates.ReasonStaleStatus {
 		return found.outdated[:1]
 	}
 	return slices.Concat(found.bad, found.outdated)

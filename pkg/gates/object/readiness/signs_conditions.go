@@ -3,6 +3,8 @@ package readiness
 import (
 	"slices"
 	"strings"
+
+	"ready.io/readygate/pkg/gates"
 )
 
 // mainConditions are about the whole object. One that the CRD prints must be there.
@@ -126,7 +128,7 @@ func (s *subject) conditionBlocker(condition fields, typeMeans meaning) (Answer,
 	// A few controllers give a condition no status, and list it only while it applies.
 	applies := isTrue(condition) || condition["status"] == nil
 	says := func(code, format string) Answer {
-		return s.blocked(code, format, s, quote(conditionType)).because(reason, text(condition["message"]))
+		return s.blocked(code, format, s, gates.Quote(conditionType)).because(reason, text(condition["message"]))
 	}
 	switch {
 	case conditionType == "Stalled" && applies:

@@ -3,6 +3,8 @@ package readiness
 import (
 	"slices"
 	"strings"
+
+	"ready.io/readygate/pkg/gates"
 )
 
 // isPhaseName knows the names of fields that say in a word how something stands.
@@ -96,7 +98,7 @@ func (s *subject) readFlag(path []string, isSet, isWhole bool, found *signs) {
 	// Other flags that sound good, such as active, may well be false.
 	case means == meansWorking && hasAny(wordsOf(name), "ready", "healthy", "available", "applied", "synced", "valid", "success"),
 		means.isBad() && isSet, strings.HasPrefix(name, "NoMatching") && isSet:
-		found.bad = append(found.bad, s.blocked(reasonUnhealthy, "%s of %s shows that it is not ready", pathName(path), s).because("", joinNonEmpty(": ", text(isSet), s.statusMessage())))
+		found.bad = append(found.bad, s.blocked(reasonUnhealthy, "%s of %s shows that it is not ready", pathName(path), s).because("", gates.JoinNonEmpty(": ", text(isSet), s.statusMessage())))
 	}
 }
 
@@ -114,7 +116,7 @@ func (s *subject) readPhase(path []string, phase string, isWhole bool, found *si
 		means = meansNothing
 	}
 	says := func(reason, what string) Answer {
-		return s.blocked(reason, "%s of %s shows that it is %s", pathName(path), s, what).because("", joinNonEmpty(": ", phase, s.statusMessage()))
+		return s.blocked(reason, "%s of %s shows that it is %s", pathName(path), s, what).because("", gates.JoinNonEmpty(": ", phase, s.statusMessage()))
 	}
 	switch means {
 	case meansWorking:
@@ -136,5 +138,5 @@ func (s *subject) readPhase(path []string, phase string, isWhole bool, found *si
 }
 
 func pathName(path []string) string {
-	return quote(strings.Join(append([]string{"status"}, path...), "."))
+	return gates.Quote(strings.Join(append([]string{"status"}, path...), "."))
 }

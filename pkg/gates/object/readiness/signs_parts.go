@@ -3,6 +3,8 @@ package readiness
 import (
 	"slices"
 	"strings"
+
+	"ready.io/readygate/pkg/gates"
 )
 
 // maxPartDepth reaches, for example, status.environments[].checks[].phase.
@@ -43,7 +45,7 @@ func (s *subject) readPart(part fields, path []string, found *signs) {
 	}
 	// Deeper names may be the keys of a map, which are not public.
 	for _, blocker := range own.bad {
-		where := joinNonEmpty(" ", strings.Join(path[1:], "."), text(part["name"]))
+		where := gates.JoinNonEmpty(" ", strings.Join(path[1:], "."), text(part["name"]))
 		// The controller may replace a part that has failed.
 		if blocker.State == Failed {
 			blocker.State = NotYet

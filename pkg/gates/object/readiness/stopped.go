@@ -3,6 +3,8 @@ package readiness
 import (
 	"slices"
 	"strings"
+
+	"ready.io/readygate/pkg/gates"
 )
 
 // stopSwitches are the fields of a spec with which an author stops an object, and the values that do so, in lower case.
@@ -45,7 +47,7 @@ func (s *subject) stoppedByAuthor() (Answer, bool) {
 	for _, key := range namesOf(annotations) {
 		name := key[strings.LastIndex(key, "/")+1:]
 		if slices.Contains(stopAnnotations, name) && !hasAny(wordsOf(text(annotations[key])), "false", "off", "no") {
-			return s.idle("is paused").withHint("To start it, remove the annotation: %s %s", s.kubectl("annotate"), shellWord(key+"-")), true
+			return s.idle("is paused").withHint("To start it, remove the annotation: %s %s", s.kubectl("annotate"), gates.Command(key+"-")), true
 		}
 	}
 	return Answer{}, false

@@ -5,6 +5,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/pkg/gates"
 )
 
 func (s *subject) noStatus() Answer {
@@ -13,8 +16,7 @@ func (s *subject) noStatus() Answer {
 }
 
 func (s *subject) unknown() Answer {
-	answer := notYet("NoReadinessRule", "nothing says when %s is ready", s).because("", s.summary())
-	answer.State = Unknown
+	answer := notYet("NoReadinessRule", "nothing says when %s is ready", s).because("", s.summary()).as(Unknown)
 	const advice = "Unless its controller has more to report, say what ready looks like: %s"
 	public, detailed := s.guesses()
 	answer.Hint = fmt.Sprintf(advice, s.remedy(public))
@@ -24,7 +26,7 @@ func (s *subject) unknown() Answer {
 	if isEmpty(s.Object.Object["status"]) {
 		answer.Message += "; it has no status"
 	} else if len(s.status) > 0 {
-		answer.Message += "; its status has " + quote(s.outline())
+		answer.Message += "; its status has " + gates.Quote(s.outline())
 	}
 	return answer
 }
@@ -56,10 +58,10 @@ var (
 
 // guesses returns one guess that has only names of the object, and one that may have a value too.
 func (s *subject) guesses() (public, detailed guess) {
-	names := slices.DeleteFunc(namesOf(s.status), func(name string) bool {
+	usable := slices.DeleteFunc(namesOf(s.status), func(name string) bool {
 		return !plainName.MatchString(name) || isEmpty(s.status[name]) || slices.Contains(notWorthGuessing, name)
 	})
-	for _, name := range names {
+	for _, name := range usable {
 		if value, isText := s.status[name].(string); isText && isPhaseName(wordsOf(name)) && plainValue.MatchString(value) {
 			equals := func(value string) guess { return guessOf(fmt.Sprintf("status.%s == %q", name, value)) }
 			return equals("VALUE"), equals(value)
@@ -72,8 +74,8 @@ func (s *subject) guesses() (public, detailed guess) {
 		}
 	}
 	g := guess{"true", "exists=true"}
-	if len(names) > 0 {
-		g = guessOf("has(status." + names[0] + ")")
+	if len(usable) > 0 {
+		g = guessOf("has(status." + usable[0] + ")")
 	}
 	return g, g
 }
@@ -83,9 +85,9 @@ var notWorthGuessing = strings.Fields("conditions observedGeneration in true fal
 
 // remedy gives the lines to paste.
 func (s *subject) remedy(g guess) string {
-	kind := joinNonEmpty(".", s.Object.GetKind(), s.Resource.Group)
+	kind := gates.JoinNonEmpty(".", s.Object.GetKind(), s.Resource.Group)
 	return fmt.Sprintf("run `%s %s`, or for a manifest or release add `--test %s`",
-		s.kubectl("annotate"), shellWord(ReadyWhen+"="+g.expression), shellWord(kind+" "+g.test))
+		s.kubectl("annotate"), gates.Command(names.ReadyWhen+"="+g.expression), gates.Command(kind+" "+g.test))
 }
 
 // summary says what the status says, beginning with what is most likely to matter.
@@ -113,7 +115,7 @@ func (s *subject) summary() string {
 func (s *subject) statusMessage() string {
 	for _, name := range []string{"message", "phaseReason", "reason", "description"} {
 		if message := text(s.status[name]); message != "" {
-			return quote(message)
+			return gates.Quote(message)
 		}
 	}
 	return ""
@@ -126,11 +128,11 @@ func describe(value any) string {
 	}
 	object, isObject := value.(fields)
 	if !isObject {
-		return quote(text(value))
+		return gates.Quote(text(value))
 	}
 	var parts []string
 	for _, name := range namesOf(object) {
-		parts = append(parts, joinNonEmpty(": ", name, text(object[name])))
+		parts = append(parts, gates.JoinNonEmpty(": ", name, text(object[name])))
 	}
-	return quote("{" + strings.Join(parts, ", ") + "}")
+	return gates.Quote("{" + strings.Join(parts, ", ") + "}")
 }
