@@ -25,19 +25,27 @@ type TLSFault struct {
 
 // DiagnoseTLS reads a handshake's error. It returns false if TLS is not to blame, as when the connection was refused or timed out.
 func DiagnoseTLS(err error) (TLSFault, bool) {
-	if fault, ok := DiagnoseCertificate(err); ok {
-		return TLSFault{
-			Reason: fault.Reason, networkReason: fault.networkReason, Symptom: fault.Symptom, IsCertificate: true,
-			networkHint: "Check the certificate and the clocks. Name a private CA with ca= and another name with server-name=, or skip verification with insecure=true.",
-		}, true
-	}
-	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
+	invalid, isInvalid := errors.AsType[x509.CertificateInvalidError](err)
+	misnamed, isMisnamed := errors.AsType[x509.HostnameError](err)
+	_, isUntrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	_, isNotTLS := errors.AsType[tls.RecordHeaderError](err)
+	alert, isNetwork := errors.AsType[*net.OpError](err)
+	switch outOfDate := isInvalid && invalid.Reason == x509.Expired; {
+	case outOfDate && time.Now().Before(invalid.Cert.NotBefore):
+		return certificateFault("CertificateNotYetValid", "CertificateExpired", "that is not valid before "+invalid.Cert.NotBefore.UTC().Format(time.RFC3339)), true
+	case outOfDate:
+		return certificateFault("CertificateExpired", "CertificateExpired", "that expired at "+invalid.Cert.NotAfter.UTC().Format(time.RFC3339)), true
+	case isMisnamed:
+		names := sanitize.Clip(sanitize.Line(strings.Join(misnamed.Certificate.DNSNames, " ")), 240)
+		return certificateFault("CertificateWrongName", reasonNameMismatch, "for ["+names+"], not for "+misnamed.Host), true
+	case isUntrusted:
+		return certificateFault("CertificateUntrusted", "CertificateUntrusted", "that is not signed by a trusted authority"), true
+	case isNotTLS:
 		return TLSFault{
 			Reason: "HandshakeFailed", networkReason: "NotTLS", Symptom: "does not speak TLS",
 			networkHint: "Use the scheme without TLS, or check the port.",
 		}, true
-	}
-	if alert, ok := errors.AsType[*net.OpError](err); ok && alert.Op == "remote error" {
+	case isNetwork && alert.Op == "remote error":
 		return TLSFault{
 			Reason: "HandshakeFailed", networkReason: "HandshakeFailed", Symptom: "ended the TLS handshake: " + alert.Err.Error(),
 			networkHint: "The server may have no certificate yet. If it wants a client certificate, add cert= and key=.",
@@ -46,22 +54,9 @@ func DiagnoseTLS(err error) (TLSFault, bool) {
 	return TLSFault{}, false
 }
 
-// CertificateFault is why a server's certificate was not accepted.
-type CertificateFault struct{ Reason, networkReason, Symptom string }
-
-// DiagnoseCertificate reads a handshake's error. It returns false if the certificate is not to blame.
-func DiagnoseCertificate(err error) (CertificateFault, bool) {
-	invalid, isInvalid := errors.AsType[x509.CertificateInvalidError](err)
-	misnamed, isMisnamed := errors.AsType[x509.HostnameError](err)
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	switch outOfDate := isInvalid && invalid.Reason == x509.Expired; {
-	case outOfDate && time.Now().Before(invalid.Cert.NotBefore):
-		return CertificateFault{"CertificateNotYetValid", "CertificateExpired", "has a certificate that is not valid before " + invalid.Cert.NotBefore.UTC().Format(time.RFC3339)}, true
-	case outOfDate:
-		return CertificateFault{"CertificateExpired", "CertificateExpired", "has a certificate that expired at " + invalid.Cert.NotAfter.UTC().Format(time.RFC3339)}, true
-	case isMisnamed:
-		names := sanitize.Clip(sanitize.Line(strings.Join(misnamed.Certificate.DNSNames, " ")), 240)
-		return CertificateFault{"CertificateWrongName", reasonNameMismatch, "has a certificate for [" + names + "], not for " + misnamed.Host}, true
+func certificateFault(reason, networkReason, which string) TLSFault {
+	return TLSFault{
+		Reason: reason, networkReason: networkReason, Symptom: "has a certificate " + which, IsCertificate: true,
+		networkHint: "Check the certificate and the clocks. Name a private CA with ca= and another name with server-name=, or skip verification with insecure=true.",
 	}
-	return CertificateFault{"CertificateUntrusted", "CertificateUntrusted", "has a certificate that is not signed by a trusted authority"}, untrusted
 }

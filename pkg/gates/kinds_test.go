@@ -172,7 +172,7 @@ func TestEveryReasonIsDocumented(t *testing.T) {
 	for _, file := range files {
 		source, err := os.ReadFile(file)
 		require.NoError(t, err)
-		for _, match := range regexp.MustCompile(`(?:\b(?:Waits|notYet|blocked|refuse)\(|Reason(?:, b.Needs =|:) |[rR]eason\w* += |CertificateFault\{)"(\w+)"`).FindAllSubmatch(source, -1) {
+		for _, match := range regexp.MustCompile(`(?:\b(?:Waits|notYet|blocked|refuse|certificateFault)\(|Reason(?:, b.Needs =|:) |[rR]eason\w* += )"(\w+)"`).FindAllSubmatch(source, -1) {
 			if !strings.HasSuffix(file, "_test.go") {
 				inCode[string(match[1])] = true
 			}
