@@ -227,14 +227,3 @@ func TestSetsAsPeopleTypeThem(t *testing.T) {
 		assert.Equal(t, want, spell(got), text)
 	}
 }
-
-func TestOnlyPodsAreTakenForPods(t *testing.T) {
-	for text, want := range map[string]bool{
-		"pod:*": true, "object:po/*": true, "absent:Pods.v1/*": true,
-		"object:poddefaults/*": false, "object:pods.metrics.k8s.io/*": false, "deployment:*": false,
-	} {
-		got, err := requires.Parse(text)
-		require.NoError(t, err)
-		assert.Equal(t, want, got[0].NamesPods(), text)
-	}
-}

@@ -1,7 +1,6 @@
 package requires
 
 import (
-	"slices"
 	"strings"
 )
 
@@ -12,12 +11,6 @@ const Every = "*"
 func (r Requirement) IsSet() bool {
 	k := kindNamed(string(r.Kind))
 	return k != nil && (k.isSet || r.matchesEvery())
-}
-
-// NamesPods reports whether r is a pod:, or an object: or absent: whose resource is pods.
-func (r Requirement) NamesPods() bool {
-	resource, group, _ := strings.Cut(strings.ToLower(r.Resource), ".")
-	return r.Kind == Pod || slices.Contains([]string{"pods", "pod", "po"}, resource) && slices.Contains([]string{"", "v1", "v1."}, group)
 }
 
 // matchesEvery is false for a kind whose Name is no object's, such as that of a file.
