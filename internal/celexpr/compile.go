@@ -12,6 +12,7 @@ import (
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/checker"
 	"github.com/google/cel-go/common/ast"
+	"k8s.io/utils/lru"
 
 	"ready.io/readygate/internal/sanitize"
 )
@@ -33,15 +34,25 @@ var (
 )
 
 // environment has no string extensions: one replace() can allocate gigabytes before its cost is counted.
-var environment = sync.OnceValues(func() (*cel.Env, error) {
+var environment = sync.OnceValue(func() *cel.Env {
 	options := []cel.EnvOption{cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true),
 		cel.ExpressionNodeLimit(maxNodes), cel.ParserRecursionLimit(maxDepth),
 		cel.ASTValidators(cel.ValidateRegexLiterals(), cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals())}
 	for _, name := range slices.Concat(wholeObject, topFields) {
 		options = append(options, cel.Variable(name, cel.DynType))
 	}
-	return cel.NewEnv(options...)
+	return must(cel.NewEnv(options...))
 })
+
+var withoutMacros = sync.OnceValue(func() *cel.Env { return must(environment().Extend(cel.ClearMacros())) })
+
+// must is for options that are fixed, so that any test would show the error.
+func must(env *cel.Env, err error) *cel.Env {
+	if err != nil {
+		panic(err)
+	}
+	return env
+}
 
 type assumedSizes struct{}
 
@@ -64,14 +75,11 @@ func Compile(expression string) (*Expression, error) {
 	if len(expression) > maxLength {
 		return nil, fmt.Errorf("is longer than the limit of %d KiB; shorten it", maxLength>>10)
 	}
-	env, err := environment()
-	if err != nil {
-		return nil, err
+	parsed, issues := withoutMacros().Parse(expression)
+	if issues.Err() != nil {
+		return nil, compileError(issues)
 	}
-	written, err := parseAsWritten(expression)
-	if err != nil {
-		return nil, err
-	}
+	env, written := environment(), parsed.NativeRep().Expr()
 	if err := cmp.Or(refuseGrowth(written), refuseLargePatterns(written)); err != nil {
 		return nil, err
 	}
@@ -125,27 +133,6 @@ func compileError(issues *cel.Issues) error {
 	}
 }
 
-// withoutMacros parses without expanding macros.
-var withoutMacros = sync.OnceValues(func() (*cel.Env, error) {
-	env, err := environment()
-	if err != nil {
-		return nil, err
-	}
-	return env.Extend(cel.ClearMacros())
-})
-
-func parseAsWritten(expression string) (ast.Expr, error) {
-	env, err := withoutMacros()
-	if err != nil {
-		return nil, err
-	}
-	parsed, issues := env.Parse(expression)
-	if issues.Err() != nil {
-		return nil, compileError(issues)
-	}
-	return parsed.NativeRep().Expr(), nil
-}
-
 // refuseGrowth keeps computed values out of lists and maps. A loop over one
 // gives it a name, and a chain such as .map(a, {a: a}).map(a, {a: a}) then
 // doubles a type or a value at each step, which the cost limit does not see.
@@ -169,4 +156,27 @@ func refuseGrowth(written ast.Expr) error {
 		}
 	}
 	return nil
+}
+
+// With the limits on an expression, this bounds the cache's memory to a few megabytes.
+const cacheEntries = 64
+
+var recent = lru.New(cacheEntries)
+
+type compiled struct {
+	expression *Expression
+	err        error
+}
+
+// Cached is [Compile] for an expression that many objects may share.
+func Cached(text string) (*Expression, error) {
+	if entry, ok := recent.Get(text); ok {
+		known, _ := entry.(compiled)
+		return known.expression, known.err
+	}
+	expression, err := Compile(text)
+	if len(text) <= maxLength {
+		recent.Add(text, compiled{expression, err})
+	}
+	return expression, err
 }
