@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"ready.io/readygate/pkg/requires"
 )
@@ -20,9 +21,9 @@ func (a *app) addFlagCompletions(root *cobra.Command) {
 	for flag, candidates := range map[string]func(context.Context) []string{
 		"output":    func(context.Context) []string { return []string{string(formatText), string(formatJSON)} },
 		"namespace": a.namespaceNames,
-		"context":   func(context.Context) []string { return a.kubeconfigNames().contexts },
-		"cluster":   func(context.Context) []string { return a.kubeconfigNames().clusters },
-		"user":      func(context.Context) []string { return a.kubeconfigNames().users },
+		"context":   func(context.Context) []string { return slices.Sorted(maps.Keys(a.kubeconfig().Contexts)) },
+		"cluster":   func(context.Context) []string { return slices.Sorted(maps.Keys(a.kubeconfig().Clusters)) },
+		"user":      func(context.Context) []string { return slices.Sorted(maps.Keys(a.kubeconfig().AuthInfos)) },
 	} {
 		cobra.CheckErr(root.RegisterFlagCompletionFunc(flag, completeWith(candidates)))
 	}
@@ -52,18 +53,10 @@ func completeKinds(_ *cobra.Command, _ []string, typed string) ([]string, cobra.
 	return matches, cobra.ShellCompDirectiveNoSpace | cobra.ShellCompDirectiveNoFileComp
 }
 
-type kubeconfigNames struct{ contexts, clusters, users []string }
-
-func (a *app) kubeconfigNames() kubeconfigNames {
-	config, err := a.kube.ToRawKubeConfigLoader().RawConfig()
-	if err != nil {
-		return kubeconfigNames{}
-	}
-	return kubeconfigNames{
-		contexts: slices.Sorted(maps.Keys(config.Contexts)),
-		clusters: slices.Sorted(maps.Keys(config.Clusters)),
-		users:    slices.Sorted(maps.Keys(config.AuthInfos)),
-	}
+// kubeconfig is empty if it cannot be read.
+func (a *app) kubeconfig() clientcmdapi.Config {
+	config, _ := a.kube.ToRawKubeConfigLoader().RawConfig()
+	return config
 }
 
 func (a *app) namespaceNames(ctx context.Context) (names []string) {

@@ -11,6 +11,7 @@ import (
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/sanitize"
 	"ready.io/readygate/internal/wait"
+	"ready.io/readygate/pkg/gates"
 )
 
 const (
@@ -64,11 +65,7 @@ func (v view) rows(columns, lines int) []row {
 	}
 	var rows []row
 	for _, item := range items {
-		text := v.heading(item)
-		if explanation := explain(item); explanation != "" {
-			text += ": " + explanation
-		}
-		rows = append(rows, row{text: clip(text, columns), state: item.State})
+		rows = append(rows, row{text: clip(v.lead(item)+explain(item), columns), state: item.State})
 	}
 	rows = append(rows, footer...)
 	return rows[:min(len(rows), lines)]
@@ -87,11 +84,7 @@ func (v view) fullRows(items []verdict.Item, columns int) []row {
 		}
 	}
 	for _, item := range items {
-		text := sanitize.Line(item.Requirement)
-		if explanation := explain(item); explanation != "" {
-			text += ": " + explanation
-		}
-		add(item.State, v.lead(item), text)
+		add(item.State, v.lead(item), explain(item))
 		if item.Hint != "" {
 			add("", indent, sanitize.Line(item.Hint))
 		}
@@ -110,18 +103,15 @@ func (v view) lead(item verdict.Item) string {
 	return fmt.Sprintf("%-*s%5s  ", stateColumn, word, elapsedText(elapsed))
 }
 
-func (v view) heading(item verdict.Item) string {
-	return v.lead(item) + sanitize.Line(item.Requirement)
-}
-
+// explain is the requirement and, unless it holds, why not.
 func explain(item verdict.Item) string {
-	switch {
-	case item.State == verdict.Ready:
-		return ""
-	case item.Reason == "" || item.Reason == wait.ReasonNotChecked:
-		return sanitize.Line(item.Message)
+	why := item.Message
+	if item.State == verdict.Ready {
+		why = ""
+	} else if item.Reason != "" && item.Reason != wait.ReasonNotChecked {
+		why += " [" + item.Reason + "]"
 	}
-	return sanitize.Line(item.Message + " [" + item.Reason + "]")
+	return gates.JoinNonEmpty(": ", sanitize.Line(item.Requirement), sanitize.Line(why))
 }
 
 // wrap breaks text at spaces, and inside a word only when the word is longer than a line.

@@ -4,10 +4,10 @@ import (
 	"context"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/workqueue"
 
 	"ready.io/readygate/internal/cli/doctor"
 	"ready.io/readygate/internal/podstate"
@@ -67,15 +67,10 @@ func (a *app) release(ctx context.Context, args []string, allNamespaces bool) er
 	}
 
 	outcomes := make([]releaseResult, len(pods))
-	var group errgroup.Group
-	group.SetLimit(parallelReleases)
-	for i, pod := range pods {
-		group.Go(func() error {
-			outcomes[i] = c.releasePod(ctx, podstate.Of(pod))
-			return nil
-		})
-	}
-	_ = group.Wait()
+	// Every pod gets an outcome, even after an interruption.
+	workqueue.ParallelizeUntil(context.WithoutCancel(ctx), parallelReleases, len(pods), func(i int) {
+		outcomes[i] = c.releasePod(ctx, podstate.Of(pods[i]))
+	})
 	results = append(results, outcomes...)
 
 	if len(results) == 0 && a.format == formatText {

@@ -64,7 +64,8 @@ func (a *app) wait(ctx context.Context, args []string, flags *waitFlags) error {
 	}
 	c := connection{cfg: &rest.Config{}}
 	if wait.NeedsCluster(list) {
-		if c, err = a.connect(); err != nil {
+		c, err = a.connect()
+		if err != nil {
 			return err
 		}
 	}

@@ -49,15 +49,16 @@ func (f *waitFlags) requirements(args []string) (spec requires.Spec, err error) 
 		manifests = append(manifests, requires.Requirement{Kind: requires.Manifest, Name: folder, Manifest: requires.ManifestOptions{Kustomize: true}})
 	}
 	if len(args) > 0 || len(manifests) == 0 {
-		if spec, err = requires.FromArgs(args); err != nil {
+		spec, err = requires.FromArgs(args)
+		if err != nil {
 			return spec, usagef("%v", err)
 		}
 	}
-	all, seen := append(manifests, spec.Requirements...), map[string]bool{}
+	all := append(manifests, spec.Requirements...)
 	spec.Requirements = nil
 	for _, r := range all {
-		if !seen[r.String()] {
-			spec.Requirements, seen[r.String()] = append(spec.Requirements, r), true
+		if !r.In(spec.Requirements) {
+			spec.Requirements = append(spec.Requirements, r)
 		}
 	}
 	return spec, nil

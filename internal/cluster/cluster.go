@@ -40,13 +40,13 @@ type Cluster struct {
 	dial   Dialer
 	latest atomic.Pointer[dated]
 
-	discovery     shared[[]groupVersion]
+	discovery     shared[string, []groupVersion]
 	aggregated    [2]aggregated // of /api and /apis; only a read of discovery uses them
-	names         sharedByKey[gates.Objects, []string]
-	counts        sharedByKey[schema.GroupVersionResource, int]
-	groupVersions sharedByKey[schema.GroupVersion, []string]
-	lists         sharedByKey[schema.GroupVersionResource, [][]byte]
-	crds          shared[[]gates.CRDName]
+	names         shared[gates.Objects, []string]
+	counts        shared[schema.GroupVersionResource, int]
+	groupVersions shared[schema.GroupVersion, []string]
+	lists         shared[schema.GroupVersionResource, [][]byte]
+	crds          shared[string, []gates.CRDName]
 	crdNames      crdMemo
 	logLines      *lru.Cache // by gates.ContainerLog
 }
@@ -68,10 +68,11 @@ func New(cfg *rest.Config, dial Dialer) (*Cluster, error) {
 	}
 	c := &Cluster{dial: dial, logLines: lru.New(logLinesKept)}
 	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return headerTransport{next, &c.latest} })
-	var err error
-	if c.client, err = rest.UnversionedRESTClientFor(cfg); err != nil {
+	client, err := rest.UnversionedRESTClientFor(cfg)
+	if err != nil {
 		return nil, fmt.Errorf("configuring the API client: %w", err)
 	}
+	c.client = client
 	return c, nil
 }
 
@@ -84,7 +85,7 @@ func (c *Cluster) Review(ctx context.Context, spec authorizationv1.SubjectAccess
 	if err != nil {
 		return false, err
 	}
-	request := c.request(http.MethodPost, gates.Objects{Resource: authorizationv1.SchemeGroupVersion.WithResource("subjectaccessreviews")}).Body(body)
+	request := c.request(http.MethodPost, gates.Objects{Resource: gates.AccessReviews.GroupVersionResource}).Body(body)
 	var review authorizationv1.SubjectAccessReview
 	if err := fetch(ctx, request, &review); err != nil {
 		return false, err

@@ -117,10 +117,8 @@ func TestACrowdListsTheWholeClusterOnce(t *testing.T) {
 	assert.Eventually(t, func() bool {
 		cluster.lists.mu.Lock()
 		defer cluster.lists.mu.Unlock()
-		s := &cluster.lists.active[o.Resource].shared
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		return s.next != nil && s.next.callers == crowd
+		next := cluster.lists.next[o.Resource]
+		return next != nil && next.callers == crowd
 	}, time.Minute, time.Millisecond)
 	close(finish)
 	callers.Wait()

@@ -9,14 +9,10 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"ready.io/readygate/pkg/gates"
 )
-
-// CRDResource is that of CustomResourceDefinitions.
-var CRDResource = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
 
 // Beyond this many unknown CRDs, discovery is asked first: a CRD with its schemas can be a megabyte.
 const maxSingleReads = 16
@@ -36,9 +32,9 @@ type knownCRD struct {
 // CRDs lists metadata, and reads a whole CRD only when it is new or changed.
 // The result is sorted by name.
 func (c *Cluster) CRDs(ctx context.Context, _ string) ([]gates.CRDName, error) {
-	return c.crds.do(ctx, func(ctx context.Context) ([]gates.CRDName, error) {
+	return c.crds.do(ctx, "", func(ctx context.Context) ([]gates.CRDName, error) {
 		var all []*metav1.ObjectMeta
-		err := c.list(ctx, gates.Objects{Resource: CRDResource, MetadataOnly: true}, pageSize, func(item []byte) error {
+		err := c.list(ctx, gates.Objects{Resource: gates.CRDs.GroupVersionResource, MetadataOnly: true}, pageSize, func(item []byte) error {
 			var crd metav1.PartialObjectMetadata
 			err := json.Unmarshal(item, &crd)
 			all = append(all, &metav1.ObjectMeta{Name: crd.Name, UID: crd.UID, Generation: crd.Generation})
@@ -66,7 +62,7 @@ func (c *Cluster) NamesOf(ctx context.Context, all []*metav1.ObjectMeta) ([]gate
 	}
 	var discovered map[string]gates.CRDName
 	if len(unknown) > maxSingleReads {
-		served, err := c.discovery.do(ctx, c.readDiscovery)
+		served, err := c.discovery.do(ctx, "", c.readDiscovery)
 		if err != nil {
 			return nil, err
 		}
@@ -75,13 +71,14 @@ func (c *Cluster) NamesOf(ctx context.Context, all []*metav1.ObjectMeta) ([]gate
 	for _, crd := range unknown {
 		names, ok := discovered[crd.Name]
 		if !ok {
-			var err error
-			names, err = c.readNames(ctx, crd.Name)
+			var spec gates.CRDSpec
+			err := c.Get(ctx, gates.CRDs.Ref("", crd.Name).Objects(), &spec)
 			if apierrors.IsNotFound(err) {
 				continue
 			} else if err != nil {
 				return nil, err
 			}
+			names = spec.Names(crd.Name)
 		}
 		current[crd.Name] = knownCRD{names, crd.UID, crd.Generation}
 	}
@@ -105,21 +102,4 @@ func namesIn(served []groupVersion) map[string]gates.CRDName {
 		}
 	}
 	return all
-}
-
-func (c *Cluster) readNames(ctx context.Context, name string) (gates.CRDName, error) {
-	var crd struct {
-		Spec struct {
-			Group string `json:"group"`
-			Names struct {
-				Plural     string   `json:"plural"`
-				Singular   string   `json:"singular"`
-				Kind       string   `json:"kind"`
-				ShortNames []string `json:"shortNames"`
-			} `json:"names"`
-		} `json:"spec"`
-	}
-	err := c.Get(ctx, gates.Objects{Resource: CRDResource, Name: name}, &crd)
-	names := crd.Spec.Names
-	return gates.CRDName{Name: name, Group: crd.Spec.Group, Plural: names.Plural, Singular: names.Singular, Kind: names.Kind, ShortNames: names.ShortNames}, err
 }

@@ -28,11 +28,11 @@ type groupVersion struct {
 
 // Resolve looks a resource up in aggregated discovery.
 func (c *Cluster) Resolve(ctx context.Context, resource string) ([]gates.Resource, error) {
-	served, err := c.discovery.do(ctx, c.readDiscovery)
+	served, err := c.discovery.do(ctx, "", c.readDiscovery)
 	if err != nil {
 		return nil, err
 	}
-	return resolveAll(served, resource)
+	return resolve(served, resource)
 }
 
 // readDiscovery keeps the server's order, which is that of preference.

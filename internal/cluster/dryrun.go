@@ -59,7 +59,7 @@ func (c *Cluster) tryPod(ctx context.Context, namespace string, pod *corev1.Pod)
 	if err != nil {
 		return err
 	}
-	body, err = c.DryRun(ctx, gates.Objects{Resource: podResource, Namespace: namespace}, body, metav1.FieldValidationIgnore)
+	body, err = c.DryRun(ctx, gates.Pods.Ref(namespace, "").Objects(), body, metav1.FieldValidationIgnore)
 	if err != nil {
 		return err
 	}

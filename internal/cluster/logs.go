@@ -11,8 +11,6 @@ import (
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"ready.io/readygate/internal/sanitize"
 	"ready.io/readygate/pkg/gates"
 )
@@ -34,7 +32,7 @@ func (c *Cluster) LastLogLine(ctx context.Context, log gates.ContainerLog) strin
 	if line, ok := c.logLines.Get(run); ok {
 		return line.(string)
 	}
-	request := c.request(http.MethodGet, gates.Objects{Resource: corev1.SchemeGroupVersion.WithResource("pods"), Namespace: log.Namespace}).
+	request := c.request(http.MethodGet, gates.Pods.Ref(log.Namespace, "").Objects()).
 		Name(log.Pod).SubResource("log").Param("container", log.Container).
 		Param("previous", strconv.FormatBool(log.Previous)).Param("tailLines", strconv.Itoa(logTailLines))
 	ctx, cancel := context.WithTimeout(ctx, logTimeout)

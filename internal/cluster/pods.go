@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"time"
@@ -17,11 +18,10 @@ import (
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/podstate"
+	"ready.io/readygate/pkg/gates"
 )
 
 const unfinished = "status.phase!=Succeeded,status.phase!=Failed"
-
-var podResource = corev1.SchemeGroupVersion.WithResource("pods")
 
 // Pods reads and changes gated pods.
 type Pods struct {
@@ -30,14 +30,12 @@ type Pods struct {
 }
 
 // NewPods makes no request.
-func NewPods(cfg *rest.Config) (c Pods, err error) {
-	if c.metadata, err = metadata.NewForConfig(cfg); err != nil {
-		return c, err
-	}
+func NewPods(cfg *rest.Config) (Pods, error) {
+	metadataClient, metadataErr := metadata.NewForConfig(cfg)
 	cfg = rest.CopyConfig(cfg)
 	cfg.ContentType = runtime.ContentTypeProtobuf
-	c.CoreV1Interface, err = coreclient.NewForConfig(cfg)
-	return c, err
+	core, err := coreclient.NewForConfig(cfg)
+	return Pods{core, metadataClient}, cmp.Or(metadataErr, err)
 }
 
 // each holds two pages at most, so that a large cluster need not fit in memory.
@@ -56,7 +54,7 @@ func (c Pods) Each(ctx context.Context, namespace, labels, fields string, visit 
 
 // EachUnlabelled visits the unfinished pods that lack the gated label. That is nearly all, so it reads only metadata.
 func (c Pods) EachUnlabelled(ctx context.Context, namespace string, visit func(*metav1.PartialObjectMetadata)) error {
-	return each(ctx, c.metadata.Resource(podResource).Namespace(namespace).List, "!"+names.GatedLabel, unfinished, visit)
+	return each(ctx, c.metadata.Resource(gates.Pods.GroupVersionResource).Namespace(namespace).List, "!"+names.GatedLabel, unfinished, visit)
 }
 
 // Waiting lists the pods that readygate keeps from starting.

@@ -12,6 +12,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	upgraded "k8s.io/apimachinery/pkg/util/httpstream"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/portforward"
 	"k8s.io/client-go/transport/spdy"
@@ -83,7 +84,7 @@ func openTunnel(ctx context.Context, cfg *rest.Config, to gates.Endpoint) (net.C
 	}
 	if err != nil {
 		// Not wrapped: a refusal by the API server or the kubelet must not read as the pod's.
-		return nil, errors.New("port-forward failed: " + WithoutLocalPorts(err.Error()))
+		return nil, errors.New("port-forward failed: " + err.Error())
 	}
 	stop := context.AfterFunc(ctx, func() { _ = session.Close() })
 	defer stop()
@@ -110,39 +111,22 @@ func upgradeDialer(cfg *rest.Config, to gates.Endpoint) (httpstream.Dialer, erro
 	if err != nil {
 		return nil, err
 	}
-	refusal := &refusalKeeper{next: transport}
-	legacy := spdy.NewDialerForStreaming(upgrader, &http.Client{Transport: refusal}, http.MethodPost, address)
-	either := portforward.NewFallbackDialerForStreaming(websocket, legacy, func(err error) bool {
+	legacy := spdy.NewDialerForStreaming(typedForbidden{upgrader}, &http.Client{Transport: transport}, http.MethodPost, address)
+	return portforward.NewFallbackDialerForStreaming(websocket, legacy, func(err error) bool {
 		return httpstream.IsUpgradeFailure(err) || httpstream.IsHTTPSProxyError(err)
-	})
-	refusal.dialer = either
-	return refusal, nil
+	}), nil
 }
 
-// refusalKeeper returns the API server's Forbidden as a status error; the SPDY dialer flattens it to text.
-type refusalKeeper struct {
-	dialer    httpstream.Dialer
-	next      http.RoundTripper
-	forbidden error
-}
+// typedForbidden returns the API server's Forbidden as a status error, which the SPDY upgrader flattens to text.
+type typedForbidden struct{ spdy.Upgrader }
 
-func (k *refusalKeeper) Dial(protocols ...string) (httpstream.Connection, string, error) {
-	session, protocol, err := k.dialer.Dial(protocols...)
-	if k.forbidden != nil {
-		return nil, "", k.forbidden
+//nolint:staticcheck // client-go's Upgrader still has the deprecated type in its signature.
+func (u typedForbidden) NewConnection(response *http.Response) (upgraded.Connection, error) {
+	if response.StatusCode != http.StatusForbidden {
+		return u.Upgrader.NewConnection(response)
 	}
-	return session, protocol, err
-}
-
-func (k *refusalKeeper) RoundTrip(request *http.Request) (*http.Response, error) {
-	response, err := k.next.RoundTrip(request)
-	if err != nil || response.StatusCode != http.StatusForbidden {
-		return response, err
-	}
-	defer response.Body.Close()
 	status := metav1.Status{Code: http.StatusForbidden, Reason: metav1.StatusReasonForbidden, Message: "port-forward is forbidden"}
 	// A proxy's refusal is not a Status, and keeps the message above.
 	_ = json.NewDecoder(io.LimitReader(response.Body, maxErrorBytes)).Decode(&status)
-	k.forbidden = &apierrors.StatusError{ErrStatus: status}
-	return nil, k.forbidden
+	return nil, &apierrors.StatusError{ErrStatus: status}
 }

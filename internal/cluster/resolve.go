@@ -10,74 +10,56 @@ import (
 	"ready.io/readygate/pkg/gates"
 )
 
-// resolve follows kubectl: a whole group name beats the start of one, a full
-// resource name beats a short one, and the server's preference settles the rest.
-func resolve(served []groupVersion, typed string) (gates.Resource, error) {
+// resolve follows kubectl: a whole group name beats the start of one, a full resource name beats a short one, and
+// the server's preference settles the rest. After that choice it returns the other resources that have the name.
+func resolve(served []groupVersion, typed string) ([]gates.Resource, error) {
 	name, qualifier, _ := strings.Cut(strings.ToLower(typed), ".")
-	var silent []string
 	for _, inGroup := range []func(groupVersion, string) bool{inWholeGroup, inAbbreviatedGroup} {
-		for _, named := range []func(apidiscoveryv2.APIResourceDiscovery, string) bool{hasFullName, hasShortName} {
-			silent = nil
-			for _, gv := range served {
-				if !inGroup(gv, qualifier) {
-					continue
-				}
-				if gv.stale {
-					silent = append(silent, gv.String())
-					continue
-				}
-				for _, resource := range gv.resources {
-					if named(resource, name) {
-						return choose(gv, resource, silent)
-					}
-				}
+		candidates := slices.DeleteFunc(slices.Clone(served), func(gv groupVersion) bool { return !inGroup(gv, qualifier) })
+		first, silent := firstNamed(candidates, name)
+		switch {
+		case first.Resource != "":
+			// A preferred group that is silent may have a resource of this name, and absent: would pass on the wrong one.
+			if i := slices.IndexFunc(silent, func(gv string) bool { return !strings.HasPrefix(gv, first.Group+"/") }); i >= 0 {
+				return nil, fmt.Errorf("discovery of %s is failing, so the name is ambiguous; write %s.%s", silent[i], first.Resource, first.Group)
+			}
+			return withNamesakes(first, candidates, name), nil
+		case len(silent) > 0 && qualifier != "":
+			return nil, fmt.Errorf("discovery of %s is failing", strings.Join(silent, ", "))
+		case len(silent) > 0:
+			return nil, fmt.Errorf("%w: %s (but discovery of %s is failing)", gates.ErrUnknownResource, typed, strings.Join(silent, ", "))
+		}
+	}
+	return nil, fmt.Errorf("%w: %s", gates.ErrUnknownResource, typed)
+}
+
+// firstNamed also returns the stale group versions that it passed on the way.
+func firstNamed(candidates []groupVersion, name string) (_ gates.Resource, silent []string) {
+	for _, named := range []func(apidiscoveryv2.APIResourceDiscovery, string) bool{hasFullName, hasShortName} {
+		silent = nil
+		for _, gv := range candidates {
+			i := slices.IndexFunc(gv.resources, func(r apidiscoveryv2.APIResourceDiscovery) bool { return named(r, name) })
+			if gv.stale {
+				silent = append(silent, gv.String())
+			} else if i >= 0 {
+				return gv.describe(gv.resources[i]), silent
 			}
 		}
-		if qualifier != "" && len(silent) > 0 {
-			return gates.Resource{}, fmt.Errorf("discovery of %s is failing", strings.Join(silent, ", "))
-		}
-		if qualifier == "" {
-			break
-		}
 	}
-	if len(silent) > 0 {
-		return gates.Resource{}, fmt.Errorf("%w: %s (but discovery of %s is failing)", gates.ErrUnknownResource, typed, strings.Join(silent, ", "))
-	}
-	return gates.Resource{}, fmt.Errorf("%w: %s", gates.ErrUnknownResource, typed)
+	return gates.Resource{}, silent
 }
 
-// choose refuses a match if a preferred group is silent: that group may have a
-// resource of the same name, and absent: would pass on the wrong one.
-func choose(gv groupVersion, resource apidiscoveryv2.APIResourceDiscovery, silent []string) (gates.Resource, error) {
-	for _, preferred := range silent {
-		if !strings.HasPrefix(preferred, gv.Group+"/") {
-			return gates.Resource{}, fmt.Errorf("discovery of %s is failing, so the name is ambiguous; write %s.%s", preferred, resource.Resource, gv.Group)
-		}
-	}
-	return gv.describe(resource), nil
-}
-
-// resolveAll includes what a silent group served when it last answered, as its objects may still be there.
-func resolveAll(served []groupVersion, typed string) ([]gates.Resource, error) {
-	first, err := resolve(served, typed)
-	if err != nil {
-		return nil, err
-	}
-	name, qualifier, _ := strings.Cut(strings.ToLower(typed), ".")
-	inGroup := inWholeGroup
-	if !inGroup(groupVersion{GroupVersion: first.GroupVersion()}, qualifier) {
-		inGroup = inAbbreviatedGroup
-	}
+// withNamesakes includes what a silent group served when it last answered, as its objects may still be there.
+func withNamesakes(first gates.Resource, candidates []groupVersion, name string) []gates.Resource {
 	all := []gates.Resource{first}
-	for _, gv := range served {
+	for _, gv := range candidates {
 		for _, resource := range gv.resources {
-			same := func(r gates.Resource) bool { return r.Group == gv.Group && r.Resource == resource.Resource }
-			if (hasFullName(resource, name) || hasShortName(resource, name)) && inGroup(gv, qualifier) && !slices.ContainsFunc(all, same) {
+			if (hasFullName(resource, name) || hasShortName(resource, name)) && !slices.ContainsFunc(all, gv.describe(resource).Is) {
 				all = append(all, gv.describe(resource))
 			}
 		}
 	}
-	return all, nil
+	return all
 }
 
 func (gv groupVersion) describe(resource apidiscoveryv2.APIResourceDiscovery) gates.Resource {

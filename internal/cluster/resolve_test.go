@@ -49,7 +49,7 @@ func TestResolveWhileSomeDiscoveryFails(t *testing.T) {
 	for typed, group := range map[string]string{"gadgets": "a.example.com", "things": "b.example.com", "widgets.c.example.com": "c.example.com"} {
 		found, err := resolve(served, typed)
 		require.NoError(t, err, typed)
-		assert.Equal(t, group, found.Group)
+		assert.Equal(t, group, found[0].Group)
 	}
 	for typed, unknown := range map[string]bool{"widgets": false, "widgets.silent.example.com": false, "others": true} {
 		_, err := resolve(served, typed)

@@ -5,13 +5,13 @@ import (
 	"sync"
 )
 
-// shared lets concurrent callers share a read. Unlike singleflight it never
+// shared lets concurrent callers with one key share a read. Unlike singleflight it never
 // joins a read under way, whose answer may be older than the question: callers
-// who arrive meanwhile share the next one. Reads never overlap.
-type shared[T any] struct {
-	mu      sync.Mutex
-	running bool
-	next    *round[T]
+// who arrive meanwhile share the next one. Reads for a key never overlap.
+type shared[K comparable, T any] struct {
+	mu sync.Mutex
+	// next has a key while its reads are running. The value is the read that callers can still join, or nil.
+	next map[K]*round[T]
 }
 
 type round[T any] struct {
@@ -24,9 +24,9 @@ type round[T any] struct {
 	err   error
 }
 
-func (s *shared[T]) do(ctx context.Context, read func(context.Context) (T, error)) (T, error) {
-	r := s.join(ctx, read)
-	defer s.leave(r)
+func (s *shared[K, T]) do(ctx context.Context, key K, read func(context.Context) (T, error)) (T, error) {
+	r := s.join(ctx, key, read)
+	defer s.leave(key, r)
 	select {
 	case <-r.done:
 		return r.value, r.err
@@ -36,82 +36,52 @@ func (s *shared[T]) do(ctx context.Context, read func(context.Context) (T, error
 	}
 }
 
-func (s *shared[T]) join(ctx context.Context, read func(context.Context) (T, error)) *round[T] {
+func (s *shared[K, T]) join(ctx context.Context, key K, read func(context.Context) (T, error)) *round[T] {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.next == nil {
+		s.next = map[K]*round[T]{}
+	}
+	r, running := s.next[key]
+	if r == nil {
 		// The read belongs to all its callers, so it outlives the first.
 		ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-		r := &round[T]{cancel: cancel, done: make(chan struct{})}
+		r = &round[T]{cancel: cancel, done: make(chan struct{})}
 		r.run = func() {
 			r.value, r.err = read(ctx)
 			close(r.done)
 		}
-		s.next = r
+		s.next[key] = r
 	}
-	s.next.callers++
-	if !s.running {
-		s.running = true
-		go s.drain()
+	r.callers++
+	if !running {
+		go s.drain(key)
 	}
-	return s.next
+	return r
 }
 
 // leave abandons a read that nobody waits for any more.
-func (s *shared[T]) leave(r *round[T]) {
+func (s *shared[K, T]) leave(key K, r *round[T]) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if r.callers--; r.callers > 0 {
+	r.callers--
+	if r.callers > 0 {
 		return
 	}
 	r.cancel()
-	if s.next == r {
-		s.next = nil
+	if s.next[key] == r {
+		s.next[key] = nil
 	}
 }
 
-func (s *shared[T]) drain() {
-	for {
-		s.mu.Lock()
-		r := s.next
-		s.next, s.running = nil, r != nil
-		s.mu.Unlock()
-		if r == nil {
-			return
-		}
-		r.run()
-	}
-}
-
-// sharedByKey is a shared for each key that has callers.
-type sharedByKey[K comparable, T any] struct {
-	mu     sync.Mutex
-	active map[K]*counted[T]
-}
-
-type counted[T any] struct {
-	shared[T]
-	users int
-}
-
-func (s *sharedByKey[K, T]) do(ctx context.Context, key K, read func(context.Context) (T, error)) (T, error) {
+func (s *shared[K, T]) drain(key K) {
 	s.mu.Lock()
-	if s.active == nil {
-		s.active = map[K]*counted[T]{}
-	}
-	if s.active[key] == nil {
-		s.active[key] = &counted[T]{}
-	}
-	entry := s.active[key]
-	entry.users++
-	s.mu.Unlock()
-
-	defer func() {
+	defer s.mu.Unlock()
+	for r := s.next[key]; r != nil; r = s.next[key] {
+		s.next[key] = nil
+		s.mu.Unlock()
+		r.run()
 		s.mu.Lock()
-		defer s.mu.Unlock()
-		if entry.users--; entry.users == 0 {
-			delete(s.active, key)
-		}
-	}()
-	return entry.do(ctx, read)
+	}
+	delete(s.next, key)
 }

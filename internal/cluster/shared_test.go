@@ -11,7 +11,7 @@ import (
 
 func TestCallersShareOnlyAReadThatStartsAfterTheyAsk(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var s sharedByKey[string, int]
+		var s shared[string, int]
 		reads, answer := 0, make(chan struct{})
 		read := func(context.Context) (int, error) {
 			reads++
@@ -35,13 +35,14 @@ func TestCallersShareOnlyAReadThatStartsAfterTheyAsk(t *testing.T) {
 		close(answer)
 		callers.Wait()
 		assert.Equal(t, 2, reads)
-		assert.Empty(t, s.active)
+		synctest.Wait()
+		assert.Empty(t, s.next)
 	})
 }
 
 func TestAReadLastsAsLongAsAnyCallerWaits(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var s shared[bool]
+		var s shared[string, bool]
 		answer := make(chan struct{})
 		read := func(ctx context.Context) (bool, error) {
 			select {
@@ -55,7 +56,7 @@ func TestAReadLastsAsLongAsAnyCallerWaits(t *testing.T) {
 			ctx, cancel := context.WithCancel(t.Context())
 			result := make(chan error, 1)
 			go func() {
-				_, err := s.do(ctx, read)
+				_, err := s.do(ctx, "key", read)
 				result <- err
 			}()
 			synctest.Wait()

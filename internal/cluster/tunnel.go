@@ -6,7 +6,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"regexp"
 	"strings"
 	"syscall"
 	"time"
@@ -103,10 +102,5 @@ func forwardError(text string) error {
 	case strings.Contains(strings.ToLower(text), "connection refused"):
 		return fmt.Errorf("port-forward: %w", syscall.ECONNREFUSED)
 	}
-	return errors.New("port-forward failed: " + WithoutLocalPorts(text))
+	return errors.New("port-forward failed: " + text)
 }
-
-var localPort = regexp.MustCompile(`:\d+->`)
-
-// WithoutLocalPorts keeps a network error the same from one attempt to the next.
-func WithoutLocalPorts(message string) string { return localPort.ReplaceAllString(message, "->") }

@@ -74,7 +74,8 @@ func cycles(nodes []Node, needs needsOf) (found []Cycle) {
 				cycle.EndsOnTimeout, cycle.OnlyIf = cycle.EndsOnTimeout || step.Node.StartsOnTimeout, cmp.Or(cycle.OnlyIf, step.onlyIf)
 			}
 			for _, i := range members {
-				if told[i] = true; nodes[i].Kind == "Pod" {
+				told[i] = true
+				if nodes[i].Kind == "Pod" {
 					cycle.Pods = append(cycle.Pods, nodes[i].Namespace+"/"+nodes[i].Name)
 				}
 			}

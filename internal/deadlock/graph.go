@@ -90,7 +90,8 @@ func (g *graph) imposedWaits(waiter int) (waits []wait) {
 		w := wait{why: installedAfter, pool: g.poolFor(key, g.staged, func(n *Node) bool {
 			return n.Stage.holdsUp(node.Stage) == awaited
 		})}
-		if w.needed = w.pool.total; awaited == ifAsked {
+		w.needed = w.pool.total
+		if awaited == ifAsked {
 			w.onlyIf = "they are one release, and the installer waits for that (Argo CD, Flux, or Helm with --wait, --atomic or --rollback-on-failure)"
 		}
 		waits = append(waits, w)

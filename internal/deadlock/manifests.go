@@ -67,19 +67,10 @@ func (m *Manifests) List(_ context.Context, o gates.Objects, each func([]byte) e
 }
 
 func (m *Manifests) CRDs(context.Context, string) (all []gates.CRDName, _ error) {
-	for _, object := range m.objects[schema.GroupResource{Group: "apiextensions.k8s.io", Resource: "customresourcedefinitions"}] {
-		var crd struct {
-			Spec struct {
-				Names struct {
-					Singular   string   `json:"singular"`
-					Kind       string   `json:"kind"`
-					ShortNames []string `json:"shortNames"`
-				} `json:"names"`
-			} `json:"spec"`
-		}
-		if plural, group, _ := strings.Cut(object.Name, "."); json.Unmarshal(object.JSON, &crd) == nil {
-			names := crd.Spec.Names
-			all = append(all, gates.CRDName{Name: object.Name, Group: group, Plural: plural, Singular: names.Singular, Kind: names.Kind, ShortNames: names.ShortNames})
+	for _, object := range m.objects[gates.CRDs.GroupResource()] {
+		var crd gates.CRDSpec
+		if json.Unmarshal(object.JSON, &crd) == nil {
+			all = append(all, crd.Names(object.Name))
 		}
 	}
 	return all, nil

@@ -16,7 +16,6 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/internal/engine/watch"
 	"ready.io/readygate/internal/query/part"
 	"ready.io/readygate/internal/refusal"
@@ -100,7 +99,7 @@ func (r *recorder) LastLogLine(ctx context.Context, log gates.ContainerLog) stri
 
 func (r *recorder) CRDs(ctx context.Context, name string) ([]gates.CRDName, error) {
 	if !r.engine.crds.Usable(ctx) {
-		r.willRead(ctx, cluster.CRDResource, "", "")
+		r.willRead(ctx, gates.CRDs.GroupVersionResource, "", "")
 		return r.engine.cluster.CRDs(ctx, name)
 	}
 	r.register(&watch.Interest{Topics: []watch.Topic{watch.CRDTopic(name)}}, 1)
@@ -113,7 +112,7 @@ func (r *recorder) mayDependOnCRD(ctx context.Context, name string, missing bool
 	if r.engine.crds.Usable(ctx) {
 		r.register(&watch.Interest{Topics: []watch.Topic{watch.CRDTopic(name)}, Hint: true}, 0)
 	} else if missing {
-		r.mayDependOn(ctx, watch.Scope{Resource: cluster.CRDResource})
+		r.mayDependOn(ctx, watch.Scope{Resource: gates.CRDs.GroupVersionResource})
 	}
 }
 

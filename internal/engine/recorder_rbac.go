@@ -70,9 +70,9 @@ func (r *recorder) mayDependOnGrants(ctx context.Context, spec authorizationv1.S
 		r.register(in, 0)
 		return in
 	}
-	r.mayDependOn(ctx, watch.Scope{Resource: watch.ClusterRoleBindings}, watch.Scope{Resource: watch.ClusterRoles})
+	r.mayDependOn(ctx, watch.Scope{Resource: gates.ClusterRoleBindings.GroupVersionResource}, watch.Scope{Resource: gates.ClusterRoles.GroupVersionResource})
 	if in.GrantsIn != "" {
-		r.mayDependOn(ctx, watch.Scope{Resource: watch.RoleBindings, Namespace: in.GrantsIn}, watch.Scope{Resource: watch.Roles, Namespace: in.GrantsIn})
+		r.mayDependOn(ctx, watch.Scope{Resource: gates.RoleBindings.GroupVersionResource, Namespace: in.GrantsIn}, watch.Scope{Resource: gates.Roles.GroupVersionResource, Namespace: in.GrantsIn})
 	}
 	return in
 }

@@ -10,10 +10,10 @@ import (
 	"regexp"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/util/workqueue"
 
 	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/internal/manifest"
@@ -46,15 +46,10 @@ func (d *dryRun) check(ctx context.Context, _ gates.Reader) gates.Result {
 		}
 	}
 	attempts := make([]attempt, len(d.objects))
-	var group errgroup.Group
-	group.SetLimit(parallelDryRuns)
-	for i, o := range d.objects {
-		group.Go(func() error {
-			attempts[i] = d.try(ctx, o, kinds[o.GroupVersionKind()])
-			return nil
-		})
-	}
-	_ = group.Wait()
+	// Every object must have an attempt, even once ctx has ended: an empty one would count as accepted.
+	workqueue.ParallelizeUntil(context.WithoutCancel(ctx), parallelDryRuns, len(d.objects), func(i int) {
+		attempts[i] = d.try(ctx, d.objects[i], kinds[d.objects[i].GroupVersionKind()])
+	})
 	return judge(attempts).Polled()
 }
 
@@ -113,7 +108,7 @@ func (d *dryRun) try(ctx context.Context, o manifest.Object, kind servedKind) at
 
 // stable removes what differs between two tries of one object: ports, and the name the server made up.
 func (a attempt) stable() string {
-	message := cluster.WithoutLocalPorts(a.err.Error())
+	message := gates.WithoutLocalAddress(a.err.Error())
 	if prefix := a.object.Metadata.GenerateName; a.object.Metadata.Name == "" {
 		message = regexp.MustCompile(regexp.QuoteMeta(prefix)+`[a-z0-9]{5}\b`).ReplaceAllLiteralString(message, prefix+"*")
 	}

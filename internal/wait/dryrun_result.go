@@ -92,14 +92,8 @@ func missingNamespace(err error) string {
 }
 
 func defines(crd, o manifest.Object) bool {
-	var definition struct {
-		Spec struct {
-			Group string
-			Names struct{ Kind string }
-		}
-	}
-	if crd.Kind != "CustomResourceDefinition" || json.Unmarshal(crd.JSON, &definition) != nil {
-		return false
-	}
-	return definition.Spec.Names.Kind == o.Kind && definition.Spec.Group == o.GroupVersionKind().Group
+	var spec gates.CRDSpec
+	_ = json.Unmarshal(crd.JSON, &spec) // any other object has no such names
+	names := spec.Names(crd.Metadata.Name)
+	return crd.Kind == "CustomResourceDefinition" && names.Kind == o.Kind && names.Group == o.GroupVersionKind().Group
 }

@@ -11,6 +11,7 @@ import (
 	"ready.io/readygate/internal/engine"
 	"ready.io/readygate/internal/netcheck"
 	"ready.io/readygate/internal/query"
+	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/gates/kinds"
 	"ready.io/readygate/pkg/requires"
 )
@@ -40,4 +41,16 @@ func bind(ctx context.Context, live *cluster.Cluster, list []requires.Requiremen
 		return manifests.query(r, caller, o), kinds.Validate(r)
 	})
 	return queries, checkers, err
+}
+
+// localQuery is a check that a pod would make itself, made from the caller's machine.
+func localQuery(r requires.Requirement, checker *netcheck.Checker, o Options) query.Query {
+	return query.Plain("local "+r.String(), func(ctx context.Context, _ gates.Reader) gates.Result {
+		if o.OnlyList {
+			return gates.Result{}
+		}
+		item, output := checker.Check(ctx)
+		blocker := gates.Blocker{Reason: item.Reason, Message: gates.JoinNonEmpty(": ", item.Message, output), Hint: item.Hint}
+		return gates.Result{State: gates.State(item.State), Blocker: blocker, Transient: true}
+	})
 }

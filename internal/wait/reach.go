@@ -71,62 +71,17 @@ func Reach(parent context.Context, cfg *rest.Config) error {
 	return Unreachable(cfg.Host, err)
 }
 
-// contact is what a round of results shows about the way to the API server.
-type contact int
-
-const (
-	contactUnknown contact = iota
-	contactDoubtful
-	contactMade // or not needed
-)
-
-func contactOf(list []requires.Requirement, results map[string]gates.Result) contact {
-	if !NeedsCluster(list) {
-		return contactMade
-	}
-	seen := contactUnknown
+// contactOf says what a round of results shows about the way to the API server: that it works or is not needed,
+// or else whether a check has failed in a way that a wrong address would explain.
+func contactOf(list []requires.Requirement, results map[string]gates.Result) (made, doubtful bool) {
 	for _, r := range list {
 		switch result := results[r.String()]; {
 		case r.InPod() || result.State == "":
 		case result.Transient && result.State == gates.Waiting:
-			seen = contactDoubtful
+			doubtful = true
 		default:
-			return contactMade
+			return true, false
 		}
 	}
-	return seen
-}
-
-// firstContact tells a wrong address, which ends a wait at once, from an outage, which does not:
-// a cluster that has answered once is expected back. It costs a request only when in doubt.
-type firstContact struct {
-	cfg         *rest.Config
-	made, asked bool
-	overdue     <-chan time.Time
-	answer      chan error
-}
-
-func newFirstContact(cfg *rest.Config) *firstContact {
-	return &firstContact{cfg: cfg, overdue: time.After(quietLimit), answer: make(chan error, 1)}
-}
-
-// observe returns whether the cluster has answered by now.
-func (f *firstContact) observe(ctx context.Context, seen contact) bool {
-	switch seen {
-	case contactMade:
-		f.made, f.answer = true, nil
-	case contactDoubtful:
-		f.ask(ctx)
-	case contactUnknown:
-	}
-	return f.made
-}
-
-func (f *firstContact) ask(ctx context.Context) {
-	if f.made || f.asked {
-		return
-	}
-	f.asked = true
-	answer := f.answer
-	go func() { answer <- Reach(ctx, f.cfg) }()
+	return !NeedsCluster(list), doubtful
 }

@@ -3,7 +3,6 @@ package wait
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -101,11 +100,6 @@ func (r Report) Slowest(count int) (items []verdict.Item) {
 
 func (r Report) failed() bool {
 	return slices.ContainsFunc(r.Items, func(item verdict.Item) bool { return item.State == verdict.Failed })
-}
-
-func (r Report) equal(other Report) bool {
-	return r.Stabilising == other.Stabilising && slices.Equal(r.Items, other.Items) && slices.Equal(r.Notes, other.Notes) &&
-		maps.EqualFunc(r.Objects, other.Objects, slices.Equal)
 }
 
 // stopwatch has, for each requirement or object that was seen to block, when it stopped doing so, or zero.

@@ -24,7 +24,7 @@ func ParseTests(texts []string) (tests []requires.Requirement, _ error) {
 		if cause, ok := errors.AsType[*requires.Error](err); ok {
 			_, message, _ := strings.Cut(cause.Message, ": ") // the number of the argument is ours
 			err = errors.New(message)
-		} else if len(parsed) != 1 || parsed[0].Test.Condition == "" && parsed[0].Test.CEL == "" && !parsed[0].Test.Exists {
+		} else if len(parsed) != 1 || !parsed[0].Test.IsSet() {
 			err = errors.New("write KIND[.GROUP], a space, and condition=TYPE, cel=EXPRESSION or exists=true")
 		} else {
 			err = kinds.Validate(parsed[0])

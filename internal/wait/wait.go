@@ -6,7 +6,9 @@ import (
 	"context"
 	"errors"
 	"io"
+	"reflect"
 	"slices"
+	"sync"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -122,7 +124,7 @@ func (w session) checkOnce(parent context.Context) (Report, error) {
 	}
 
 	report := newReport(w.list, status)
-	if contactOf(w.list, status.Results) == contactDoubtful {
+	if _, doubtful := contactOf(w.list, status.Results); doubtful {
 		if err := Reach(parent, w.cfg); err != nil {
 			return report, err
 		}
@@ -158,13 +160,27 @@ func (w session) follow(ctx context.Context) (Report, error) {
 		},
 	})
 	defer subscription.Close()
-	first, began, waits := newFirstContact(w.cfg), time.Now(), stopwatch{}
+	// A wrong address ends a wait at once, but an outage does not: a cluster that has answered once is expected back.
+	// Telling them apart costs a request only when in doubt.
+	hasAnswered, overdue, reached := false, time.After(quietLimit), make(chan error, 1)
+	ask := sync.OnceFunc(func() {
+		if !hasAnswered {
+			go func() { reached <- Reach(running, w.cfg) }()
+		}
+	})
+
+	began, waits := time.Now(), stopwatch{}
 
 	for {
 		status := subscription.Sync()
+		made, doubtful := contactOf(w.list, status.Results)
+		hasAnswered = hasAnswered || made
+		if doubtful {
+			ask()
+		}
 		// Until the cluster is known to be there, its errors would bury the one line that matters.
-		if first.observe(running, contactOf(w.list, status.Results)) {
-			if next := waits.stamp(newReport(w.list, status), time.Since(began)); !next.equal(report) {
+		if hasAnswered {
+			if next := waits.stamp(newReport(w.list, status), time.Since(began)); !reflect.DeepEqual(next, report) {
 				report = next
 				w.options.Progress(report)
 			}
@@ -178,13 +194,13 @@ func (w session) follow(ctx context.Context) (Report, error) {
 
 		select {
 		case <-changed:
-		case <-first.overdue:
-			first.ask(running)
-		case err := <-first.answer:
-			if err != nil {
+		case <-overdue:
+			ask()
+		case err := <-reached:
+			if err != nil && !hasAnswered {
 				return report, err
 			}
-			first.made = true
+			hasAnswered = true
 		case <-ctx.Done():
 			if report.failed() {
 				return report, ErrFailed

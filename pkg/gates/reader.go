@@ -3,6 +3,7 @@ package gates
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -82,8 +83,25 @@ type Objects struct {
 
 // CRDName holds the names by which people refer to a CustomResourceDefinition.
 type CRDName struct {
-	Name, Group, Plural, Singular, Kind string
-	ShortNames                          []string
+	Name, Group, Plural string
+	Singular            string   `json:"singular"`
+	Kind                string   `json:"kind"`
+	ShortNames          []string `json:"shortNames"`
+}
+
+// CRDSpec decodes no more of a CustomResourceDefinition than its names.
+type CRDSpec struct {
+	Spec struct {
+		Names CRDName `json:"names"`
+	} `json:"spec"`
+}
+
+// Names takes the CRD's full name, which is PLURAL.GROUP.
+func (crd CRDSpec) Names(fullName string) CRDName {
+	names := crd.Spec.Names
+	names.Name = fullName
+	names.Plural, names.Group, _ = strings.Cut(fullName, ".")
+	return names
 }
 
 // Endpoint is somewhere a webhook should answer. Pod is set for one pod behind

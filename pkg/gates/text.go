@@ -16,12 +16,15 @@ func Quote(text string) string { return sanitize.Clip(sanitize.Line(text), 240) 
 
 var localAddress = regexp.MustCompile(`\S+:\d+->`)
 
-// QuoteError leaves out what differs from one attempt to the next, so that an unchanged fault causes no new write to a pod.
+// WithoutLocalAddress leaves out what differs from one attempt to the next, so that an unchanged fault causes no new write to a pod.
+func WithoutLocalAddress(message string) string { return localAddress.ReplaceAllString(message, "") }
+
+// QuoteError is Quote for an error, without its URL or its local address.
 func QuoteError(err error) string {
 	if request, ok := errors.AsType[*url.Error](err); ok {
 		err = request.Err
 	}
-	return Quote(localAddress.ReplaceAllString(err.Error(), ""))
+	return Quote(WithoutLocalAddress(err.Error()))
 }
 
 // Timestamp writes a time for a message.

@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"ready.io/readygate/internal/hooks"
+	"ready.io/readygate/pkg/gates"
 )
 
 const (
@@ -22,8 +23,6 @@ const (
 	deletedJobsInAll        = 4096
 	maxDeletedJobSize       = 4 << 10
 )
-
-var jobs = batchv1.SchemeGroupVersion.WithResource("jobs")
 
 // DeletedJobs keeps the last state of Jobs that finished and were deleted, which only a watch can see. A Job can end
 // before its waiter exists, or as the leader dies, so every replica has one for as long as it runs.
@@ -84,7 +83,7 @@ func (d *DeletedJobs) keep(job *batchv1.Job) {
 	registry := d.registry
 	d.mu.Unlock()
 	if registry != nil {
-		registry.changed(jobs, job)
+		registry.changed(gates.Jobs.GroupVersionResource, job)
 	}
 }
 

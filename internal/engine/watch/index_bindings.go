@@ -21,14 +21,7 @@ import (
 	"k8s.io/component-helpers/auth/rbac/validation"
 
 	"ready.io/readygate/internal/cluster"
-)
-
-// The resources of RBAC.
-var (
-	Roles               = rbacv1.SchemeGroupVersion.WithResource("roles")
-	ClusterRoles        = rbacv1.SchemeGroupVersion.WithResource("clusterroles")
-	RoleBindings        = rbacv1.SchemeGroupVersion.WithResource("rolebindings")
-	ClusterRoleBindings = rbacv1.SchemeGroupVersion.WithResource("clusterrolebindings")
+	"ready.io/readygate/pkg/gates"
 )
 
 const (
@@ -101,7 +94,7 @@ func NewBindingIndex(ctx context.Context, cfg *rest.Config, client metadata.Inte
 		return nil, err
 	}
 	x := &BindingIndex{rbac: rbac, registry: registry}
-	source := func(of schema.GroupVersionResource) cache.ListerWatcher {
+	source := func(of gates.Resource) cache.ListerWatcher {
 		return cache.NewListWatchFromClient(rbac.RESTClient(), of.Resource, metav1.NamespaceAll, fields.Everything())
 	}
 	roleOf := func(b any) ([]string, error) { return []string{b.(*binding).role.String()}, nil }
@@ -109,16 +102,16 @@ func NewBindingIndex(ctx context.Context, cfg *rest.Config, client metadata.Inte
 	changed := func(versions ...*binding) {
 		x.wake(ctx, versions, func(covers, _ bool) bool { return covers })
 	}
-	x.namespaced = newIndex(ctx, source(RoleBindings), &rbacv1.RoleBinding{},
+	x.namespaced = newIndex(ctx, source(gates.RoleBindings), &rbacv1.RoleBinding{},
 		func(b *rbacv1.RoleBinding) *binding { return bindingOf(&b.ObjectMeta, b.Subjects, b.RoleRef) },
 		cache.Indexers{byRole: roleOf}, changed)
-	x.clusterWide = newIndex(ctx, source(ClusterRoleBindings), &rbacv1.ClusterRoleBinding{},
+	x.clusterWide = newIndex(ctx, source(gates.ClusterRoleBindings), &rbacv1.ClusterRoleBinding{},
 		func(b *rbacv1.ClusterRoleBinding) *binding { return bindingOf(&b.ObjectMeta, b.Subjects, b.RoleRef) },
 		cache.Indexers{byRole: roleOf, bySubject: subjectsOf}, changed)
 	x.watchRoles = sync.OnceFunc(func() {
-		for _, resource := range []schema.GroupVersionResource{Roles, ClusterRoles} {
+		for _, resource := range []gates.Resource{gates.Roles, gates.ClusterRoles} {
 			go metadataStream{
-				client: client.Resource(resource),
+				client: client.Resource(resource.GroupVersionResource),
 				onEvent: func(_ apiwatch.EventType, role *metav1.PartialObjectMetadata) {
 					x.roleChanged(ctx, cache.MetaObjectToName(role))
 				},
@@ -143,7 +136,7 @@ func (x *BindingIndex) Usable(ctx context.Context) bool {
 
 // Names returns the ClusterRoleBindings that name any of the subjects. It returns false if the caller should list instead.
 func (x *BindingIndex) Names(ctx context.Context, live *cluster.Cluster, resource schema.GroupVersionResource, of []Topic) (names []string, ok bool) {
-	if resource != ClusterRoleBindings || len(x.clusterWide.GetStore().ListKeys()) <= FewBindings || !x.clusterWide.caughtUp(ctx, live, resource) {
+	if resource != gates.ClusterRoleBindings.GroupVersionResource || len(x.clusterWide.GetStore().ListKeys()) <= FewBindings || !x.clusterWide.caughtUp(ctx, live, resource) {
 		return nil, false
 	}
 	for _, subject := range of {

@@ -33,7 +33,7 @@ type CRDIndex struct {
 // NewCRDIndex makes no request before the first call of Usable.
 func NewCRDIndex(ctx context.Context, client metadata.Interface, live *cluster.Cluster, registry *Registry) *CRDIndex {
 	x := &CRDIndex{cluster: live, registry: registry}
-	crds := client.Resource(cluster.CRDResource)
+	crds := client.Resource(gates.CRDs.GroupVersionResource)
 	source := &cache.ListWatch{
 		ListWithContextFunc:  func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return crds.List(ctx, o) },
 		WatchFuncWithContext: crds.Watch,
@@ -50,7 +50,7 @@ func (x *CRDIndex) Usable(ctx context.Context) bool { return x != nil && x.usabl
 
 // Names lists all CRDs, live if the index lags.
 func (x *CRDIndex) Names(ctx context.Context) ([]gates.CRDName, error) {
-	if !x.caughtUp(ctx, x.cluster, cluster.CRDResource) {
+	if !x.caughtUp(ctx, x.cluster, gates.CRDs.GroupVersionResource) {
 		return x.cluster.CRDs(ctx, "")
 	}
 	return x.cachedNames(ctx)

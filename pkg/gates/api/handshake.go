@@ -6,8 +6,8 @@ import (
 	"slices"
 	"syscall"
 
-	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/util/workqueue"
 
 	"ready.io/readygate/internal/netcheck"
 	"ready.io/readygate/pkg/gates"
@@ -29,15 +29,10 @@ type server struct {
 func (c check) handshakes(ctx context.Context, s server) (gates.Result, error) {
 	targets := append(slices.Clone(s.endpoints), s.front)
 	errs := make([]error, len(targets))
-	var group errgroup.Group
-	group.SetLimit(parallelHandshakes)
-	for i, to := range targets {
-		group.Go(func() error {
-			errs[i] = c.reader.Handshake(ctx, to, s.name, s.ca)
-			return nil
-		})
-	}
-	if err := errors.Join(group.Wait(), ctx.Err()); err != nil {
+	workqueue.ParallelizeUntil(ctx, parallelHandshakes, len(targets), func(i int) {
+		errs[i] = c.reader.Handshake(ctx, targets[i], s.name, s.ca)
+	})
+	if err := ctx.Err(); err != nil { // some handshakes may not have been tried
 		return gates.Result{}, gates.WhileTrying(gates.Permission{Verb: "connect to", Path: s.name}, err)
 	}
 

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"strconv"
 
+	"golang.org/x/sync/errgroup"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
@@ -65,7 +66,6 @@ func (c check) serverAnswers(ctx context.Context, config admissionv1.WebhookClie
 	if publicRoots && result.State != gates.Ready && result.Reason != gates.ReasonRoutePending {
 		missing.Message += ", and " + result.Message
 		missing.Cause = result.Cause
-		missing.Cause = result.Cause
 		return missing, err
 	}
 	return result, err
@@ -73,13 +73,8 @@ func (c check) serverAnswers(ctx context.Context, config admissionv1.WebhookClie
 
 // hostAnswers checks a server that has one address. The API server's word settles it: its network may not be ours.
 func (c check) hostAnswers(ctx context.Context, config admissionv1.WebhookClientConfig, named []hook, s server) (gates.Result, error) {
-	switch t, err := c.tryServer(ctx, config, named); {
-	case err != nil:
-		return gates.Result{}, err
-	case t.blocker.State != "":
-		return t.blocker, nil
-	case t.reached:
-		return gates.Holds(), nil
+	if result, err := c.tryServer(ctx, config, named); err != nil || result.State != "" {
+		return result, err
 	}
 	name, _, _ := net.SplitHostPort(s.front.Address)
 	if result, err := c.handshakes(ctx, s); result.Reason != reasonNoRoute || !netcheck.IsLoopback(name) {
@@ -137,25 +132,19 @@ func (c check) serviceAnswers(ctx context.Context, config admissionv1.WebhookCli
 func (c check) endpointsAnswer(ctx context.Context, config admissionv1.WebhookClientConfig, named []hook, s server, route gates.Result) (gates.Result, error) {
 	trying, cancel := context.WithCancel(ctx)
 	defer cancel()
-	var t trial
-	tried := make(chan error)
-	go func() {
-		var err error
-		t, err = c.tryServer(trying, config, named)
-		tried <- err
-	}()
+	var tried gates.Result
+	var trial errgroup.Group
+	trial.Go(func() (err error) {
+		tried, err = c.tryServer(trying, config, named)
+		return err
+	})
 	if result, err := c.handshakes(ctx, s); result.State != gates.Ready {
 		cancel()
-		<-tried
+		_ = trial.Wait()
 		return result, err
 	}
-	switch err := <-tried; {
-	case err != nil:
-		return gates.Result{}, err
-	case t.blocker.State != "":
-		return t.blocker, nil
-	case t.reached:
-		return gates.Holds(), nil
+	if err := trial.Wait(); err != nil || tried.State != "" {
+		return tried, err
 	}
 	return route, nil
 }

@@ -36,8 +36,7 @@ func (c check) stubs(ctx context.Context, h hook) iter.Seq[stub] {
 		made := 0
 		for _, rule := range h.Rules {
 			for _, gvr := range c.created(ctx, rule) {
-				parts := slices.DeleteFunc([]string{gvr.Resource, gvr.Version, gvr.Group}, func(part string) bool { return part == "" })
-				resource, err := gates.Resolve(ctx, c.reader, strings.Join(parts, "."))
+				resource, err := gates.Resolve(ctx, c.reader, gates.JoinNonEmpty(".", gvr.Resource, gvr.Version, gvr.Group))
 				if err != nil || resource.Group != gvr.Group || !inScope(resource.Resource, rule) {
 					continue
 				}

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"regexp"
@@ -8,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/workqueue"
 
 	"ready.io/readygate/internal/refusal"
 	"ready.io/readygate/pkg/gates"
@@ -27,39 +28,30 @@ const (
 	reasonWebhookCallFailed = "WebhookCallFailed"
 )
 
-// trial is what dry runs showed of the API server's own way to a webhook's server.
-type trial struct {
-	reached bool
-	blocker gates.Result // its State is empty if nothing blocks
-}
-
-// tryServer has the API server call the named hooks, or failing that any other on their server.
-func (c check) tryServer(ctx context.Context, config admissionv1.WebhookClientConfig, named []hook) (trial, error) {
+// tryServer has the API server call the named hooks, or failing that any other on their server. The result is Ready
+// if a dry run reached the server, and has no State if the dry runs showed nothing.
+func (c check) tryServer(ctx context.Context, config admissionv1.WebhookClientConfig, named []hook) (gates.Result, error) {
 	if c.DryRunNamespace == "" || c.Webhook.HandshakeOnly || c.Webhook.EndpointsOnly {
-		return trial{}, nil
+		return gates.Result{}, nil
 	}
 	others := c.otherHooks(ctx, config, named)
-	try := func(hooks []hook) (all trial, err error) {
-		trials := make([]trial, len(hooks))
-		var group errgroup.Group
-		group.SetLimit(parallelTrials)
-		for i, h := range hooks {
-			group.Go(func() (err error) {
-				trials[i], err = c.tryHook(ctx, h, named, others)
-				return err
-			})
+	try := func(hooks []hook) (gates.Result, error) {
+		results, errs := make([]gates.Result, len(hooks)), make([]error, len(hooks))
+		workqueue.ParallelizeUntil(context.WithoutCancel(ctx), parallelTrials, len(hooks), func(i int) {
+			results[i], errs[i] = c.tryHook(ctx, hooks[i], named, others)
+		})
+		if err := cmp.Or(errs...); err != nil {
+			return gates.Result{}, err
 		}
-		err = group.Wait()
-		for _, t := range slices.Backward(trials) {
-			all.reached = all.reached || t.reached
-			if t.blocker.State != "" {
-				all.blocker = t.blocker
+		for _, state := range []gates.State{gates.Waiting, gates.Ready} {
+			if i := slices.IndexFunc(results, func(r gates.Result) bool { return r.State == state }); i >= 0 {
+				return results[i], nil
 			}
 		}
-		return all, err
+		return gates.Result{}, nil
 	}
-	if t, err := try(named); err != nil || t.reached || t.blocker.State != "" {
-		return t, err
+	if result, err := try(named); err != nil || result.State != "" {
+		return result, err
 	}
 	telling := slices.DeleteFunc(slices.Clone(others), func(h hook) bool { return h.FailurePolicy == admissionv1.Ignore || !h.interceptsCreation() })
 	return try(telling[:min(len(telling), otherHooksTried)])
@@ -83,29 +75,26 @@ func (c check) otherHooks(ctx context.Context, config admissionv1.WebhookClientC
 	return others
 }
 
-func (c check) tryHook(ctx context.Context, h hook, named, others []hook) (trial, error) {
+func (c check) tryHook(ctx context.Context, h hook, named, others []hook) (gates.Result, error) {
 	if h.FailurePolicy == admissionv1.Ignore {
-		return trial{}, nil // the request succeeds whatever becomes of the call
+		return gates.Result{}, nil // the request succeeds whatever becomes of the call
 	}
 	for s := range c.stubs(ctx, h) {
 		_, err := c.reader.DryRun(ctx, s.objects, s.body, metav1.FieldValidationIgnore)
 		if status := apierrors.APIStatus(nil); err != nil && !errors.As(err, &status) {
-			return trial{}, gates.WhileTrying(gates.Permission{Verb: "create", Resource: s.objects.Resource.GroupResource(), Namespace: s.objects.Namespace}, err)
+			return gates.Result{}, gates.WhileTrying(gates.Permission{Verb: "create", Resource: s.objects.Resource.GroupResource(), Namespace: s.objects.Namespace}, err)
 		}
 		refused := refusal.Of(err)
 		// Validation comes after the mutating hooks and before the validating ones, and storage after both.
 		passed := err == nil || apierrors.IsAlreadyExists(err) || h.in.resource == gates.MutatingWebhooks && apierrors.IsInvalid(err) && refused.Hook == ""
 		if passed && s.matches {
-			if loaded := c.isLoaded(h.in); loaded.State != gates.Ready {
-				return trial{blocker: loaded}, nil
-			}
-			return trial{reached: true}, nil
+			return c.isLoaded(h.in), nil
 		}
-		if t := readRefusal(refused, named, others); t.reached || t.blocker.State != "" {
-			return t, nil
+		if result := readRefusal(refused, named, others); result.State != "" {
+			return result, nil
 		}
 	}
-	return trial{}, nil
+	return gates.Result{}, nil
 }
 
 func (c check) isLoaded(config *configuration) gates.Result {
@@ -119,23 +108,23 @@ func (c check) isLoaded(config *configuration) gates.Result {
 var handlerChoked = regexp.MustCompile(`^an error on the server|^the server rejected our request|^received invalid webhook response|stream error`)
 
 // readRefusal learns nothing from a refusal by anything but the server's own hooks.
-func readRefusal(refused refusal.Refusal, named, others []hook) trial {
+func readRefusal(refused refusal.Refusal, named, others []hook) gates.Result {
 	name, cause := refused.Hook, refused.Cause
 	if !hasHook(named, name) && !hasHook(others, name) {
-		return trial{}
+		return gates.Result{}
 	}
 	wrongPath := strings.HasPrefix(cause, "the server could not find the requested resource")
 	switch {
 	case refused.Denied, handlerChoked.MatchString(cause), wrongPath && !hasHook(named, name):
-		return trial{reached: true}
+		return gates.Holds()
 	case strings.HasSuffix(cause, ": EOF"):
-		return trial{} // a panic over HTTP/1, or a proxy with nothing behind it
+		return gates.Result{} // a panic over HTTP/1, or a proxy with nothing behind it
 	case wrongPath:
-		return trial{blocker: gates.Waits(reasonWebhookCallFailed, "the server answers 404 at the path of hook %s", name).
-			WithHint("It may not have registered that handler yet; otherwise correct the path in clientConfig.")}
+		return gates.Waits(reasonWebhookCallFailed, "the server answers 404 at the path of hook %s", name).
+			WithHint("It may not have registered that handler yet; otherwise correct the path in clientConfig.")
 	}
-	return trial{blocker: gates.Waits(reasonWebhookCallFailed, "the API server cannot call hook %s: %s", name, gates.QuoteError(errors.New(cause))).
-		WithHint("Its node may have no route there yet. If this lasts, see kube-proxy, and any firewall or NetworkPolicy on the way.")}
+	return gates.Waits(reasonWebhookCallFailed, "the API server cannot call hook %s: %s", name, gates.Quote(gates.WithoutLocalAddress(cause))).
+		WithHint("Its node may have no route there yet. If this lasts, see kube-proxy, and any firewall or NetworkPolicy on the way.")
 }
 
 func hasHook(hooks []hook, name string) bool {
