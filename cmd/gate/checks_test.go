@@ -79,8 +79,9 @@ func TestAWaitForChecksEnds(t *testing.T) {
 		code          int
 		headline      string
 	}{
-		"with no verdict": {"", "--no-verdict --timeout=500ms", 124, "Timed out after 500ms."},
-		"after a reboot":  {startedBefore, "--timeout=500ms --keep-waiting", 0, "Timed out after 500ms; starting the pod anyway, because it has started before."},
+		"with no verdict":        {"", "--no-verdict --timeout=500ms", 124, "Timed out after 500ms."},
+		"before the first start": {onlyChecks, "--timeout=500ms --restarted-timeout=1ms", 124, "Timed out after 500ms."},
+		"after a reboot":         {startedBefore, "--timeout=1h --restarted-timeout=500ms --keep-waiting", 0, "Timed out after 500ms; starting the pod anyway, because it has started before."},
 	} {
 		t.Run(name, func(t *testing.T) {
 			url, _ := loopback.Site(t, func(int32) bool { return false })

@@ -29,6 +29,8 @@ The injector writes these arguments:
   --keep-waiting         report a time-out or failure, but wait on
   --check=REQUIREMENT    a network check, such as tcp:db:5432 (repeatable)
   --stable-for=DURATION  how long the checks must hold without a break
+  --restarted-timeout=DURATION
+                         exit 0 after this long, if the pod has started before
   --no-verdict           begin the checks without a verdict, as there is nothing else to wait for
   --hand-over            leave a copy of this program for the container that runs commands
   --take-over            be that container

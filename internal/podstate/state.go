@@ -60,7 +60,7 @@ func (p *Pod) StateWith(v verdict.Verdict, c Condition, now time.Time) State {
 		s = p.withUnreadyVerdict(s)
 	}
 	s.Verdict.Items = p.withGateFindings(s.Verdict.Items)
-	s.Verdict.Started = v.Started || len(gate.Args.Checks) > 0 && !p.held() && !v.ByHand()
+	s.Verdict.Started = v.Started || gate.Args.RestartedTimeout > 0 && !p.held() && !v.ByHand()
 	s.Condition = p.overruled(s.Condition)
 	return s
 }
@@ -77,7 +77,7 @@ func (p *Pod) asGateReads(v verdict.Verdict) verdict.Verdict {
 			}
 		}
 	}
-	if v.Started && (!gate.RunningSince.IsZero() || gate.TimedOut) {
+	if (v.Started || p.AppStarted) && !gate.RunningSince.IsZero() || v.Started && gate.TimedOut {
 		v.Items = slices.Clone(v.Items)
 		for _, check := range gate.Args.Checks {
 			open := verdict.LeftToGate(check.Redacted())

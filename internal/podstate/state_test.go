@@ -28,8 +28,8 @@ func TestStateWith(t *testing.T) {
 	deleting := metav1.ObjectMeta{DeletionTimestamp: &metav1.Time{}}
 	startsAnyway := gateargs.Args{StartOnTimeout: true}
 	checks, _ := requires.Parse("tcp:db:1")
-	checking := gateargs.Args{Checks: checks, Timeout: time.Minute, KeepWaiting: true}
-	alone, endless := checking, gateargs.Args{Checks: checks}
+	checking := gateargs.Args{Checks: checks, Timeout: time.Minute, KeepWaiting: true, RestartedTimeout: time.Hour}
+	alone, endless := checking, gateargs.Args{Checks: checks, RestartedTimeout: 2 * time.Minute}
 	alone.NoVerdict = true
 
 	for name, c := range map[string]struct {
@@ -64,11 +64,12 @@ func TestStateWith(t *testing.T) {
 		"first line edited":       {Pod{Gate: &Gate{}}, forced, ReasonTimedOut, "^True/Released/", forced},
 		"passed":                  {Pod{Gate: &Gate{Args: checking, Passed: true}}, inPod, ReasonInPodChecks, "^True/Ready/", started},
 
-		"it needs no verdict":      {Pod{Node: "n", Gate: &Gate{Args: alone, RunningSince: now}}, none, "", "^False/InPodChecks/.*tcp:db:1", open},
-		"and passed without one":   {Pod{Node: "n", Gate: &Gate{Args: alone, Passed: true}}, none, "", "^True/Ready/", started},
-		"but gained a requirement": {Pod{Node: "n", Gate: &Gate{Args: alone}}, blocked, ReasonWaiting, "^False/Waiting/ours", blocked},
-		"checking after a reboot":  {Pod{AppStarted: true, Gate: &Gate{Args: endless, RunningSince: now}}, started, "", "^False/InPodChecks/.*at most 2m0s for tcp:db:1", open + "\n# started"},
-		"and out of time":          {Pod{AppStarted: true, Gate: &Gate{Args: endless, Passed: true, TimedOut: true, LastWords: refused}}, started, "", "^False/TimedOut/.*started before.*no listener", "ready\n" + refused + " [InPodCheck]\n# started"},
+		"it needs no verdict":       {Pod{Node: "n", Gate: &Gate{Args: alone, RunningSince: now}}, none, "", "^False/InPodChecks/.*tcp:db:1", open},
+		"and passed without one":    {Pod{Node: "n", Gate: &Gate{Args: alone, Passed: true}}, none, "", "^True/Ready/", started},
+		"but gained a requirement":  {Pod{Node: "n", Gate: &Gate{Args: alone}}, blocked, ReasonWaiting, "^False/Waiting/ours", blocked},
+		"checking after a reboot":   {Pod{AppStarted: true, Gate: &Gate{Args: endless, RunningSince: now}}, started, "", "^False/InPodChecks/.*at most 2m0s for tcp:db:1", open + "\n# started"},
+		"an earlier release's gate": {Pod{AppStarted: true, Gate: &Gate{Args: gateargs.Args{Checks: checks, Timeout: time.Hour, KeepWaiting: true}, RunningSince: now}}, "ready\nok       tcp:db:1", "", "^False/InPodChecks/Waiting for tcp:db:1", open},
+		"and out of time":           {Pod{AppStarted: true, Gate: &Gate{Args: endless, Passed: true, TimedOut: true, LastWords: refused}}, started, "", "^False/TimedOut/.*started before.*no listener", "ready\n" + refused + " [InPodCheck]\n# started"},
 
 		"deleted while held":        {Pod{ObjectMeta: deleting, Gate: &Gate{}}, blocked, ReasonWaiting, "^/Terminating/$", blocked},
 		"deleted after it passed":   {Pod{ObjectMeta: deleting}, met, ReasonReady, "^/Ready/Every", met},

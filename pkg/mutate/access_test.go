@@ -199,7 +199,7 @@ func TestCommandsRunLastAndAsTheApp(t *testing.T) {
 
 	got, want := pod.Spec.InitContainers[2], pod.Spec.Containers[1]
 	want.Name, want.Ports, want.ReadinessProbe = "readygate-exec", nil, nil
-	want.Command, want.Args = []string{"/readygate-exec/gate"}, []string{"--keep-waiting", "--take-over", `--check=exec:"check $$(URL)"`}
+	want.Command, want.Args = []string{"/readygate-exec/gate"}, []string{"--keep-waiting", "--restarted-timeout=2m0s", "--take-over", `--check=exec:"check $$(URL)"`}
 	want.TerminationMessagePolicy, want.TerminationMessagePath = corev1.TerminationMessageReadFile, corev1.TerminationMessagePathDefault
 	want.VolumeMounts = append([]corev1.VolumeMount{
 		{Name: "readygate-exec", MountPath: "/readygate-exec", ReadOnly: true}, {Name: "readygate", MountPath: "/readygate-verdict", ReadOnly: true},

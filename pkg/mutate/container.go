@@ -16,6 +16,9 @@ import (
 // Kubernetes mounts a token here in every container that has nothing at this path.
 const tokenPath = "/var/run/secrets/kubernetes.io/serviceaccount"
 
+// restartedTimeout frees pods that have come to need each other, which would never start again after their node's reboot.
+const restartedTimeout = 2 * time.Minute
+
 func gateArgs(spec requires.Spec, restart corev1.RestartPolicy, defaultTimeout time.Duration) gateargs.Args {
 	args := gateargs.Args{
 		Timeout:        defaultTimeout,
@@ -25,6 +28,9 @@ func gateArgs(spec requires.Spec, restart corev1.RestartPolicy, defaultTimeout t
 		Checks:         networkChecks(spec),
 		HandOver:       len(commands(spec)) > 0,
 		NoVerdict:      allInPod(spec),
+	}
+	if len(args.Checks) > 0 || args.HandOver {
+		args.RestartedTimeout = restartedTimeout
 	}
 	if spec.HasTimeout {
 		args.Timeout = spec.Timeout

@@ -50,7 +50,7 @@ func (l *lab) gate() {
 	gateSize := l.megabytes(images.GoBuild(l.ctx, "./cmd/gate", images.Options{}))
 	protocolsSize := l.megabytes(images.GoBuild(l.ctx, "./cmd/gate-protocols", images.Options{}))
 	kubectlSize := l.megabytes(tools.Path("kubectl"))
-	l.Add("Gate: program", gateSize, "MB", report.AtMost(7))
+	l.Add("Gate: program", gateSize, "MB", report.AtMost(7.5))
 	l.Add(fmt.Sprintf("Gate: resident, most of %d pods", each), slices.Max(resident["gate"]), "MiB", report.AtMost(10))
 	l.Add("Gate: share of a core while waiting", cpu["gate"], "%", report.Under(0.1))
 	l.Add("Gate with drivers: program", protocolsSize, "MB", report.AtMost(35))

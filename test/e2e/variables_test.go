@@ -3,11 +3,13 @@ package e2e
 import (
 	"errors"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilversion "k8s.io/apimachinery/pkg/util/version"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -60,9 +62,11 @@ func TestACorrectedOrLateSecretReachesAWaitingGate(t *testing.T) {
 	settings.Data = map[string]string{"ADDRESS": "backend:80"}
 	x.Create(settings)
 	require.NoError(t, x.Namespace.Change(t.Context(), secret, func() { secret.Data["host"] = []byte("backend") }))
+	began := time.Now()
 	x.AwaitPod("corrected-never", fixture.SucceededFirstTime)
 	x.AwaitPod("late-on-failure", fixture.SucceededFirstTime)
 	assert.Zero(t, fixture.Status(x.AwaitPod("corrected-always", appStarted), names.Container).RestartCount)
+	t.Logf("all had started after %s", time.Since(began).Round(time.Second))
 	assertNowhere(t, x, "bakcend")
 }
 
@@ -75,18 +79,18 @@ func TestChecksRunBetweenThePodsOwnInitContainers(t *testing.T) {
 	sidecar := podOf(t, "sidecar", "tcp:backend:80", "initContainers: [{name: worker, restartPolicy: Always, image: "+env.WorkloadImage+", args: [serve]}]")
 	waiters := []*corev1.Pod{positioned, sidecar, wrapped(t, x)}
 
-	fromFile := podOf(t, "from-file", "tcp:$(ADDRESS)", `
-initContainers: [{name: write, image: `+cluster.BusyboxImage+`, args: [-c, "echo \"ADDRESS='backend:80'\" > /v/env"], volumeMounts: [{name: v, mountPath: /v}]}]
-containers: [{env: [{name: ADDRESS, valueFrom: {fileKeyRef: {volumeName: v, path: env, key: ADDRESS}}}]}]
-volumes: [{name: v, emptyDir: {}}]`, "dial", "$(ADDRESS)")
-	if version, err := env.Clientset.Discovery().ServerVersion(); assert.NoError(t, err) && version.Minor >= "34" {
-		waiters = append(waiters, fromFile)
+	// fileKeyRef came in 1.34, which takes quotes as part of a value.
+	switch version := utilversion.MustParseGeneric(serverVersion(t)); {
+	case version.Minor() == 34:
+		waiters = append(waiters, fromFile(t, "ADDRESS=backend:80"))
+	case version.Minor() > 34:
+		waiters = append(waiters, fromFile(t, "ADDRESS='backend:80'"))
 	}
 
+	x.Create(fixture.Service("backend"))
 	for _, pod := range waiters {
 		x.Create(pod)
 	}
-	x.Create(fixture.Service("backend"))
 	assert.NotNil(t, fixture.Status(x.AwaitPod("positioned", fixture.Held("[CommandFailed]")), "fetch").State.Terminated)
 	for _, pod := range waiters[1:] {
 		assert.Nil(t, fixture.Status(x.AwaitPod(pod.Name, fixture.Held("[ConnectionRefused]")), "worker").State.Running)
@@ -96,6 +100,19 @@ volumes: [{name: v, emptyDir: {}}]`, "dial", "$(ADDRESS)")
 	for _, pod := range waiters {
 		x.AwaitPod(pod.Name, fixture.SucceededFirstTime)
 	}
+}
+
+func serverVersion(t *testing.T) string {
+	version, err := env.Clientset.Discovery().ServerVersion()
+	require.NoError(t, err)
+	return version.GitVersion
+}
+
+func fromFile(t *testing.T, line string) *corev1.Pod {
+	return podOf(t, "from-file", "tcp:$(ADDRESS)", `
+initContainers: [{name: write, image: `+cluster.BusyboxImage+`, args: [-c, 'echo "$0" > /v/env', "`+line+`"], volumeMounts: [{name: v, mountPath: /v}]}]
+containers: [{env: [{name: ADDRESS, valueFrom: {fileKeyRef: {volumeName: v, path: env, key: ADDRESS}}}]}]
+volumes: [{name: v, emptyDir: {}}]`, "dial", "$(ADDRESS)")
 }
 
 // wrapped returns a pod that has passed our webhook and then one like Bank-Vaults'. When it is created, ours sees it again.

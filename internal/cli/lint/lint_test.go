@@ -146,3 +146,19 @@ func TestOnlyAnnotationKeysAreMistakesAsLabels(t *testing.T) {
 		assert.Equal(t, want, summary(mustRun(t, "kind: ClusterRole\nmetadata: {labels: {ready.io/"+key+": 'true'}}")), key)
 	}
 }
+
+func TestPositionMustNameAnInitContainer(t *testing.T) {
+	const pod = `apiVersion: v1
+kind: Pod
+metadata:
+  name: web
+  annotations:
+    ready.io/requires: exec:"check"
+    ready.io/position: before:%s
+spec: {initContainers: [{name: migrate}], containers: [{name: web}]}
+`
+	assert.Empty(t, mustRun(t, fmt.Sprintf(pod, "migrate")).Findings)
+	report := mustRun(t, fmt.Sprintf(pod, "migrat"))
+	require.Equal(t, []string{"7:5 error InvalidAnnotation Pod/web"}, summary(report))
+	assert.Contains(t, report.Findings[0].Message, `did you mean "migrate"?`)
+}

@@ -42,10 +42,6 @@ func ExitOnSignal(signal os.Signal) int {
 	return 128 + int(number)
 }
 
-// restartedTimeout is the longest that in-pod checks hold a pod which has started before. After a node's reboot, pods
-// that have come to need each other would otherwise never start again.
-const restartedTimeout = 2 * time.Minute
-
 const (
 	timeoutFlag        = "--timeout="
 	startOnTimeoutFlag = "--on-timeout=start"
@@ -54,6 +50,7 @@ const (
 	checkFlag          = "--check="
 	handOverFlag       = "--hand-over"
 	takeOverFlag       = "--take-over"
+	restartedFlag      = "--restarted-timeout="
 	noVerdictFlag      = "--no-verdict"
 )
 
@@ -72,6 +69,8 @@ type Args struct {
 	HandOver, TakeOver bool
 	// NoVerdict is for a pod whose requirements are all checked inside it. The gate then heeds a verdict, but awaits none.
 	NoVerdict bool
+	// RestartedTimeout is the longest that Checks hold a pod which has started before. It is zero in pods of earlier releases.
+	RestartedTimeout time.Duration
 }
 
 // Encode returns the arguments for a pod spec. Every "$" is doubled, so that the
@@ -89,6 +88,9 @@ func (a Args) Encode() []string {
 	}
 	if a.StableFor > 0 {
 		args = append(args, stableForFlag+a.StableFor.String())
+	}
+	if a.RestartedTimeout > 0 {
+		args = append(args, restartedFlag+a.RestartedTimeout.String())
 	}
 	if a.NoVerdict {
 		args = append(args, noVerdictFlag)
@@ -129,8 +131,8 @@ func (a Args) Spec(annotations map[string]string) (requires.Spec, error) {
 
 // TimeoutOf returns the time-out of a gate that has this verdict. Zero is for ever.
 func (a Args) TimeoutOf(v verdict.Verdict) time.Duration {
-	if v.Started && (a.Timeout == 0 || a.Timeout > restartedTimeout) {
-		return restartedTimeout
+	if v.Started && (a.Timeout == 0 || a.Timeout > a.RestartedTimeout) {
+		return a.RestartedTimeout
 	}
 	return a.Timeout
 }
@@ -163,6 +165,8 @@ func (a *Args) set(arg string) (err error) {
 		a.StartOnTimeout = true
 	case arg == keepWaitingFlag:
 		a.KeepWaiting = true
+	case strings.HasPrefix(arg, restartedFlag):
+		a.RestartedTimeout, err = requires.ParseDuration(value)
 	case arg == noVerdictFlag:
 		a.NoVerdict = true
 	case arg == handOverFlag:

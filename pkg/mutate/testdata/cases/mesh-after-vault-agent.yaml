@@ -11,5 +11,5 @@ want:
     - {name: vault-agent-init}
     - {name: istio-init}
     - *proxy
-    - {<<: *gate, args: [--keep-waiting, --no-verdict, "--check=http://api/healthz"]}
+    - {<<: *gate, args: [--keep-waiting, --restarted-timeout=2m0s, --no-verdict, "--check=http://api/healthz"]}
     - {name: migrate}

@@ -8,4 +8,4 @@ want:
   metadata: {annotations: *dial, labels: *label}
   spec:
     <<: *gatedSpec
-    initContainers: [{name: istio-init}, *proxy, {<<: *gate, args: [--keep-waiting, --no-verdict, "--check=tcp:db:5432"]}, {name: migrate}]
+    initContainers: [{name: istio-init}, *proxy, {<<: *gate, args: [--keep-waiting, --restarted-timeout=2m0s, --no-verdict, "--check=tcp:db:5432"]}, {name: migrate}]

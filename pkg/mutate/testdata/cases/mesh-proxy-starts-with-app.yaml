@@ -9,4 +9,4 @@ want:
   spec:
     <<: *gatedSpec
     containers: *apps
-    initContainers: [{<<: *gate, args: [--keep-waiting, --no-verdict, "--check=tcp:db:5432"]}, {name: istio-init}, *logs]
+    initContainers: [{<<: *gate, args: [--keep-waiting, --restarted-timeout=2m0s, --no-verdict, "--check=tcp:db:5432"]}, {name: istio-init}, *logs]

@@ -3,4 +3,4 @@ pod:
   spec: {containers: [*app]}
 want:
   metadata: {annotations: *both, labels: *label}
-  spec: {<<: *gatedSpec, schedulingGates: [*hold], initContainers: [{<<: *gate, args: [--keep-waiting, "--check=dns:db"]}]}
+  spec: {<<: *gatedSpec, schedulingGates: [*hold], initContainers: [{<<: *gate, args: [--keep-waiting, --restarted-timeout=2m0s, "--check=dns:db"]}]}

@@ -13,4 +13,4 @@ want:
     <<: *gatedSpec
     restartPolicy: Never
     initContainers:
-    - {<<: *gate, args: [--timeout=1m30s, --on-timeout=start, --stable-for=5s, "--check=http://db/$$(HOME)"]}
+    - {<<: *gate, args: [--timeout=1m30s, --on-timeout=start, --stable-for=5s, --restarted-timeout=2m0s, "--check=http://db/$$(HOME)"]}
