@@ -88,7 +88,7 @@ func printTable(w io.Writer, rows [][]string) error {
 	return table.Flush()
 }
 
-// itemLines is the look that pods' verdicts have, each line ended.
+// itemLines formats items as a pod's verdict does, with a line end after the last.
 func itemLines(items []verdict.Item) string {
 	if len(items) == 0 {
 		return ""

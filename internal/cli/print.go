@@ -8,7 +8,7 @@ import (
 	"ready.io/readygate/pkg/requires"
 )
 
-// printRequirements lists what a wait stands for, as an annotation takes it. A set that cannot be listed is an error.
+// printRequirements prints the requirements with each set expanded, in the form that an annotation takes. A set that cannot be listed is an error.
 func (a *app) printRequirements(list []requires.Requirement, report wait.Report) error {
 	requirements, idle := []string{}, []string(nil)
 	var unlisted []verdict.Item

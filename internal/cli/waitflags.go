@@ -36,7 +36,7 @@ func addWaitFlags(command *cobra.Command) *waitFlags {
 	return f
 }
 
-// requirements puts those of -f and -k before the arguments'.
+// requirements lists the manifests of -f and -k, and then the arguments, without duplicates.
 func (f *waitFlags) requirements(args []string) (spec requires.Spec, err error) {
 	if f.recursive && len(f.files) == 0 {
 		return spec, usagef("-R goes with -f")

@@ -47,7 +47,7 @@ func (c *Cluster) CRDs(ctx context.Context, _ string) ([]gates.CRDName, error) {
 	})
 }
 
-// NamesOf is CRDs for a caller who knows which there are.
+// NamesOf returns the same as CRDs, for a caller that has already listed their metadata.
 func (c *Cluster) NamesOf(ctx context.Context, all []*metav1.ObjectMeta) ([]gates.CRDName, error) {
 	c.crdNames.Lock()
 	defer c.crdNames.Unlock()

@@ -12,7 +12,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	upgraded "k8s.io/apimachinery/pkg/util/httpstream"
+	upgraded "k8s.io/apimachinery/pkg/util/httpstream" //nolint:staticcheck // spdy.Upgrader has this type in its signature.
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/portforward"
 	"k8s.io/client-go/transport/spdy"
@@ -120,7 +120,6 @@ func upgradeDialer(cfg *rest.Config, to gates.Endpoint) (httpstream.Dialer, erro
 // typedForbidden returns the API server's Forbidden as a status error, which the SPDY upgrader flattens to text.
 type typedForbidden struct{ spdy.Upgrader }
 
-//nolint:staticcheck // client-go's Upgrader still has the deprecated type in its signature.
 func (u typedForbidden) NewConnection(response *http.Response) (upgraded.Connection, error) {
 	if response.StatusCode != http.StatusForbidden {
 		return u.Upgrader.NewConnection(response)

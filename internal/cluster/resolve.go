@@ -16,40 +16,40 @@ func resolve(served []groupVersion, typed string) ([]gates.Resource, error) {
 	name, qualifier, _ := strings.Cut(strings.ToLower(typed), ".")
 	for _, inGroup := range []func(groupVersion, string) bool{inWholeGroup, inAbbreviatedGroup} {
 		candidates := slices.DeleteFunc(slices.Clone(served), func(gv groupVersion) bool { return !inGroup(gv, qualifier) })
-		first, silent := firstNamed(candidates, name)
+		first, stale := firstNamed(candidates, name)
 		switch {
 		case first.Resource != "":
-			// A preferred group that is silent may have a resource of this name, and absent: would pass on the wrong one.
-			if i := slices.IndexFunc(silent, func(gv string) bool { return !strings.HasPrefix(gv, first.Group+"/") }); i >= 0 {
-				return nil, fmt.Errorf("discovery of %s is failing, so the name is ambiguous; write %s.%s", silent[i], first.Resource, first.Group)
+			// A preferred group that is stale may have a resource of this name, and absent: would pass on the wrong one.
+			if i := slices.IndexFunc(stale, func(gv string) bool { return !strings.HasPrefix(gv, first.Group+"/") }); i >= 0 {
+				return nil, fmt.Errorf("discovery of %s is failing, so the name is ambiguous; write %s.%s", stale[i], first.Resource, first.Group)
 			}
 			return withNamesakes(first, candidates, name), nil
-		case len(silent) > 0 && qualifier != "":
-			return nil, fmt.Errorf("discovery of %s is failing", strings.Join(silent, ", "))
-		case len(silent) > 0:
-			return nil, fmt.Errorf("%w: %s (but discovery of %s is failing)", gates.ErrUnknownResource, typed, strings.Join(silent, ", "))
+		case len(stale) > 0 && qualifier != "":
+			return nil, fmt.Errorf("discovery of %s is failing", strings.Join(stale, ", "))
+		case len(stale) > 0:
+			return nil, fmt.Errorf("%w: %s (but discovery of %s is failing)", gates.ErrUnknownResource, typed, strings.Join(stale, ", "))
 		}
 	}
 	return nil, fmt.Errorf("%w: %s", gates.ErrUnknownResource, typed)
 }
 
 // firstNamed also returns the stale group versions that it passed on the way.
-func firstNamed(candidates []groupVersion, name string) (_ gates.Resource, silent []string) {
+func firstNamed(candidates []groupVersion, name string) (_ gates.Resource, stale []string) {
 	for _, named := range []func(apidiscoveryv2.APIResourceDiscovery, string) bool{hasFullName, hasShortName} {
-		silent = nil
+		stale = nil
 		for _, gv := range candidates {
 			i := slices.IndexFunc(gv.resources, func(r apidiscoveryv2.APIResourceDiscovery) bool { return named(r, name) })
 			if gv.stale {
-				silent = append(silent, gv.String())
+				stale = append(stale, gv.String())
 			} else if i >= 0 {
-				return gv.describe(gv.resources[i]), silent
+				return gv.describe(gv.resources[i]), stale
 			}
 		}
 	}
-	return gates.Resource{}, silent
+	return gates.Resource{}, stale
 }
 
-// withNamesakes includes what a silent group served when it last answered, as its objects may still be there.
+// withNamesakes includes what a stale group served when it last answered, as its objects may still be there.
 func withNamesakes(first gates.Resource, candidates []groupVersion, name string) []gates.Resource {
 	all := []gates.Resource{first}
 	for _, gv := range candidates {

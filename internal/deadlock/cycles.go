@@ -60,13 +60,13 @@ func (c Cycle) chain() string {
 // cycles returns one Cycle for each deadlocked group, in the order of nodes. Nodes that merely wait for such a
 // group are not part of it. The certain ones are looked for first, so that a doubtful wait cannot hide one.
 func cycles(nodes []Node, needs needsOf) (found []Cycle) {
-	told := map[int]bool{}
+	reported := map[int]bool{}
 	for _, uncertain := range []bool{false, true} {
 		g := newGraph(nodes, needs, uncertain)
 		g.startWhatCan()
 		for _, members := range g.groups() {
 			steps := g.shortestLoop(members)
-			if steps == nil || slices.ContainsFunc(members, func(i int) bool { return told[i] }) {
+			if steps == nil || slices.ContainsFunc(members, func(i int) bool { return reported[i] }) {
 				continue
 			}
 			cycle := Cycle{Steps: steps, Members: members}
@@ -74,7 +74,7 @@ func cycles(nodes []Node, needs needsOf) (found []Cycle) {
 				cycle.EndsOnTimeout, cycle.OnlyIf = cycle.EndsOnTimeout || step.Node.StartsOnTimeout, cmp.Or(cycle.OnlyIf, step.onlyIf)
 			}
 			for _, i := range members {
-				told[i] = true
+				reported[i] = true
 				if nodes[i].Kind == "Pod" {
 					cycle.Pods = append(cycle.Pods, nodes[i].Namespace+"/"+nodes[i].Name)
 				}
@@ -163,7 +163,7 @@ func (g *graph) groups() (groups [][]int) {
 
 // shortestLoop searches breadth first for a way from the first member back to itself.
 func (g *graph) shortestLoop(members []int) []Step {
-	// A loop is told from a requirement, which is what its author can change.
+	// A loop is described starting at a requirement, which is what its author can change.
 	first := members[max(0, slices.IndexFunc(members, func(i int) bool { return len(g.nodes[i].Requires) > 0 }))]
 	reachedBy := map[int]Step{first: {}}
 	expanded := map[*pool]bool{}

@@ -78,7 +78,7 @@ func newGraph(nodes []Node, needs needsOf, uncertain bool) *graph {
 	return g
 }
 
-// imposedWaits are those that a node has without asking: for its turn with an installer, or in a queue.
+// imposedWaits come from an installer's order or from a queue, and not from the node's requirements.
 func (g *graph) imposedWaits(waiter int) (waits []wait) {
 	node := &g.nodes[waiter]
 	for _, awaited := range []awaited{always, ifAsked} {

@@ -7,8 +7,8 @@ import (
 	"ready.io/readygate/internal/hooks"
 )
 
-// Stage is an object's place in the order in which Helm or Argo CD creates a release. They go on to the next
-// only when the pods of the ones before have run.
+// Stage is an object's place in the order in which Helm or Argo CD creates a release. The installer goes on to the
+// next stage only when the pods of the earlier stages have run.
 type Stage struct {
 	release string // empty if the object does not say
 	phase   hooks.Phase

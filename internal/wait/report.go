@@ -18,13 +18,13 @@ const ReasonNotChecked = "NotChecked"
 
 // Report is where a wait stands.
 type Report struct {
-	Items       []verdict.Item      // one for each requirement, in order; that of a set has only counts
+	Items       []verdict.Item      // one for each requirement, in order; a set's item has only counts
 	Objects     map[string][]Object // of each set, by its item's Requirement
 	Notes       []string
 	Stabilising bool // all hold, but not yet for long enough
 }
 
-// Object is one of a set's.
+// Object is a member of a set.
 type Object struct {
 	verdict.Item
 	Idle   string `json:"idle,omitempty"`   // why it is not waited for
@@ -65,8 +65,8 @@ func itemOf(requirement string, result gates.Result) verdict.Item {
 // Blockers are the items that do not hold.
 func (r Report) Blockers() []verdict.Item { return verdict.Blockers(r.Items) }
 
-// Unfolded has each item, and after that of a set that does not hold, the objects that keep it from it.
-// Of those with one cause it has the first.
+// Unfolded lists the items. A set that does not hold is followed by the objects that block it,
+// leaving out any object whose cause an earlier one has.
 func (r Report) Unfolded() (items []verdict.Item) {
 	for _, item := range r.Items {
 		items = append(items, item)
@@ -81,7 +81,7 @@ func (r Report) Unfolded() (items []verdict.Item) {
 	return items
 }
 
-// Slowest are the requirements, or of a set the objects, that held the wait up longest.
+// Slowest returns the requirements and members of sets that held the wait up longest.
 func (r Report) Slowest(count int) (items []verdict.Item) {
 	for _, item := range r.Items {
 		objects := r.Objects[item.Requirement]
@@ -102,7 +102,7 @@ func (r Report) failed() bool {
 	return slices.ContainsFunc(r.Items, func(item verdict.Item) bool { return item.State == verdict.Failed })
 }
 
-// stopwatch has, for each requirement or object that was seen to block, when it stopped doing so, or zero.
+// stopwatch records when each requirement or object stopped blocking. The time is zero while it still blocks.
 type stopwatch map[string]verdict.Seconds
 
 // stamp gives the items that are ready now the time that they held things up.

@@ -70,7 +70,7 @@ func takesTests(r requires.Requirement) bool {
 	return r.Kind == requires.Manifest || r.Kind == requires.Helm
 }
 
-// query is that of a cluster-side requirement.
+// query binds a requirement that is checked through the API server.
 func (m manifests) query(r requires.Requirement, caller query.Waiter, o Options) query.Query {
 	input := set.Input{Objects: m[r.String()], Tests: o.Tests}
 	for _, other := range slices.Sorted(maps.Keys(m)) {

@@ -30,7 +30,7 @@ type stub struct {
 	matches bool // the hook's selectors and conditions are known to let it through
 }
 
-// stubs makes each only when the one before has shown nothing. Whatever cannot be read just means fewer.
+// stubs builds each stub only when the caller asks for another. It skips a resource that it cannot look up.
 func (c check) stubs(ctx context.Context, h hook) iter.Seq[stub] {
 	return func(yield func(stub) bool) {
 		made := 0
@@ -100,7 +100,7 @@ func (c check) stub(ctx context.Context, h hook, resource gates.Resource) stub {
 	return s
 }
 
-// selectedNamespace prefers the caller's own.
+// selectedNamespace finds a namespace that the selector matches, the caller's own if possible.
 func (c check) selectedNamespace(ctx context.Context, selector *metav1.LabelSelector) (name string, selected bool) {
 	text := metav1.FormatLabelSelector(selector)
 	if text == "<none>" {

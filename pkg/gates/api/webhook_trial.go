@@ -53,8 +53,8 @@ func (c check) tryServer(ctx context.Context, config admissionv1.WebhookClientCo
 	if result, err := try(named); err != nil || result.State != "" {
 		return result, err
 	}
-	telling := slices.DeleteFunc(slices.Clone(others), func(h hook) bool { return h.FailurePolicy == admissionv1.Ignore || !h.interceptsCreation() })
-	return try(telling[:min(len(telling), otherHooksTried)])
+	observable := slices.DeleteFunc(slices.Clone(others), func(h hook) bool { return h.FailurePolicy == admissionv1.Ignore || !h.interceptsCreation() })
+	return try(observable[:min(len(observable), otherHooksTried)])
 }
 
 // otherHooks lists the rest of a server's hooks, as far as the caller may, the mutating ones first.

@@ -143,7 +143,7 @@ func Read(ctx context.Context, reader gates.Reader, namespace, name string) *cor
 	return &service
 }
 
-// Needs are those of service:.
+// Needs returns what a service: requirement cannot hold without.
 func Needs(ctx context.Context, reader gates.Reader, t gates.Target) []gates.Need {
 	return NeedsOf(Read(ctx, reader, t.Object.Namespace, t.Object.Name), max(t.Min, 1))
 }
