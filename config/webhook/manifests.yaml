@@ -50,6 +50,194 @@ metadata:
     app.kubernetes.io/instance: readygate
     app.kubernetes.io/name: readygate
     app.kubernetes.io/version: 0.1.0
+  name: clusterreadypolicies.ready.io
+spec:
+  group: ready.io
+  names:
+    kind: ClusterReadyPolicy
+    listKind: ClusterReadyPolicyList
+    plural: clusterreadypolicies
+    singular: clusterreadypolicy
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.requires
+      name: Requires
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: ClusterReadyPolicy adds requirements to new pods of the namespaces
+          that it selects, which must also have the label ready.io/policies=enabled.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: ClusterReadyPolicySpec is that of a ReadyPolicy, for many
+              namespaces. A namespace's own policies overrule its settings.
+            properties:
+              mode:
+                description: Mode is init or scheduling.
+                type: string
+              namespaceSelector:
+                description: NamespaceSelector chooses among the namespaces that have
+                  the label ready.io/policies=enabled. An empty one chooses all of
+                  those.
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: |-
+                        A label selector requirement is a selector that contains values, a key, and an operator that
+                        relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: |-
+                            operator represents a key's relationship to a set of values.
+                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: |-
+                            values is an array of string values. If the operator is In or NotIn,
+                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                            the values array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              onTimeout:
+                description: OnTimeout is fail or start.
+                type: string
+              podSelector:
+                description: PodSelector chooses the pods. An empty one chooses all.
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: |-
+                        A label selector requirement is a selector that contains values, a key, and an operator that
+                        relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: |-
+                            operator represents a key's relationship to a set of values.
+                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: |-
+                            values is an array of string values. If the operator is In or NotIn,
+                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                            the values array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              requires:
+                description: Requires lists requirements, written as in the annotation
+                  ready.io/requires.
+                items:
+                  type: string
+                maxItems: 64
+                minItems: 1
+                type: array
+                x-kubernetes-list-type: atomic
+              stableFor:
+                anyOf:
+                - type: integer
+                - type: string
+                description: 'StableFor is how long all requirements must hold without
+                  a break: a duration, or seconds.'
+                x-kubernetes-int-or-string: true
+              timeout:
+                anyOf:
+                - type: integer
+                - type: string
+                description: Timeout is a duration, or seconds. 0 is for ever.
+                x-kubernetes-int-or-string: true
+            required:
+            - namespaceSelector
+            - podSelector
+            - requires
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/instance: readygate
+    app.kubernetes.io/name: readygate
+    app.kubernetes.io/version: 0.1.0
   name: readypolicies.ready.io
 spec:
   group: ready.io
@@ -304,6 +492,9 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create, patch]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch]
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
@@ -320,16 +511,31 @@ rules:
     resources: [endpointslices]
     verbs: [get, list, watch]
   - apiGroups: [ready.io]
-    resources: [readypolicies]
+    resources: [readypolicies, clusterreadypolicies]
     verbs: [get, list, watch]
   - apiGroups: [ready.io]
     resources: [readyrecords]
     verbs: [get, list, watch, create, delete]
   - apiGroups: [storage.k8s.io]
-    resources: [storageclasses]
+    resources: [storageclasses, csidrivers]
+    verbs: [get, list, watch]
+  - apiGroups: [flowcontrol.apiserver.k8s.io]
+    resources: [flowschemas, prioritylevelconfigurations]
+    verbs: [get, list, watch]
+  - apiGroups: [networking.k8s.io]
+    resources: [ingressclasses]
+    verbs: [get, list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [get, list, watch]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
     verbs: [get, list, watch]
   - apiGroups: [cert-manager.io]
-    resources: [certificates]
+    resources: [certificates, certificaterequests]
+    verbs: [get, list, watch]
+  - apiGroups: [acme.cert-manager.io]
+    resources: [orders, challenges]
     verbs: [get, list, watch]
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
@@ -338,6 +544,19 @@ rules:
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [readygate]
     verbs: [patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: readygate-releases
+  labels:
+    app.kubernetes.io/instance: readygate
+    app.kubernetes.io/name: readygate
+    app.kubernetes.io/version: 0.1.0
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -712,9 +931,9 @@ webhooks:
     rules:
       - apiGroups: [ready.io]
         apiVersions: [v1alpha1]
-        resources: [readypolicies]
+        resources: [readypolicies, clusterreadypolicies]
         operations: [CREATE, UPDATE]
-        scope: Namespaced
+        scope: "*"
   - name: workloads.ready.io
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -770,6 +989,36 @@ spec:
           resources: [leases]
           verbs: [get, create, update]
           namespaces: ["readygate-system"]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: readygate-labels
+  labels:
+    app.kubernetes.io/instance: readygate
+    app.kubernetes.io/name: readygate
+    app.kubernetes.io/version: 0.1.0
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [namespaces, namespaces/status, namespaces/finalize]
+        operations: [CREATE, UPDATE]
+        scope: "*"
+  matchConditions:
+    - name: sets-a-label
+      expression: >-
+        ['ready.io/public', 'ready.io/app-access'].exists(k, object.metadata.?labels[?k].hasValue()
+        && (oldObject == null || oldObject.metadata.?labels[?k] != object.metadata.?labels[?k]))
+  validations:
+    - message: only someone who may change every namespace may set the labels ready.io/public and ready.io/app-access
+      reason: Forbidden
+      expression: "['patch', 'update'].exists(verb, authorizer.group('').resource('namespaces').check(verb).allowed())"
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -1001,6 +1250,18 @@ spec:
         !oldObject.spec.schedulingGates.exists(g, g.name == 'ready.io/dependencies')
         || object.spec.?schedulingGates.orValue([]).exists(g, g.name == 'ready.io/dependencies')
         || object.metadata.?annotations[?'ready.io/verdict'].orValue('').startsWith('ready')
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: readygate-labels
+  labels:
+    app.kubernetes.io/instance: readygate
+    app.kubernetes.io/name: readygate
+    app.kubernetes.io/version: 0.1.0
+spec:
+  policyName: readygate-labels
+  validationActions: [Deny]
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

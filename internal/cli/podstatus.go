@@ -69,7 +69,7 @@ func remarksOn(p *podstate.Pod, state podstate.State) (remarks []string) {
 	}
 	gate := p.GateOrZero()
 	sources := policy.Sources(p.Annotations[names.Requires])
-	addIf(len(sources) > 0, "It got requirements from ReadyPolicy %s when it was created.", strings.Join(sources, ", "))
+	addIf(len(sources) > 0, "It got requirements from %s when it was created.", strings.Join(sources, ", "))
 	addIf(gate.ExitCode != 0, "The gate exited with code %d: %s", gate.ExitCode, gate.LastWords)
 	addIf(p.Phase == corev1.PodFailed && p.PhaseMessage != "", "The pod failed: %s", p.PhaseMessage)
 	if !p.Waiting() {

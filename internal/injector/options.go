@@ -45,7 +45,7 @@ func (o *options) flags() *flag.FlagSet {
 	f.StringVar(&o.kubeconfig, "kubeconfig", "", "kubeconfig file, when not running in a pod")
 	f.TextVar(&o.logLevel, "log-level", slog.LevelInfo, "debug, info or error")
 
-	f.StringVar(&o.name, "name", "readygate", "name of the Service, the Lease and both webhook configurations")
+	f.StringVar(&o.name, "name", "readygate", "name of the account, the Service, the Lease and both webhook configurations")
 	f.StringVar(&o.namespace, "namespace", "readygate-system", "namespace of the Service, the Lease and the Secret")
 	f.StringVar(&o.policy.Grant.Release, "release", "readygate", "Helm release, named in hints")
 	f.StringVar(&o.policy.Grant.Chart, "chart", "", "chart reference and any --version, as helm upgrade takes them, named in hints")

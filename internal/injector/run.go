@@ -16,6 +16,7 @@ import (
 	"ready.io/readygate/internal/injector/controller"
 	"ready.io/readygate/internal/injector/controller/capacity"
 	"ready.io/readygate/internal/injector/servingcert"
+	"ready.io/readygate/internal/policy/store"
 	"ready.io/readygate/internal/version"
 )
 
@@ -25,8 +26,7 @@ const aggregationLabel = "ready.io/aggregate-to-injector"
 // run serves until ctx ends and the webhook has drained.
 func run(ctx context.Context, cfg *rest.Config, o options, log logr.Logger) error {
 	log.Info("Starting", "version", version.Version, "gateImage", o.gate.Image, "tlsMode", o.tlsMode)
-	o.policy.Grant.AggregationLabel, o.policy.Grant.Namespace = aggregationLabel, o.namespace
-	o.gate.AllowAppAccessCommand = o.policy.Grant.Enable("allowAppAccess")
+	o.policy.Grant.AggregationLabel, o.policy.Grant.Namespace, o.policy.Grant.Account = aggregationLabel, o.namespace, o.name
 	registry := newRegistry()
 	certificates, err := servingcert.New(cfg, servingcert.Options{
 		Namespace:     o.namespace,
@@ -53,8 +53,12 @@ func run(ctx context.Context, cfg *rest.Config, o options, log logr.Logger) erro
 	if err != nil {
 		return err
 	}
+	policies, err := store.New(cfg, live)
+	if err != nil {
+		return err
+	}
 	hooks := newWebhookServer(o.bindAddress, o.webhookPort, certificates.GetCertificate)
-	admission.Register(hooks, admission.Options{Mutate: o.gate, ExcludedNamespaces: o.excludedNamespaces, Cluster: live, Policy: o.policy, Registerer: registry})
+	admission.Register(hooks, admission.Options{Mutate: o.gate, ExcludedNamespaces: o.excludedNamespaces, Cluster: live, Policy: o.policy, Policies: policies, Registerer: registry})
 	controllerOptions := controller.Options{
 		Policy:             o.policy,
 		DefaultTimeout:     o.gate.DefaultTimeout,
@@ -87,6 +91,7 @@ func run(ctx context.Context, cfg *rest.Config, o options, log logr.Logger) erro
 		group.Go(func() error { return serveHTTP(serving, "127.0.0.1", o.pprofPort, http.DefaultServeMux) })
 	}
 	group.Go(func() error { return certificates.Run(ctx) })
+	go policies.Run(serving)
 	go deletedJobs.Run(ctx, func() { log.V(1).Info("Watching for deleted Jobs") })
 	election.run(ctx, func(term context.Context) error { return controller.Run(term, cfg, controllerOptions) })
 	return group.Wait()

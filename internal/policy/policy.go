@@ -1,66 +1,123 @@
-// Package policy turns ReadyPolicies into a pod's annotations. It does no I/O.
+// Package policy turns ReadyPolicies and ClusterReadyPolicies into a pod's annotations. It does no I/O.
 package policy
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/json"
 
 	"ready.io/readygate/internal/api/v1alpha1"
 	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/internal/sanitize"
 	"ready.io/readygate/pkg/gates/kinds"
 	"ready.io/readygate/pkg/requires"
 )
 
-// A namespace's policies act only if it has this label.
+// The kinds of policy.
 const (
-	Label   = names.Prefix + "policies"
-	Enabled = "enabled"
+	Kind        = "ReadyPolicy"
+	ClusterKind = "ClusterReadyPolicy"
 )
 
-// sourcePrefix starts the comment that stands above the requirements which a policy has added to a pod.
-const sourcePrefix = "# from ReadyPolicy "
+// Object holds a policy of either kind. A ReadyPolicy has no namespace selector.
+type Object = v1alpha1.ClusterReadyPolicy
 
-// EnableHint is what to do about a namespace without the label.
-func EnableHint(namespace string) string {
-	return fmt.Sprintf("kubectl label namespace %s %s=%s", namespace, Label, Enabled)
-}
+// maxBytes bounds a policy that is being written. Larger ones that are stored are still read.
+const maxBytes = 64 << 10
 
-// Policy is a valid ReadyPolicy.
+// Policy is what admission needs of one.
 type Policy struct {
-	name     string
-	selector labels.Selector
-	Spec     requires.Spec
-	settings map[string]string
+	Kind, Name string
+	Spec       requires.Spec
+	// Invalid is why a stored policy cannot be applied. It refuses the pods that it may mean.
+	Invalid error
+
+	pods, namespaces labels.Selector
+	settings         map[string]string
 }
 
-// Compile checks a policy as its annotations would be checked. An error names the field.
-func Compile(p *v1alpha1.ReadyPolicy) (Policy, error) {
-	return compile(p, func(annotations map[string]string) (requires.Spec, error) {
+func (p Policy) String() string { return p.Kind + " " + p.Name }
+
+// ChoosesPod goes by the pod's labels alone.
+func (p Policy) ChoosesPod(podLabels labels.Set) bool { return p.pods.Matches(podLabels) }
+
+// ChoosesNamespace is always true of a ReadyPolicy.
+func (p Policy) ChoosesNamespace(namespaceLabels labels.Set) bool {
+	return p.namespaces.Matches(namespaceLabels)
+}
+
+// SinglesOut reports whether a ClusterReadyPolicy asks for something of a namespace, and this one has it.
+// A selector that only excludes says nothing of what its author expects.
+func (p Policy) SinglesOut(namespace string, namespaceLabels labels.Set) bool {
+	return !p.ChoosesNamespace(nil) && p.ChoosesNamespace(labels.Merge(namespaceLabels, labels.Set{corev1.LabelMetadataName: namespace}))
+}
+
+// Size estimates the bytes that the policy holds in memory.
+func (p Policy) Size() int {
+	const fixed, eachRequirement = 2 << 10, 1 << 10
+	text := fmt.Sprint(p.pods, p.namespaces, p.settings, spelled(p.Spec.Requirements))
+	return fixed + eachRequirement*len(p.Spec.Requirements) + 4*len(text)
+}
+
+// Compile checks a policy that is being written, as its annotations would be checked. An error names the field.
+func Compile(o Object) (Policy, error) {
+	o.ManagedFields = nil // the API server's
+	if text, _ := json.Marshal(o); len(text) > maxBytes {
+		return Policy{}, fmt.Errorf("the policy has %d KiB with its annotations, and the limit is %d; shorten it, or split it into several", len(text)>>10, maxBytes>>10)
+	}
+	p := compile(&o, func(annotations map[string]string) (requires.Spec, error) {
 		return requires.FromAnnotations(annotations, kinds.Validate)
+	})
+	return p, p.Invalid
+}
+
+// Stored reads a policy as the release that admitted it did.
+func Stored(o Object) Policy {
+	return compile(&o, func(annotations map[string]string) (requires.Spec, error) {
+		return requires.FromStored(annotations, nil, kinds.Validate)
 	})
 }
 
-func compile(p *v1alpha1.ReadyPolicy, read func(annotations map[string]string) (requires.Spec, error)) (Policy, error) {
-	if p.Spec.PodSelector == nil {
-		return Policy{}, errors.New("spec.podSelector is missing; write {} for every pod of the namespace")
+type parser func(annotations map[string]string) (requires.Spec, error)
+
+func compile(o *Object, read parser) Policy {
+	p := Policy{Kind: o.Kind, Name: o.Name, namespaces: labels.Everything()}
+	var inPods, inNamespaces, inSpec error
+	p.pods, inPods = selector("podSelector", "pod of the namespace", o.Spec.PodSelector)
+	if o.Kind == ClusterKind {
+		p.namespaces, inNamespaces = selector("namespaceSelector", "namespace with the label "+names.Policies.String(), o.Spec.NamespaceSelector)
 	}
-	selector, err := metav1.LabelSelectorAsSelector(p.Spec.PodSelector)
+	p.Spec, p.settings, inSpec = compileSpec(o.Spec.ReadyPolicySpec, read)
+	if err := cmp.Or(inPods, inNamespaces, inSpec); err != nil {
+		p.Invalid = errors.New(sanitize.Clip(err.Error(), 1<<10))
+	}
+	return p
+}
+
+// selector matches everything if it is not valid.
+func selector(field, what string, written *metav1.LabelSelector) (labels.Selector, error) {
+	if written == nil {
+		return labels.Everything(), fmt.Errorf("spec.%s is missing; write {} for every %s", field, what)
+	}
+	parsed, err := metav1.LabelSelectorAsSelector(written)
 	if err != nil {
-		return Policy{}, fmt.Errorf("spec.podSelector: %w", err)
+		return labels.Everything(), fmt.Errorf("spec.%s: %w", field, err)
 	}
+	return parsed, nil
+}
+
+func compileSpec(written v1alpha1.ReadyPolicySpec, read parser) (requires.Spec, map[string]string, error) {
 	var lines []string
-	for i, text := range p.Spec.Requires {
+	for i, text := range written.Requires {
 		spec, err := read(map[string]string{names.Requires: text})
 		if cause, ok := errors.AsType[*requires.Error](err); ok {
-			return Policy{}, fmt.Errorf("spec.requires[%d]: %s", i, cause.Message)
+			return requires.Spec{}, nil, fmt.Errorf("spec.requires[%d]: %s", i, cause.Message)
 		}
 		lines = append(lines, spelled(spec.Requirements)...)
 	}
@@ -72,19 +129,19 @@ func compile(p *v1alpha1.ReadyPolicy, read func(annotations map[string]string) (
 			settings[key] = value
 		}
 	}
-	set(names.OnTimeout, "onTimeout", p.Spec.OnTimeout)
-	set(names.Mode, "mode", p.Spec.Mode)
-	if p.Spec.Timeout != nil {
-		set(names.Timeout, "timeout", p.Spec.Timeout.String())
+	set(names.OnTimeout, "onTimeout", written.OnTimeout)
+	set(names.Mode, "mode", written.Mode)
+	if written.Timeout != nil {
+		set(names.Timeout, "timeout", written.Timeout.String())
 	}
-	if p.Spec.StableFor != nil {
-		set(names.StableFor, "stableFor", p.Spec.StableFor.String())
+	if written.StableFor != nil {
+		set(names.StableFor, "stableFor", written.StableFor.String())
 	}
 	spec, err := requires.FromAnnotations(labels.Merge(settings, labels.Set{names.Requires: strings.Join(lines, "\n")}))
 	if cause, ok := errors.AsType[*requires.Error](err); ok {
-		return Policy{}, fmt.Errorf("spec.%s: %s", fields[cause.Annotation], cause.Message)
+		return requires.Spec{}, nil, fmt.Errorf("spec.%s: %s", fields[cause.Annotation], cause.Message)
 	}
-	return Policy{p.Name, selector, spec, settings}, nil
+	return spec, settings, nil
 }
 
 func spelled(list []requires.Requirement) (lines []string) {
@@ -92,79 +149,4 @@ func spelled(list []requires.Requirement) (lines []string) {
 		lines = append(lines, r.String())
 	}
 	return lines
-}
-
-// maxChosenBytes bounds the memory that one pod's admission takes, however many policies a tenant writes.
-const maxChosenBytes = 1 << 20
-
-// Selecting compiles the policies that choose a pod, in the order of their names, and keeps nothing of the others.
-// list visits the JSON of each. One that is not valid refuses the pods that it may mean.
-func Selecting(podLabels map[string]string, list func(each func(item []byte) error) error) (chosen []Policy, _ error) {
-	size := 0
-	err := list(func(item []byte) error {
-		var stored v1alpha1.ReadyPolicy
-		if err := json.Unmarshal(item, &stored); err != nil {
-			return err
-		}
-		if selector, err := metav1.LabelSelectorAsSelector(stored.Spec.PodSelector); err == nil && !selector.Matches(labels.Set(podLabels)) {
-			return nil
-		}
-		size += len(item)
-		if size > maxChosenBytes {
-			return fmt.Errorf("with ReadyPolicy %s, those that choose this pod have more than %d MiB; merge or shorten them", stored.Name, maxChosenBytes>>20)
-		}
-		p, err := compile(&stored, func(annotations map[string]string) (requires.Spec, error) {
-			return requires.FromStored(annotations, nil, kinds.Validate)
-		})
-		if err != nil {
-			return fmt.Errorf("ReadyPolicy %s: %w", stored.Name, err)
-		}
-		chosen = append(chosen, p)
-		return nil
-	})
-	slices.SortFunc(chosen, func(a, b Policy) int { return cmp.Compare(a.name, b.name) })
-	return chosen, err
-}
-
-// Merge returns a pod's annotations with the policies in them. Requirements add up; of a setting the pod's own wins,
-// and then the first policy's. Merging again changes nothing.
-func Merge(annotations map[string]string, policies []Policy) (map[string]string, error) {
-	merged := map[string]string{}
-	maps.Copy(merged, annotations)
-	var have []string
-	text, hasOwn := annotations[names.Requires]
-	if hasOwn {
-		own, err := requires.FromAnnotations(map[string]string{names.Requires: text})
-		if err != nil {
-			return nil, err
-		}
-		// Lines cannot follow a list in brackets, and would hide a fold from the parser.
-		have = spelled(own.Requirements)
-		if len(Sources(text)) == 0 || strings.HasPrefix(strings.TrimSpace(text), "[") {
-			text = strings.Join(have, "\n")
-		}
-	}
-	for _, p := range policies {
-		if added := slices.DeleteFunc(spelled(p.Spec.Requirements), func(line string) bool { return slices.Contains(have, line) }); len(added) > 0 {
-			have = append(have, added...)
-			text = strings.TrimPrefix(text+"\n"+sourcePrefix+p.name+"\n"+strings.Join(added, "\n"), "\n")
-			merged[names.Requires] = text
-		}
-		for key, value := range p.settings {
-			if _, set := merged[key]; !set {
-				merged[key] = value
-			}
-		}
-	}
-	return merged, nil
-}
-
-// Sources names the policies that have added to a pod's requirements.
-func Sources(requirements string) (policies []string) {
-	for line := range strings.Lines(requirements) {
-		if name, found := strings.CutPrefix(line, sourcePrefix); found {
-			policies = append(policies, strings.TrimSpace(name))
-		}
-	}
-	return policies
 }

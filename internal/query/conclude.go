@@ -23,6 +23,9 @@ func (c caller) conclude(facts gates.Result) gates.Result {
 	if c.requirement.IsSet() && facts.State != "" {
 		result = c.concludeSet(facts, result)
 	}
+	if facts.Public {
+		return c.countsOnly(facts, result)
+	}
 	for _, note := range result.Notes {
 		if note.Reason == gates.ReasonAmbiguous && note.Warning && result.State != gates.Ready {
 			result.Hint = note.Message + " " + result.Hint
@@ -48,7 +51,7 @@ func (c caller) weigh(facts *gates.Result) standing {
 			fatal = append(fatal, selfDependency(b.Object).Blocker)
 		case c.requirement.Kind == requires.Pod && !inSet && c.waiter.isOwn(b.Object):
 			s.blockers = append(s.blockers, gates.Waits(gates.ReasonNoMatch, "the selector matches no pod but this one").WithHint("%s", b.Hint).Blocker)
-		case slices.ContainsFunc(b.Needs, waivable):
+		case slices.ContainsFunc(b.Needs, waivable), c.waiter.IsTarget(b.Needs) && slices.Contains(c.waiter.FromPolicies, c.requirement.String()):
 			s.idle = "cannot work before this pod starts"
 		case inSet && b.Idle != "":
 			s.idle = b.Idle

@@ -14,6 +14,8 @@ import (
 // maxNotesForPods bounds the notes of a set's objects, each of which becomes an Event.
 const maxNotesForPods = 8
 
+const reasonNotWaitedFor = "NotWaitedFor"
+
 // member is one of a set's objects, with what it means to the waiter.
 type member struct {
 	*gates.Child
@@ -161,7 +163,7 @@ func (c caller) firstBlockers(t tally) gates.Result {
 		first = c.childOf(m).Result
 		messages[i] = m.Requirement + ": " + first.Message
 	}
-	counts := fmt.Sprintf("%d of %s not ready", len(t.blocked), sanitize.Count(len(t.all), "object"))
+	counts := t.notReady()
 	if needed := c.requirement.Min; needed > 0 {
 		counts = fmt.Sprintf("%d of the %d objects required are ready", t.working, needed)
 		if t.working+t.waiting >= needed {
@@ -203,8 +205,7 @@ func (c caller) leftOut(idle []*member) []gates.Note {
 	if c.asker.IsPod() {
 		list = sanitize.FirstFew
 	}
-	return []gates.Note{{Reason: "NotWaitedFor", Message: fmt.Sprintf(
-		"%s not waited for, so not checked: %s", sanitize.Count(len(idle), "object"), list(describeIdle(idle), "; "))}}
+	return []gates.Note{{Reason: reasonNotWaitedFor, Message: notWaitedFor(idle) + ": " + list(describeIdle(idle), "; ")}}
 }
 
 func describeIdle(idle []*member) (texts []string) {

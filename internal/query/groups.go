@@ -64,6 +64,7 @@ func joinGroups(kind requires.Kind, own gates.Result, groups []gates.Result) gat
 		}
 	}
 	result := gates.AllOf(results...)
+	result.Public = groups[0].Public
 	result.Children, result.Notes = groups[0].Children, append(result.Notes, own.Notes...)
 	if result.State == gates.Ready {
 		result.Object = groups[0].Object

@@ -91,7 +91,7 @@ func (c caller) facts(input set.Input) part.Part {
 	case r.Kind == requires.Manifest:
 		facts = set.Manifest(t, input)
 	case r.Kind == requires.Helm:
-		facts = c.asker.Guard(t, set.Release(t, input.Tests, c.asker))
+		facts = c.asker.GuardRelease(t, func(members tenancy.Members) part.Part { return set.Release(t, input.Tests, members) })
 	case r.Kind == requires.Namespace:
 		facts = c.asker.Guard(t, set.Namespace(t))
 	case r.Resource != "":

@@ -23,6 +23,8 @@ type Waiter struct {
 	Labels                        map[string]string
 	Owners                        []metav1.OwnerReference
 	App                           App
+	// FromPolicies has the requirements that policies gave the pod, in their canonical spelling.
+	FromPolicies []string
 }
 
 // App is what once=true and image=same need to know of a pod that has no template to look at.
@@ -77,6 +79,14 @@ func (w Waiter) isAmong(need gates.Need, of gates.Ref) bool {
 	}
 	return slices.ContainsFunc(append([]gates.Resource{gates.Pods}, gates.Workloads...), func(r gates.Resource) bool {
 		return r.Kind == need.Kind && w.isOwn(r.Ref(need.Namespace, need.Name))
+	})
+}
+
+// IsTarget reports whether a requirement with these needs is about the waiting pod itself.
+func (w Waiter) IsTarget(needs []gates.Need) bool {
+	return slices.ContainsFunc(needs, func(need gates.Need) bool {
+		// A Job's labels are often on the app's pods too.
+		return w.isAmong(need) && (need.Kind != gates.Jobs.Kind || owner.Controller(w.Owners).GroupKind == owner.Job)
 	})
 }
 

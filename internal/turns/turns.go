@@ -15,23 +15,9 @@ type ByKey struct {
 // Take waits until nobody else has the key's turn.
 func (t *ByKey) Take(ctx context.Context, key string) (end func(), err error) {
 	for {
-		t.mu.Lock()
-		ended, taken := t.taken[key]
-		if !taken {
-			if t.taken == nil {
-				t.taken = map[string]chan struct{}{}
-			}
-			ended = make(chan struct{})
-			t.taken[key] = ended
-		}
-		t.mu.Unlock()
-		if !taken {
-			return func() {
-				t.mu.Lock()
-				defer t.mu.Unlock()
-				delete(t.taken, key)
-				close(ended)
-			}, nil
+		end, ended := t.Try(key)
+		if end != nil {
+			return end, nil
 		}
 		select {
 		case <-ended:
@@ -39,4 +25,24 @@ func (t *ByKey) Take(ctx context.Context, key string) (end func(), err error) {
 			return nil, ctx.Err()
 		}
 	}
+}
+
+// Try takes the key's turn if it is free. Otherwise it returns a channel that is closed when the present turn ends.
+func (t *ByKey) Try(key string) (end func(), ended <-chan struct{}) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if present, taken := t.taken[key]; taken {
+		return nil, present
+	}
+	if t.taken == nil {
+		t.taken = map[string]chan struct{}{}
+	}
+	mine := make(chan struct{})
+	t.taken[key] = mine
+	return func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		delete(t.taken, key)
+		close(mine)
+	}, nil
 }

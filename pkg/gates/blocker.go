@@ -32,6 +32,8 @@ type Blocker struct {
 	Terminal bool
 	// Idle says that the object is meant to be so. It completes a sentence about the object, as in "is suspended".
 	Idle string
+	// Public says that the waiter may ask only because the namespace is public. No check sets it.
+	Public bool
 }
 
 // Cause is the same for every check that one broken object blocks.

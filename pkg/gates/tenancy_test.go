@@ -20,7 +20,7 @@ import (
 // runGrant pastes the kubectl commands of a hint into an administrator's shell.
 func (w *world) runGrant(hint string) {
 	w.Helper()
-	commands, _, _ := strings.Cut(regexp.MustCompile(`kubectl .*`).FindString(hint), "  Or ")
+	commands := regexp.MustCompile(`kubectl .*`).FindString(hint)
 	require.NotEmpty(w, commands, hint)
 	kubectl, err := tools.Path("kubectl")
 	require.NoError(w, err)
@@ -65,7 +65,7 @@ func TestAnythingElseOutsideTheNamespaceIsRefused(t *testing.T) {
 	} {
 		w.policy.AllowCrossNamespace = false
 		refusal := w.held(requirement, "CrossNamespaceNotAllowed", right, "account $NS/default")
-		assert.Contains(t, refusal.Hint, "--set allowCrossNamespace=true")
+		assert.Equal(t, strings.HasPrefix(requirement, "secret:"), strings.Contains(refusal.Hint, "--set allowCrossNamespace=true"), refusal.Hint)
 		assert.NotEqual(t, refusal.Reason, w.fromCommandLine().check(requirement).Reason, requirement)
 		w.policy.AllowCrossNamespace = true
 		assert.NotEqual(t, refusal.Reason, w.check(requirement).Reason, requirement)

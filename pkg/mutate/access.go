@@ -20,12 +20,19 @@ func usesApp(r requires.Requirement) bool {
 	return r.Kind == requires.Exec || r.InPod() && len(netcheck.Variables(r))+len(netcheck.Files(r)) > 0
 }
 
+// DependsOnAppAccess reports whether Options.AllowAppAccess can make a difference to a pod with these requirements.
+func DependsOnAppAccess(spec requires.Spec) bool {
+	return slices.ContainsFunc(spec.Requirements, func(r requires.Requirement) bool {
+		return usesApp(r) || r.InPod() && len(netcheck.ClientVariables(r)) > 0
+	})
+}
+
 // Permit returns an error if this installation cannot, or may not, do what the plan says.
 func (o Options) Permit(plan Plan) error {
 	for _, r := range plan.Spec.Requirements {
 		switch {
 		case usesApp(r) && !o.AllowAppAccess:
-			return refusal("%s uses the app's variables, files or image, which this installation does not allow; an administrator can allow it with: %s",
+			return refusal("%s uses the app's variables, files or image, which is not allowed in this namespace; an administrator can allow it with: %s",
 				sanitize.Clip(r.Redacted(), 200), cmp.Or(o.AllowAppAccessCommand, "the chart value allowAppAccess"))
 		case r.NeedsDriver() && o.ProtocolsImage == "":
 			return refusal("%s needs the gate-protocols image, and the injector has no --protocols-image", r.Redacted())

@@ -9,13 +9,20 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 
+	"ready.io/readygate/internal/api/v1alpha1"
+	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/test/bench/report"
 	"ready.io/readygate/test/bench/stats"
 	"ready.io/readygate/test/fixture"
 )
 
-const editor = "default-editor"
+const (
+	editor       = "default-editor"
+	profileLabel = "profile"
+)
 
 // profiles are namespaces as Kubeflow makes one for each user: an account, and a pod that waits for its binding.
 type profiles struct {
@@ -23,16 +30,17 @@ type profiles struct {
 	waiting []string // oldest first
 }
 
-// namespaces gives each of thousands a requirement of its own.
+// namespaces gives each of thousands a requirement of its own, from one ClusterReadyPolicy.
 func (l *lab) namespaces() {
 	p := &profiles{lab: l}
+	p.createPolicy()
 	var alone []float64
 	for range scaled(100) {
 		alone = append(alone, p.grantNewcomer())
 	}
 	l.AddSeries("One namespace", "grant to release", "ms", alone)
 
-	for _, size := range []int{scaled(200), scaled(2000)} {
+	for _, size := range []int{scaled(200), scaled(5000)} {
 		group := thousands(size) + " namespaces"
 		p.growTo(max(size, 2))
 		l.awaitCalm()
@@ -58,8 +66,24 @@ func (l *lab) namespaces() {
 		l.replaceLeader(size)
 		l.Add(group+": a new leader has checked them all after", time.Since(began).Seconds(), "s", nil)
 		l.awaitCalm()
-		l.Add(group+": peak memory of either leader", mebibytes(max(oldPeak, l.leaderUsage().PeakRSS)), "MiB", report.AtMost(100))
+		l.Add(group+": peak memory of either leader", mebibytes(max(oldPeak, l.leaderUsage().PeakRSS)), "MiB", report.AtMost(150))
 	}
+}
+
+func (p *profiles) createPolicy() {
+	policy := v1alpha1.ClusterReadyPolicy{
+		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "ClusterReadyPolicy"},
+		ObjectMeta: metav1.ObjectMeta{Name: "profiles"},
+		Spec: v1alpha1.ClusterReadyPolicySpec{
+			NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{profileLabel: "user"}},
+			ReadyPolicySpec: v1alpha1.ReadyPolicySpec{
+				PodSelector: &metav1.LabelSelector{}, Requires: []string{"rbac:" + editor + " can=create:pods"}, Mode: scheduling,
+			},
+		},
+	}
+	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&policy)
+	p.must(err)
+	p.must(p.Client.Create(p.ctx, &unstructured.Unstructured{Object: content}))
 }
 
 // growTo returns once that many pods are held.
@@ -69,14 +93,15 @@ func (p *profiles) growTo(count int) {
 		added[i] = p.newName()
 	}
 	p.must(inParallel(p.ctx, len(added), 16, func(ctx context.Context, i int) error {
+		labels := map[string]string{profileLabel: "user", names.Policies.Key: names.Policies.Value}
 		core, name := p.api.CoreV1(), added[i]
-		if _, err := core.Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{}); err != nil {
+		if _, err := core.Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels}}, metav1.CreateOptions{}); err != nil {
 			return err
 		}
 		if _, err := core.ServiceAccounts(name).Create(ctx, fixture.Account(editor), metav1.CreateOptions{}); err != nil {
 			return err
 		}
-		pod := p.unscheduled("notebook", fixture.Requires("rbac:"+editor+" can=create:pods", scheduling))
+		pod := p.unscheduled("notebook", nil)
 		pod.Spec.ServiceAccountName = editor
 		_, err := core.Pods(name).Create(ctx, pod, metav1.CreateOptions{})
 		return err

@@ -92,6 +92,7 @@ func TestUninstallLeavesOnlyWhatTheDocsName(t *testing.T) {
 	helm(t, "uninstall")
 
 	left := []string{
+		"CustomResourceDefinition `clusterreadypolicies.ready.io`",
 		"CustomResourceDefinition `readypolicies.ready.io`", "CustomResourceDefinition `readyrecords.ready.io`",
 		"Lease `readygate`", "Pod `readygate-test`", "Secret `readygate-tls`",
 	}
@@ -106,7 +107,7 @@ func TestUninstallLeavesOnlyWhatTheDocsName(t *testing.T) {
 
 	for _, sweep := range []string{
 		"kubectl delete secret,lease,job,pod -n readygate-system -l app.kubernetes.io/name=readygate",
-		"kubectl delete crd readypolicies.ready.io readyrecords.ready.io",
+		"kubectl delete crd clusterreadypolicies.ready.io readypolicies.ready.io readyrecords.ready.io",
 	} {
 		assert.Contains(t, readDoc(t, "install.md"), sweep)
 		shell(t, sweep)

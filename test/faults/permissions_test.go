@@ -64,7 +64,8 @@ func testSecrets(t *testing.T) {
 		env.Pod("key", fixture.Requires("secret:db key=password,user", "init")),
 		// CEL's error for a missing key quotes the key, which here is the password.
 		env.Pod("cel", fixture.Requires(`object:secrets/db cel="has(data.user) || data[data.password] == ''"`, "init")))
-	shell(t, printed(t, x.AwaitPod("cel", fixture.Held("[ReadNotAllowed]")), "kubectl"))
+	x.AwaitPod("cel", fixture.Held("[ReadNotAllowed]"))
+	x.Create(fixture.Role("secrets", fixture.Rules("", "secrets", "get")), fixture.Binding("default", "Role", "secrets"))
 	x.AwaitPod("cel", fixture.Held("[SecretsNotAllowed]"))
 
 	shell(t, printed(t, held, "helm"))
@@ -112,6 +113,6 @@ func testAnotherNamespace(t *testing.T) {
 	ungranted.AwaitPod("later", fixture.Held(refused))
 	heldInBothModes(ungranted, refused)
 
-	shell(t, printed(t, second, "helm"))
+	shell(t, printed(t, second, "kubectl"))
 	succeedInBothModes(ungranted)
 }

@@ -86,7 +86,7 @@ func TestAPolicyKeepsToItsNamespaceAndItsRights(t *testing.T) {
 		"podSelector: {}, requires: ['servcie:db']":                                      `spec.requires[0]: unknown kind "servcie"; did you mean "service:db"?`,
 		"podSelector: {}, requires: ['crd:a'], timeout: soon":                            "spec.timeout:",
 		"podSelector: {matchExpressions: [{key: a, operator: No}]}, requires: ['crd:a']": "spec.podSelector",
-		`podSelector: {}, requires: ['exec:"/workload"']`:                                "allowAppAccess=true",
+		`podSelector: {}, requires: ['exec:"/workload"']`:                                "ready.io/app-access=enabled",
 	} {
 		out, err := apply(x, t, readyPolicy("bad", "", spec))
 		require.Error(t, err, spec)

@@ -25,6 +25,9 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create, patch]
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get, list, watch]
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
@@ -41,13 +44,25 @@ rules:
     resources: [endpointslices]
     verbs: [get, list, watch]
   - apiGroups: [ready.io]
-    resources: [readypolicies]
+    resources: [readypolicies, clusterreadypolicies]
     verbs: [get, list, watch]
   - apiGroups: [ready.io]
     resources: [readyrecords]
     verbs: [get, list, watch, create, delete]
   - apiGroups: [storage.k8s.io]
-    resources: [storageclasses]
+    resources: [storageclasses, csidrivers]
+    verbs: [get, list, watch]
+  - apiGroups: [flowcontrol.apiserver.k8s.io]
+    resources: [flowschemas, prioritylevelconfigurations]
+    verbs: [get, list, watch]
+  - apiGroups: [networking.k8s.io]
+    resources: [ingressclasses]
+    verbs: [get, list, watch]
+  - apiGroups: [scheduling.k8s.io]
+    resources: [priorityclasses]
+    verbs: [get, list, watch]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
     verbs: [get, list, watch]
   - apiGroups: [cert-manager.io]
     resources: [certificates, certificaterequests]
@@ -67,6 +82,18 @@ rules:
     resources: [secrets]
     verbs: [get, list, watch]
   {{- end }}
+---
+{{- /* The chart binds it nowhere. A RoleBinding in a public namespace lets the injector read Helm's records there. */}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}-releases
+  labels:
+    {{- include "readygate.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, watch]
 ---
 {{- /* No `rules`: the controller manager fills them in, and an upgrade would blank them. */}}
 apiVersion: rbac.authorization.k8s.io/v1

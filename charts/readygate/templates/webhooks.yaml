@@ -54,9 +54,9 @@ webhooks:
     rules:
       - apiGroups: [ready.io]
         apiVersions: [v1alpha1]
-        resources: [readypolicies]
+        resources: [readypolicies, clusterreadypolicies]
         operations: [CREATE, UPDATE]
-        scope: Namespaced
+        scope: "*"
   {{- if .Values.webhook.validateWorkloads }}
   {{- /* No namespaceSelector: in an excluded namespace it warns that nothing will be gated. */}}
   - name: workloads.ready.io

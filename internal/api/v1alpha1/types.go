@@ -10,9 +10,10 @@ import (
 
 // The resources, and their group version.
 var (
-	GroupVersion = schema.GroupVersion{Group: "ready.io", Version: "v1alpha1"}
-	Policies     = GroupVersion.WithResource("readypolicies")
-	Records      = GroupVersion.WithResource("readyrecords")
+	GroupVersion    = schema.GroupVersion{Group: "ready.io", Version: "v1alpha1"}
+	Policies        = GroupVersion.WithResource("readypolicies")
+	ClusterPolicies = GroupVersion.WithResource("clusterreadypolicies")
+	Records         = GroupVersion.WithResource("readyrecords")
 )
 
 // ReadyPolicy adds requirements to new pods of its namespace, which must have the label ready.io/policies=enabled.
@@ -43,6 +44,25 @@ type ReadyPolicySpec struct {
 	StableFor *intstr.IntOrString `json:"stableFor,omitempty"`
 	// Mode is init or scheduling.
 	Mode string `json:"mode,omitempty"`
+}
+
+// ClusterReadyPolicy adds requirements to new pods of the namespaces that it selects, which must also have the label ready.io/policies=enabled.
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:scope=Cluster
+// +kubebuilder:printcolumn:name=Requires,type=string,JSONPath=`.spec.requires`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+type ClusterReadyPolicy struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+	Spec              ClusterReadyPolicySpec `json:"spec"`
+}
+
+// ClusterReadyPolicySpec is that of a ReadyPolicy, for many namespaces. A namespace's own policies overrule its settings.
+type ClusterReadyPolicySpec struct {
+	// NamespaceSelector chooses among the namespaces that have the label ready.io/policies=enabled. An empty one chooses all of those.
+	// +required
+	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector"`
+	ReadyPolicySpec   `json:",inline"`
 }
 
 // ReadyRecord says that a requirement with once=true has held for the workload that owns the record. Delete it to make new pods wait again.

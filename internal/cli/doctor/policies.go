@@ -4,10 +4,8 @@ import (
 	"context"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/json"
 
 	"ready.io/readygate/internal/api/v1alpha1"
 	"ready.io/readygate/internal/format/names"
@@ -16,41 +14,78 @@ import (
 	"ready.io/readygate/pkg/gates"
 )
 
-// Policies finds what was meant to gate pods and does not. It says nothing of what the caller may not list.
-func (d Doctor) Policies(ctx context.Context) (checks []Check) {
-	each := func(resource schema.GroupVersionResource, visit func(*metav1.PartialObjectMetadata)) error {
-		return d.Cluster.List(ctx, gates.Objects{Resource: resource, MetadataOnly: true}, func(item []byte) error {
-			var object metav1.PartialObjectMetadata
-			err := json.Unmarshal(item, &object)
-			visit(&object)
-			return err
-		})
-	}
-	var annotated, idle, unlabelled []string
-	_ = each(corev1.SchemeGroupVersion.WithResource("namespaces"), func(n *metav1.PartialObjectMetadata) {
-		if n.Labels[policy.Label] != policy.Enabled {
-			unlabelled = append(unlabelled, n.Name)
+type metadata = metav1.PartialObjectMetadata
+
+// Policies finds policies, labels and annotations that do not do what was meant. It says nothing of what the caller may not list.
+func (d Doctor) Policies(ctx context.Context) []Check {
+	var namespaces []*metadata
+	d.each(ctx, gates.Namespaces.GroupVersionResource, func(n *metadata) { namespaces = append(namespaces, n) })
+	return slices.Concat(d.idlePolicies(ctx, namespaces), mistakenLabels(namespaces), d.idleAnnotations(ctx, namespaces))
+}
+
+func (d Doctor) each(ctx context.Context, resource schema.GroupVersionResource, visit func(*metadata)) {
+	_ = gates.List(ctx, d.Cluster, gates.Objects{Resource: resource, MetadataOnly: true}, visit)
+}
+
+func (d Doctor) idlePolicies(ctx context.Context, namespaces []*metadata) []Check {
+	unlabelled := slices.DeleteFunc(slices.Clone(namespaces), func(n *metadata) bool { return names.Policies.In(n.Labels) })
+	var idle []string
+	hint := ""
+	d.each(ctx, v1alpha1.Policies, func(p *metadata) {
+		if slices.ContainsFunc(unlabelled, func(n *metadata) bool { return n.Name == p.Namespace }) {
+			idle, hint = append(idle, p.Namespace+"/"+p.Name), names.Policies.Command(p.Namespace)
 		}
+	})
+	var checks []Check
+	if len(idle) > 0 {
+		checks = append(checks, Check{"policies", Problem, "a ReadyPolicy has no effect in a namespace without the label: " + sanitize.FirstFew(idle, ", "), "Label each, as in: " + hint})
+	}
+	_ = gates.List(ctx, d.Cluster, gates.Objects{Resource: v1alpha1.ClusterPolicies}, func(stored *policy.Object) {
+		p := policy.Stored(*stored)
+		var missed []string
+		for _, n := range unlabelled {
+			if p.SinglesOut(n.Name, n.Labels) {
+				missed = append(missed, n.Name)
+			}
+		}
+		if len(missed) > 0 {
+			checks = append(checks, Check{"policies", Problem, p.String() + " selects namespaces without the label, and has no effect there: " + sanitize.FirstFew(missed, ", "),
+				"Have their creator add it, and label each, as in: " + names.Policies.Command(missed[0])})
+		}
+	})
+	return checks
+}
+
+func mistakenLabels(namespaces []*metadata) (checks []Check) {
+	for _, label := range names.NamespaceLabels {
+		var mistaken []string
+		for _, n := range namespaces {
+			if value, set := n.Labels[label.Key]; set && label.IsMistaken(value) || !set && metav1.HasAnnotation(n.ObjectMeta, label.Key) {
+				mistaken = append(mistaken, n.Name)
+			}
+		}
+		if len(mistaken) > 0 {
+			checks = append(checks, Check{"labels", Warning, label.Key + " has no effect, as an annotation or with another value, on Namespace " + sanitize.FirstFew(mistaken, ", "),
+				"Label each, as in: " + label.Command(mistaken[0])})
+		}
+	}
+	return checks
+}
+
+func (d Doctor) idleAnnotations(ctx context.Context, namespaces []*metadata) []Check {
+	var annotated []string
+	for _, n := range namespaces {
 		if metav1.HasAnnotation(n.ObjectMeta, names.Requires) {
 			annotated = append(annotated, "Namespace "+n.Name)
 		}
-	})
-	_ = each(corev1.SchemeGroupVersion.WithResource("serviceaccounts"), func(a *metav1.PartialObjectMetadata) {
+	}
+	d.each(ctx, gates.ServiceAccounts.GroupVersionResource, func(a *metadata) {
 		if metav1.HasAnnotation(a.ObjectMeta, names.Requires) {
 			annotated = append(annotated, "ServiceAccount "+a.Namespace+"/"+a.Name)
 		}
 	})
-	hint := ""
-	_ = each(v1alpha1.Policies, func(p *metav1.PartialObjectMetadata) {
-		if slices.Contains(unlabelled, p.Namespace) {
-			idle, hint = append(idle, p.Namespace+"/"+p.Name), policy.EnableHint(p.Namespace)
-		}
-	})
-	if len(idle) > 0 {
-		checks = append(checks, Check{"policies", Problem, "a ReadyPolicy has no effect in a namespace without the label: " + sanitize.FirstFew(idle, ", "), "Label each, as in: " + hint})
+	if len(annotated) == 0 {
+		return nil
 	}
-	if len(annotated) > 0 {
-		checks = append(checks, Check{"annotations", Warning, names.Requires + " has no effect on " + sanitize.FirstFew(annotated, ", "), "To gate pods that you cannot annotate, write a ReadyPolicy."})
-	}
-	return checks
+	return []Check{{"annotations", Warning, names.Requires + " has no effect on " + sanitize.FirstFew(annotated, ", "), "To gate pods that you cannot annotate, write a ReadyPolicy."}}
 }

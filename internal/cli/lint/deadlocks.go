@@ -9,7 +9,6 @@ import (
 
 	"ready.io/readygate/internal/deadlock"
 	"ready.io/readygate/internal/hooks"
-	"ready.io/readygate/internal/policy"
 )
 
 // readKinds are those whose content says what a requirement needs. Of any other, only the name matters.
@@ -49,7 +48,7 @@ func (l *linter) addObject(o *object, version string) {
 	}
 	l.cluster.Add(stub)
 	if o.is("Namespace") {
-		l.policiesEnabled[o.name] = labels[policy.Label] == policy.Enabled
+		l.namespaceLabels[o.name] = labels
 	}
 	hook := hooks.Read(annotations)
 	o.stages = stages{deadlock.StageOf(o.kind, hook, labels, hooks.HelmInstall), deadlock.StageOf(o.kind, hook, labels, hooks.ArgoSync)}

@@ -28,23 +28,24 @@ const (
 
 // The codes of findings.
 const (
-	codeInvalid      = "InvalidAnnotation"
-	codeNotString    = "NotAString"
-	codeDuplicate    = "DuplicateKey"
-	codeMisplaced    = "MisplacedAnnotation"
-	codeLabel        = "AnnotationAsLabel"
-	codeMode         = "ModeChanged"
-	codeAdmission    = "AdmissionWarning"
-	codeURLSplit     = "URLSplit"
-	codeComment      = "CommentHidesRequirement"
-	codeCRDGroup     = "CRDWithoutGroup"
-	codeWaitsForSelf = "SelfDependency"
-	codeCycle        = "DependencyCycle"
-	codeEarlierJob   = "EarlierJobMayPass"
-	codeJobImage     = "JobImageDiffers"
-	codeUpgradeHook  = "JobOnlyOnUpgrade"
-	codePolicy       = "InvalidPolicy"
-	codePolicyIdle   = "PolicyNotEnabled"
+	codeInvalid        = "InvalidAnnotation"
+	codeNotString      = "NotAString"
+	codeDuplicate      = "DuplicateKey"
+	codeMisplaced      = "MisplacedAnnotation"
+	codeLabel          = "AnnotationAsLabel"
+	codeMode           = "ModeChanged"
+	codeAdmission      = "AdmissionWarning"
+	codeURLSplit       = "URLSplit"
+	codeComment        = "CommentHidesRequirement"
+	codeCRDGroup       = "CRDWithoutGroup"
+	codeWaitsForSelf   = "SelfDependency"
+	codeCycle          = "DependencyCycle"
+	codeEarlierJob     = "EarlierJobMayPass"
+	codeJobImage       = "JobImageDiffers"
+	codeUpgradeHook    = "JobOnlyOnUpgrade"
+	codePolicy         = "InvalidPolicy"
+	codeNamespaceLabel = "InvalidNamespaceLabel"
+	codePolicyIdle     = "PolicyNotEnabled"
 )
 
 // Finding is one thing to mend. Its text is safe to print.
@@ -70,7 +71,7 @@ type Report struct {
 // Run checks files, folders and, for "-", stdin. Objects without a namespace
 // are taken to be in the given one. An input that cannot be read is an error.
 func Run(ctx context.Context, paths []string, stdin io.Reader, namespace string) (Report, error) {
-	l := &linter{namespace: cmp.Or(namespace, "default"), report: Report{Findings: []Finding{}}, policiesEnabled: map[string]bool{}}
+	l := &linter{namespace: cmp.Or(namespace, "default"), report: Report{Findings: []Finding{}}, namespaceLabels: map[string]map[string]string{}}
 	seen := map[string]bool{}
 	for _, path := range paths {
 		files, err := manifest.Files(path)
@@ -120,7 +121,7 @@ type linter struct {
 	// origins has, for each of nodes, where each of its requirements is written.
 	origins         []origin
 	policies        []placedPolicy
-	policiesEnabled map[string]bool // by namespace
+	namespaceLabels map[string]map[string]string
 
 	hasPreUpgradeHook bool
 }

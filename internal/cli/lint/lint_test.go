@@ -140,7 +140,7 @@ func TestColumnsOnOneLongLine(t *testing.T) {
 func TestOnlyAnnotationKeysAreMistakesAsLabels(t *testing.T) {
 	mistake := []string{"2:21 error AnnotationAsLabel ClusterRole"}
 	for key, want := range map[string][]string{
-		"aggregate-to-injector": nil, "gated": nil, "policies": nil,
+		"aggregate-to-injector": nil, "gated": nil, "profile": nil,
 		"requires": mistake, "stable-for": mistake, "require": mistake, "Timeout": mistake, "ontimeout": mistake,
 	} {
 		assert.Equal(t, want, summary(mustRun(t, "kind: ClusterRole\nmetadata: {labels: {ready.io/"+key+": 'true'}}")), key)

@@ -14,6 +14,7 @@ import (
 	"ready.io/readygate/internal/api/v1alpha1"
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/manifest"
+	"ready.io/readygate/internal/policy"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -71,9 +72,10 @@ func (l *linter) lintObject(m manifest.Mapping, kind, version, namespace string)
 		fields:    m, templates: map[string]manifest.Mapping{},
 	}
 	l.addObject(o, version)
-	if kind == "ReadyPolicy" && group == v1alpha1.GroupVersion.Group {
+	if (kind == policy.Kind || kind == policy.ClusterKind) && group == v1alpha1.GroupVersion.Group {
 		l.lintPolicy(o)
 	}
+	l.lintNamespaceLabels(o)
 	l.walkFields(m, o, nil)
 	l.reportOutside(o)
 }
@@ -158,6 +160,9 @@ func (l *linter) reportOutside(o *object) {
 		severity, advice = Warning, "unless its controller copies annotations to pods, move it to "+paths[0]+".metadata.annotations"
 	}
 	for _, e := range o.outside {
+		if o.is("Namespace") && slices.ContainsFunc(names.NamespaceLabels, func(label names.NamespaceLabel) bool { return label.Key == e.Key.Value }) {
+			continue // lintNamespaceLabels has told
+		}
 		if !slices.ContainsFunc(paths, func(path string) bool { return o.templates[path].Get(e.Key.Value) != nil }) {
 			l.add(positionOf(e.Key), severity, codeMisplaced, o, fmt.Sprintf("%s has no effect on the %s itself; %s", e.Key.Value, o.kind, advice))
 		}

@@ -54,3 +54,27 @@ func TestPolicies(t *testing.T) {
 	assertFindings(t, []string{`error InvalidPolicy .*unknown field "timeuot"`}, policy(valid+", timeuot: 1s"))
 	assertFindings(t, []string{"note MisplacedAnnotation .*write a ReadyPolicy"}, namespace("annotations: {ready.io/requires: 'crd:a'}"))
 }
+
+func TestClusterPoliciesAndNamespaceLabels(t *testing.T) {
+	policy := func(kind, spec string) string {
+		return "{apiVersion: ready.io/v1alpha1, kind: " + kind + ", metadata: {name: a}, spec: {podSelector: {}, requires: ['crd:a'], " + spec + "}}"
+	}
+	object := func(kind, metadata string) string {
+		return "{apiVersion: v1, kind: " + kind + ", metadata: {name: alice, " + metadata + "}}"
+	}
+	const ofProfiles = "namespaceSelector: {matchLabels: {profile: user}}"
+	profiles := policy("ClusterReadyPolicy", ofProfiles)
+	assertFindings(t, nil, profiles, object("Namespace", "labels: {profile: user, ready.io/policies: enabled}"))
+	assertFindings(t, nil, profiles, policy("ClusterReadyPolicy", "namespaceSelector: {}"), object("Namespace", ""))
+	assertFindings(t, []string{"warning PolicyNotEnabled .*Namespace alice"}, profiles, object("Namespace", "labels: {profile: user}"))
+	assertFindings(t, []string{"error InvalidPolicy spec.namespaceSelector is missing"}, policy("ClusterReadyPolicy", ""))
+	assertFindings(t, []string{"error InvalidPolicy .*write a ClusterReadyPolicy"}, policy("ReadyPolicy", ofProfiles))
+	assertFindings(t, []string{"error InvalidPolicy .*the limit is 64"}, policy("ReadyPolicy", "mode: "+strings.Repeat("x", 70<<10)))
+
+	assertFindings(t, nil, object("Namespace", `labels: {ready.io/public: "true", ready.io/app-access: enabled, ready.io/policies: disabled}`))
+	for _, slip := range []string{"public: true", "public: enabled", `app-access: "true"`, "policies: Enabled"} {
+		assertFindings(t, []string{"error InvalidNamespaceLabel to turn it on"}, object("Namespace", "labels: {ready.io/"+slip+"}"))
+	}
+	assertFindings(t, []string{"error InvalidNamespaceLabel .*move it to labels"}, object("Namespace", `annotations: {ready.io/public: "true"}`))
+	assertFindings(t, []string{"warning InvalidNamespaceLabel .*only on a Namespace"}, object("Service", `labels: {ready.io/public: "true"}`))
+}

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"ready.io/readygate/internal/policy/store"
 	"ready.io/readygate/internal/query"
 	"ready.io/readygate/internal/query/part"
 	"ready.io/readygate/internal/sanitize"
@@ -36,9 +37,11 @@ type Options struct {
 	Mutate mutate.Options
 	// ExcludedNamespaces are those whose pods never reach the pod webhook.
 	ExcludedNamespaces []string
-	// Cluster is read for policies, for hooks that must not be missed, and for what a workload's requirements lead to.
+	// Cluster is read for namespaces' labels, for hooks that must not be missed, and for what a workload's requirements lead to.
 	Cluster gates.Reader
 	Policy  query.Policy
+	// Policies finds those that choose a pod.
+	Policies *store.Store
 	// Registerer takes the latency histogram; nil keeps none.
 	Registerer prometheus.Registerer
 }

@@ -38,7 +38,7 @@ const (
 )
 
 var options = admission.Options{
-	Mutate:             mutate.Options{Image: "registry.example.com/gate:1", ProtocolsImage: "registry.example.com/gate-protocols:1", AllowAppAccessCommand: "helm upgrade"},
+	Mutate:             mutate.Options{Image: "registry.example.com/gate:1", ProtocolsImage: "registry.example.com/gate-protocols:1"},
 	ExcludedNamespaces: []string{excluded},
 }
 

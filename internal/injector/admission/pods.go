@@ -9,7 +9,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"ready.io/readygate/internal/deadlock"
-	"ready.io/readygate/pkg/mutate"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -22,7 +21,7 @@ func reviewPod(ctx context.Context, request admission.Request, o Options) admiss
 	if !createsPod(request) {
 		return allow()
 	}
-	ops, warnings, err := mutate.Patch(request.Object.Raw, o.Mutate)
+	ops, warnings, err := o.patch(ctx, request.Namespace, request.Object.Raw)
 	if err != nil {
 		return deny(err.Error())
 	}

@@ -59,11 +59,11 @@ func reviewWorkload(ctx context.Context, request admission.Request, o Options) a
 		return allow(append(warnings, fmt.Sprintf("namespace %s is excluded from readygate, so these pods will start without waiting", request.Namespace))...)
 	}
 
-	plan, err := o.Mutate.Decide(request.Namespace, template)
+	plan, err := o.decide(ctx, request.Namespace, template)
 	if err != nil {
 		problem := fmt.Sprintf("%s.metadata.annotations: %v", path, err)
 		// Refusing would also stop scaling down, and removing a finalizer.
-		if wasAlreadyRefused(request, annotations, o) {
+		if wasAlreadyRefused(ctx, request, annotations, o) {
 			return allow(append(warnings, "new pods will be refused: "+problem)...)
 		}
 		return deny(problem)
@@ -93,7 +93,7 @@ func strayKeys(template map[string]string, around ...map[string]string) (stray [
 	return slices.Compact(stray)
 }
 
-func wasAlreadyRefused(request admission.Request, annotations map[string]string, o Options) bool {
+func wasAlreadyRefused(ctx context.Context, request admission.Request, annotations map[string]string, o Options) bool {
 	var old workload
 	if request.Operation != admissionv1.Update || utiljson.Unmarshal(request.OldObject.Raw, &old) != nil {
 		return false
@@ -102,7 +102,7 @@ func wasAlreadyRefused(request admission.Request, annotations map[string]string,
 	if !maps.Equal(ours(owner.Spec.Template.Annotations), annotations) {
 		return false
 	}
-	_, err := o.Mutate.Decide(request.Namespace, &owner.Spec.Template)
+	_, err := o.decide(ctx, request.Namespace, &owner.Spec.Template)
 	return err != nil
 }
 

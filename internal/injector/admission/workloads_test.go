@@ -115,7 +115,7 @@ func TestAppAccessIsRefusedUntilItIsAllowed(t *testing.T) {
 	for _, requirement := range []string{`exec:"check"`, "postgres:$(URL)", "https://web ca=/etc/ca.crt"} {
 		for _, object := range []client.Object{pods.New(ns, requirement), newWorkload("Deployment", ns, requiring(requirement))} {
 			_, err := create(t.Context(), object)
-			assert.ErrorContains(t, err, "an administrator can allow it with: helm upgrade", requirement)
+			assert.ErrorContains(t, err, "an administrator can allow it with: kubectl label namespace "+ns+" ready.io/app-access=enabled", requirement)
 		}
 	}
 	admit(t, "", pods.New(ns, "postgres://db"))

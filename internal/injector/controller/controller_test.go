@@ -199,7 +199,7 @@ func TestOneTenantsAnswerIsNotSharedWithAnother(t *testing.T) {
 	existing := newSubject(t, "configmap:"+owner.namespace+"/private", onNode)
 	missing := create(t, injected(t, existing.namespace, "configmap:"+owner.namespace+"/never", onNode))
 	refused := existing.untilReason(podstate.ReasonWaiting).Verdict.Items[0]
-	assert.Contains(t, refused.Message+refused.Hint, "allowCrossNamespace")
+	assert.Contains(t, refused.Hint, "Grant it: kubectl")
 	assert.Equal(t, refused.Reason, missing.untilReason(podstate.ReasonWaiting).Verdict.Items[0].Reason)
 }
 

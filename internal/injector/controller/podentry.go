@@ -14,6 +14,7 @@ import (
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/injector/controller/plan"
 	"ready.io/readygate/internal/podstate"
+	"ready.io/readygate/internal/policy"
 	"ready.io/readygate/internal/query"
 	"ready.io/readygate/pkg/gates"
 )
@@ -89,7 +90,8 @@ func asksTheSame(a, b *podstate.Pod) bool {
 func (c *controller) queries(p *podstate.Pod, all plan.Requirements) engine.Queries {
 	waiter := query.Waiter{
 		Namespace: p.Namespace, Pod: p.Name, Account: p.Account, Node: p.Node, Labels: p.Labels, Owners: p.OwnerReferences,
-		App: query.App{UID: p.UID, Created: p.CreationTimestamp.Time, Images: p.Images},
+		App:          query.App{UID: p.UID, Created: p.CreationTimestamp.Time, Images: p.Images},
+		FromPolicies: policy.Added(p.Annotations[names.Requires]),
 	}
 	queries := engine.Queries{}
 	for _, r := range all.Requirements {

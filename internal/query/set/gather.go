@@ -15,7 +15,7 @@ const (
 )
 
 // gather returns a part for each member, or for each large group of them, and a child to stand for each part.
-func gather(members []member, asker tenancy.Asker) (placeholders []gates.Child, parts []part.Part) {
+func gather(members []member, access tenancy.Members) (placeholders []gates.Child, parts []part.Part) {
 	groups := map[gates.Ref][]member{}
 	scopeOf := func(m member) gates.Ref { return m.Object.Resource.Ref(m.Object.Namespace, "") }
 	for _, m := range members {
@@ -37,10 +37,10 @@ func gather(members []member, asker tenancy.Asker) (placeholders []gates.Child, 
 		}
 		switch all := m.Target; {
 		case !m.listable() || len(group) < listNamespaceFrom:
-			placeholders, parts = append(placeholders, m.placeholder()), append(parts, asker.Guard(m.asKind(), m.alone()))
+			placeholders, parts = append(placeholders, m.placeholder()), append(parts, access.Guard(m.asKind(), m.alone()))
 		case !done[scope]:
 			done[scope], all.Object = true, scope
-			parts = append(parts, asker.Guard(kinds.AsOwnKind(all), listed(all, group)))
+			parts = append(parts, access.Guard(kinds.AsOwnKind(all), listed(all, group)))
 			all.Object.Name = requires.Every
 			placeholders = append(placeholders, gates.Child{Requirement: kinds.Spell(kinds.AsOwnKind(all))})
 		}

@@ -26,7 +26,7 @@ type installation struct {
 	witnesses []gates.Ref // for a Job with a TTL, if not the objects themselves
 	tests     []requires.Requirement
 	settings  gates.Settings
-	asker     tenancy.Asker // each object is under the same rules as if a pod had named it
+	access    tenancy.Members
 }
 
 // expand leaves each object to a part, or many of a resource to one.
@@ -59,7 +59,7 @@ func (in installation) expand(ctx context.Context, reader gates.Reader) (gates.R
 		return gates.Waits("EmptySet", "%s has no object to wait for", in.name).
 			WithHint("Test hooks, and objects with a generated name, do not count.").ForGood(), nil
 	}
-	placeholders, parts := gather(members, in.asker)
+	placeholders, parts := gather(members, in.access)
 	own.Children = append(placeholders, settled...)
 	return own, parts
 }

@@ -44,17 +44,14 @@ type revision struct {
 }
 
 // Release returns the part for the newest revision of a Helm release.
-func Release(t gates.Target, tests []requires.Requirement, asker tenancy.Asker) part.Part {
-	if asker.AllowCrossNamespace && asker.AllowSecrets {
-		asker = tenancy.Asker{} // no object can be refused, so all pods share the part
-	}
-	return part.Part{Key: part.KeyOf("release", t, tests, asker), Kind: t.Kind, Join: join,
+func Release(t gates.Target, tests []requires.Requirement, access tenancy.Members) part.Part {
+	return part.Part{Key: part.KeyOf("release", t, tests, access), Kind: t.Kind, Join: join,
 		Step: func(ctx context.Context, reader gates.Reader) (gates.Result, []part.Part) {
 			status, in, err := newestRevision(ctx, reader, t)
 			if in == nil {
 				return gates.OrExplain(status, err), nil
 			}
-			in.tests, in.asker = tests, asker
+			in.tests, in.access = tests, access
 			expanded, parts := in.expand(ctx, reader)
 			own := gates.AllOf(status, expanded) // the objects may say why a release has failed
 			own.Children = expanded.Children

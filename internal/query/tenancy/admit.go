@@ -44,6 +44,14 @@ func IsRefusal(reason string) bool {
 
 // Guard returns a part that leads to next if the asker may ask about the target. Where no rule can refuse, it is next itself.
 func (a Asker) Guard(t gates.Target, next part.Part) part.Part {
+	if a.mayRefuse(t) && canBePublic(t) {
+		return byLabel(t.Object.Namespace, next, a.byRights(t, next))
+	}
+	return a.byRights(t, next)
+}
+
+// byRights is Guard for a namespace that is not public.
+func (a Asker) byRights(t gates.Target, next part.Part) part.Part {
 	if !a.mayRefuse(t) {
 		return next
 	}
@@ -64,7 +72,7 @@ func (a Asker) mayRefuse(t gates.Target) bool {
 	return len(a.rightsFor(t)) > 0 || a.IsPod() && (a.refusesSecrets(t) || t.RBAC.Subject != "" || t.RBAC.ResourceName != "" && !a.AllowCrossNamespace)
 }
 
-// Admit is Ready if the asker may ask about a target whose resource is known. It does not read the target,
+// Admit is Ready if the rules and its own rights let the asker ask about a target whose resource is known. It does not read the target,
 // so a refusal says nothing about it.
 func (a Asker) Admit(ctx context.Context, reader gates.Reader, t gates.Target) gates.Result {
 	if !a.mayRefuse(t) {
@@ -73,13 +81,13 @@ func (a Asker) Admit(ctx context.Context, reader gates.Reader, t gates.Target) g
 	rights := a.rightsFor(t)
 	for _, needed := range rights {
 		if allowed, err := rbac.Review(ctx, reader, a.Account.Subject(), needed); !allowed {
-			return gates.OrExplain(a.refusal(t, needed), err)
+			return gates.OrExplain(a.refusal(ctx, reader, t, needed), err)
 		}
 	}
 	switch {
 	case a.refusesSecrets(t):
 		return gates.Waits(reasonSecretsNotAllowed, "this installation does not read Secrets").
-			WithHint("An administrator can allow it: %s", a.Grant.Enable("allowSecrets"))
+			WithHint("%s", a.remedy(ctx, reader, t, gates.Permission{}))
 	case t.Kind == requires.RBAC && len(rights) == 0:
 		return gates.OrExplain(a.admitReviews(ctx, reader, t))
 	}
@@ -110,7 +118,7 @@ func (a Asker) admitReviews(ctx context.Context, reader gates.Reader, t gates.Ta
 			allowed, err = rbac.Review(ctx, reader, a.Account.Subject(), needed)
 		}
 		if !allowed {
-			return a.refusal(t, needed), err
+			return a.refusal(ctx, reader, t, needed), err
 		}
 		admitted[p.Namespace] = true
 	}
@@ -149,18 +157,17 @@ func namesSecrets(t gates.Target) bool {
 	return t.Object.Resource.Is(gates.Secrets) && t.Object.Name == requires.Every
 }
 
-func (a Asker) refusal(t gates.Target, needed gates.Permission) gates.Result {
-	refuse := func(reason, why string) gates.Result {
-		return gates.Waits(reason, "%s, and account %s may not %s", why, a.Account, needed).WithHint("Grant it: %s", grantTo(a.Account, needed))
-	}
+func (a Asker) refusal(ctx context.Context, reader gates.Reader, t gates.Target, needed gates.Permission) gates.Result {
+	reason, why := reasonCrossNamespace, "this is outside the pod's namespace"
 	switch {
 	case t.RBAC.Subject != "":
-		return refuse("ReviewNotAllowed", "this asks what a "+t.RBAC.Subject+" may do")
+		reason, why = "ReviewNotAllowed", "this asks what a "+t.RBAC.Subject+" may do"
 	case t.Test.CEL != "":
-		return refuse(reasonReadNotAllowed, "cel= reads the object")
+		reason, why = reasonReadNotAllowed, "cel= reads the object"
 	case namesSecrets(t):
-		return refuse(reasonReadNotAllowed, "this names Secrets")
+		reason, why = reasonReadNotAllowed, "this names Secrets"
+	case canBePublic(t):
+		why += ", that namespace is not public"
 	}
-	result := refuse(reasonCrossNamespace, "this is outside the pod's namespace")
-	return result.WithHint("%s  Or let every pod ask: %s", result.Hint, a.Grant.Enable("allowCrossNamespace"))
+	return gates.Waits(reason, "%s, and account %s may not %s", why, a.Account, needed).WithHint("%s", a.remedy(ctx, reader, t, needed))
 }

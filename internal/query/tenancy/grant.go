@@ -16,6 +16,7 @@ import (
 type Grant struct {
 	AggregationLabel   string // the key of the label that adds a ClusterRole to the injector's
 	Release, Namespace string // of the Helm release
+	Account            string // the injector's, after which its roles are named
 	Chart              string // its chart and any flags, as "helm upgrade" takes them
 }
 
@@ -42,14 +43,26 @@ func (g Grant) toInjector(p gates.Permission) string {
 	return gates.Kubectl("", "create", "clusterrole", name) + " " + p.Rule() + " && " + gates.Kubectl("", "label", "clusterrole", name, label)
 }
 
-// Enable returns the command that turns a chart value on.
-func (g Grant) Enable(value string) string {
+// ReadReleases returns the command that lets the injector read Helm's records in one namespace. It can be run twice.
+func (g Grant) ReadReleases(namespace string) string {
+	injector := g.injector()
+	role := injector.Name + "-releases"
+	return gates.Kubectl(namespace, "create", "rolebinding", role, "--clusterrole="+role, "--serviceaccount="+injector.Namespace+":"+injector.Name,
+		"--dry-run=client", "-o", "yaml") + " | kubectl apply -f -"
+}
+
+// Enable returns the command that turns chart values on.
+func (g Grant) Enable(values ...string) string {
 	upgrade := gates.Command(slices.Concat([]string{"helm", "upgrade", g.release()}, strings.Fields(cmp.Or(g.Chart, "CHART")),
-		[]string{"-n", cmp.Or(g.Namespace, "readygate-system"), "--reuse-values", "--set", value + "=true"})...)
+		[]string{"-n", g.injector().Namespace, "--reuse-values", "--set", strings.Join(values, "=true,") + "=true"})...)
 	if g.Chart == "" {
 		upgrade += "  # CHART is the one that it was installed from"
 	}
 	return upgrade
+}
+
+func (g Grant) injector() rbac.Account {
+	return rbac.Account{Namespace: cmp.Or(g.Namespace, "readygate-system"), Name: cmp.Or(g.Account, "readygate")}
 }
 
 func (g Grant) release() string { return cmp.Or(g.Release, "readygate") }

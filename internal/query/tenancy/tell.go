@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/gates/kinds"
 	"ready.io/readygate/pkg/requires"
@@ -14,6 +15,9 @@ import (
 // Tell is the one place that decides what an asker learns of a blocker. It returns a blocker that has only a reason,
 // a message and a hint. The asker has been admitted to the target, or else the blocker is the refusal.
 func (a Asker) Tell(asked gates.Target, b gates.Blocker) gates.Blocker {
+	if b.Public {
+		b = withoutWords(asked, b)
+	}
 	told := gates.Blocker{Reason: b.Reason, Message: b.Message, Hint: b.Hint}
 	if a.mayRead(asked, b.Object) {
 		told.Message += inBrackets(gates.JoinNonEmpty(": ", b.Code, b.Detail))
@@ -33,9 +37,36 @@ func (a Asker) Tell(asked gates.Target, b gates.Blocker) gates.Blocker {
 	}
 	if b.Denied != nil && a.IsPod() {
 		told.Message = strings.Replace(told.Message, "you may not", "the injector may not", 1)
-		told.Hint = "An administrator can grant it: " + a.Grant.toInjector(*b.Denied)
+		grant := a.Grant.toInjector(*b.Denied)
+		if asked.Kind == requires.Helm && b.Denied.Resource == gates.Secrets.GroupResource() {
+			grant = a.Grant.ReadReleases(asked.Object.Namespace)
+		}
+		told.Hint = "An administrator can grant it: " + grant
+	}
+	if asked.Kind == requires.Helm && IsRefusal(b.Reason) && !b.Public {
+		told.Hint = a.publish(asked) // a grant for one of its objects would only lead to the next refusal
 	}
 	return told
+}
+
+// withoutWords keeps a blocker's reason, and adds only what the pod itself has written and the resource that the injector may not read.
+func withoutWords(asked gates.Target, b gates.Blocker) gates.Blocker {
+	requirement := kinds.Spell(asked)
+	if asked.Kind == requires.Namespace {
+		requirement = "namespace:" + asked.Object.Namespace
+	}
+	details := gates.Command("kubectl", "ready", "wait", requirement, "--timeout=0")
+	bare := gates.Blocker{Public: true, Reason: b.Reason, Message: "a public namespace tells only the reason", Hint: "Someone who may read it can see more: " + details}
+	switch {
+	case b.Denied != nil:
+		bare.Denied = &gates.Permission{Verb: b.Denied.Verb, Resource: b.Denied.Resource, Subresource: b.Denied.Subresource, Path: b.Denied.Path}
+		bare.Message = "the injector may not read " + cmp.Or(bare.Denied.Path, bare.Denied.Subject())
+	case IsRefusal(b.Reason):
+		bare.Message = "the release runs something in another namespace, which is not public"
+		bare.Hint = "An administrator can give that one the label " + names.Public.String() + " too, and find it with: " +
+			gates.Command("helm", "-n", asked.Object.Namespace, "status", asked.Object.Name, "-o", "yaml") + " | grep namespace:"
+	}
+	return bare
 }
 
 // mayRead is true of a pod only if an access review has shown that its account could read the object for itself.

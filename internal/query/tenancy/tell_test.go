@@ -13,6 +13,28 @@ import (
 	"ready.io/readygate/pkg/requires"
 )
 
+func TestOfAPublicNamespaceAPodIsToldOnlyTheReason(t *testing.T) {
+	pod := Asker{Account: rbac.Account{Namespace: "shop", Name: "web"}, Rules: Rules{AllowCrossNamespace: true}}
+	private := gates.Deployments.Ref("private", "private")
+	blocker := gates.Blocker{
+		Public: true, Message: "private", Hint: "private", Object: private, Code: "Private", Detail: "private", DetailedHint: "private", NearMiss: "private",
+		Cause: &gates.Cause{Object: private, Message: "private", Hint: "private", Detail: "private"},
+	}
+	for _, requirement := range []string{"helm:data/x", "namespace:data", "deployment:data/x", "job:* in=data"} {
+		parsed, err := requires.Parse(requirement)
+		require.NoError(t, err)
+		for reason, denied := range map[string]*gates.Permission{"NotFound": nil, reasonCrossNamespace: nil, "Forbidden": new(private.Permission("get"))} {
+			blocker.Reason, blocker.Denied = reason, denied
+			told := pod.Tell(kinds.TargetOf(parsed[0], "shop", gates.Settings{}), blocker)
+			assert.Equal(t, gates.Blocker{Reason: reason, Message: told.Message, Hint: told.Hint}, told)
+			assert.NotContains(t, strings.ToLower(told.Message+told.Hint), "private")
+			if reason == "NotFound" {
+				assert.Contains(t, told.Hint, requirement)
+			}
+		}
+	}
+}
+
 func TestWhoIsToldWhat(t *testing.T) {
 	const (
 		public     = "message Code hint"
