@@ -40,6 +40,7 @@ func TestUpgradeFromTheLastRelease(t *testing.T) {
 	helm(t, "upgrade", "--reuse-values")
 	f.changeDependencies()
 	awaitVersion(t, current)
+	kubectl(t, "get", "clusterreadypolicies")
 	assert.NoError(t, f.finish())
 
 	oldPods.release()

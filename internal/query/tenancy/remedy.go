@@ -12,21 +12,11 @@ import (
 // remedy is the hint of a refusal: all that it takes, and the way that opens least. needed is what the account lacks,
 // if anything. No remedy lets an account read Secrets.
 func (a Asker) remedy(ctx context.Context, reader gates.Reader, t gates.Target, needed gates.Permission) string {
-	isSecret := t.Object.Resource.Is(gates.Secrets)
 	switch {
 	case t.Kind == requires.Helm, t.Kind == requires.Namespace:
 		return a.publish(t)
-	case isSecret && needed.Verb != "" && (t.Test.CEL != "" || namesSecrets(t)):
-		return "Name each Secret in place of this, as in secret:NAME key=KEY, which tells the pod nothing of its content."
-	case isSecret:
-		var values []string
-		if !a.AllowSecrets {
-			values = append(values, "allowSecrets")
-		}
-		if needed.Verb != "" {
-			values = append(values, "allowCrossNamespace")
-		}
-		return "An administrator can allow it: " + a.Grant.Enable(values...)
+	case t.Object.Resource.Is(gates.Secrets):
+		return a.remedyForSecrets(t, needed.Verb != "")
 	}
 	commands := grantTo(a.Account, needed)
 	if t.Resource != "" && a.Grant.Account != "" { // the injector may read every resource that has a kind of its own
@@ -35,6 +25,24 @@ func (a Asker) remedy(ctx context.Context, reader gates.Reader, t gates.Target, 
 		}
 	}
 	return "Grant it: " + commands
+}
+
+func (a Asker) remedyForSecrets(t gates.Target, lacksRight bool) string {
+	var values []string
+	if !a.AllowSecrets {
+		values = append(values, "allowSecrets")
+	}
+	if lacksRight && !a.AllowCrossNamespace && t.Object.Namespace != a.Account.Namespace {
+		values = append(values, "allowCrossNamespace")
+	}
+	var rewrite, allow string
+	if lacksRight && (t.Test.CEL != "" || namesSecrets(t)) {
+		rewrite = "Name each Secret in place of this, as in secret:NAME key=KEY."
+	}
+	if len(values) > 0 {
+		allow = "An administrator can allow the wait: " + a.Grant.Enable(values...)
+	}
+	return gates.JoinNonEmpty(" ", rewrite, allow)
 }
 
 // publish is the remedy for a whole namespace or release. A grant would show the pod all that is in it.

@@ -1,0 +1,2 @@
+image: registry.example.com/platform/queue:1
+args: []
