@@ -74,19 +74,27 @@ func (w Waiter) isAmong(need gates.Need, of gates.Ref) bool {
 		if owner.Controller(w.Owners).GroupKind == owner.Job && !of.Resource.Is(gates.Services) {
 			return false
 		}
-		selector, err := labels.Parse(need.Selector)
-		return err == nil && selector.Matches(labels.Set(w.Labels))
+		return w.matches(need.Selector)
 	}
 	return slices.ContainsFunc(append([]gates.Resource{gates.Pods}, gates.Workloads...), func(r gates.Resource) bool {
 		return r.Kind == need.Kind && w.isOwn(r.Ref(need.Namespace, need.Name))
 	})
 }
 
+func (w Waiter) matches(selector string) bool {
+	parsed, err := labels.Parse(selector)
+	return err == nil && parsed.Matches(labels.Set(w.Labels))
+}
+
 // IsTarget reports whether a requirement with these needs is about the waiting pod itself.
 func (w Waiter) IsTarget(needs []gates.Need) bool {
 	return slices.ContainsFunc(needs, func(need gates.Need) bool {
-		// A Job's labels are often on the app's pods too.
-		return w.isAmong(need) && (need.Kind != gates.Jobs.Kind || owner.Controller(w.Owners).GroupKind == owner.Job)
+		if need.Selector == "" {
+			return w.isAmong(need, gates.Ref{})
+		}
+		// A chart often gives a Job and its server the same labels, and neither is the other's target.
+		ofJob := owner.Controller(w.Owners).GroupKind == owner.Job
+		return need.Pods != 0 && need.Namespace == w.Namespace && w.matches(need.Selector) && ofJob == (need.Kind == gates.Jobs.Kind)
 	})
 }
 

@@ -179,6 +179,9 @@ func (p platform) leavesOutARequirementForItsOwnTarget() {
 	database := podOf("db")
 	database.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "StatefulSet", Name: "db", UID: "1", Controller: new(true)}}
 	assert.Equal(p, "# from ReadyPolicy all\njob:app=db", p.create(database, client.DryRunAll).Annotations[names.Requires])
+	migration := podOf("db")
+	migration.OwnerReferences = []metav1.OwnerReference{{APIVersion: "batch/v1", Kind: "Job", Name: "migrate", UID: "2", Controller: new(true)}}
+	assert.Equal(p, "# from ReadyPolicy all\nservice:db\ntcp:db:5432\nstatefulset:db", p.create(migration, client.DryRunAll).Annotations[names.Requires])
 	assert.Equal(p, "# from ReadyPolicy all\nservice:db\ntcp:db:5432\nstatefulset:db\njob:app=db", p.create(podOf("web"), client.DryRunAll).Annotations[names.Requires])
 	require.NoError(p, server.Client.Delete(p.Context(), own))
 
