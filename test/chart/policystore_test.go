@@ -10,7 +10,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/internal/policy/store"
@@ -31,28 +33,32 @@ func (m *meter) List(ctx context.Context, o gates.Objects, each func([]byte) err
 	})
 }
 
-// It has a server of its own, since the webhooks of other tests would refuse these policies.
+// removePolicyWebhooks clears away those of earlier tests, which get every policy and have no replica left.
+func removePolicyWebhooks(t *testing.T) {
+	require.NoError(t, server.Client.DeleteAllOf(t.Context(), &admissionv1.ValidatingWebhookConfiguration{}))
+	probe := release.Objects(t, "---\n"+readyPolicy("name: probe, namespace: default", "requires: ['crd:x']"))[0]
+	await(t, "no webhook", func() bool { return server.Client.Create(t.Context(), probe.DeepCopy(), client.DryRunAll) == nil })
+}
+
+// Not parallel, because the webhooks of other tests would refuse these policies.
 func TestLargeStoredPoliciesAreReadOnceForAllPods(t *testing.T) {
 	const policies, size, clients = 4, 900 << 10, 40
-	t.Parallel()
-	own, err := release.StartServer()
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, own.Stop()) })
-	namespace := release.New(t, own).Workloads
+	namespace := release.New(t, server).Workloads
+	removePolicyWebhooks(t)
 	for i := range policies {
 		var lines []any
 		for line := range 64 {
 			lines = append(lines, fmt.Sprintf("crd:x%d # %s", line, strings.Repeat("x", size/64)))
 		}
-		require.NoError(t, own.Client.Create(t.Context(), &unstructured.Unstructured{Object: map[string]any{
+		require.NoError(t, server.Client.Create(t.Context(), &unstructured.Unstructured{Object: map[string]any{
 			"apiVersion": "ready.io/v1alpha1", "kind": "ReadyPolicy", "metadata": map[string]any{"namespace": namespace, "name": fmt.Sprint("p", i)},
 			"spec": map[string]any{"podSelector": map[string]any{"matchLabels": map[string]any{"app": fmt.Sprint(i)}}, "requires": lines},
 		}}))
 	}
-	live, err := cluster.New(own.Config, nil)
+	live, err := cluster.New(server.Config, nil)
 	require.NoError(t, err)
 	reader := &meter{Reader: live}
-	all, err := store.New(own.Config, reader)
+	all, err := store.New(server.Config, reader)
 	require.NoError(t, err)
 
 	var pods sync.WaitGroup

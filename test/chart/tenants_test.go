@@ -31,12 +31,13 @@ import (
 // platform is one installation with default values, and its tenants.
 type platform struct {
 	*testing.T
-	*release.Release
+	installed *release.Release
 }
 
 // Not parallel, because a controller acts on every namespace, and so does a ClusterReadyPolicy.
 func TestTenants(t *testing.T) {
 	r := release.New(t, server)
+	removePolicyWebhooks(t)
 	r.Install()
 	// No controller aggregates roles here, so the role view is empty.
 	r.Run("kubectl", "", "create", "clusterrolebinding", r.Name+"-as-view", "--clusterrole=system:aggregate-to-view", "--serviceaccount="+r.Namespace+":"+r.Name)
@@ -69,7 +70,7 @@ func TestTenants(t *testing.T) {
 
 // namespace creates one with its labels, and then its account, as a profile controller does.
 func (p platform) namespace(labels ...string) string {
-	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "tenant-", Labels: map[string]string{"release": p.Release.Name}}}
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "tenant-", Labels: map[string]string{"release": p.installed.Name}}}
 	for _, label := range labels {
 		key, value, _ := strings.Cut(label, "=")
 		namespace.Labels[key] = value
@@ -80,7 +81,7 @@ func (p platform) namespace(labels ...string) string {
 }
 
 func (p platform) pod(namespace, requirements string) *corev1.Pod {
-	pod := p.Pod(nil)
+	pod := p.installed.Pod(nil)
 	pod.Namespace = namespace
 	if requirements != "" {
 		pod.Annotations = map[string]string{names.Requires: requirements, names.Mode: "scheduling"}
@@ -196,7 +197,7 @@ func (p platform) leavesOutARequirementForItsOwnTarget() {
 func (p platform) gatesWhileHelmRecreatesAPolicy() {
 	namespace := p.namespace(names.Policies.String())
 	chart := p.chart(readyPolicy(`name: all, annotations: {helm.sh/hook: "pre-install,pre-upgrade"}`, "requires: ['configmap:v{{ .Release.Revision }}']"))
-	p.Release.Run("helm", "", "install", "app", chart, "-n", namespace)
+	p.installed.Run("helm", "", "install", "app", chart, "-n", namespace)
 	var upgraded atomic.Bool
 	var creators sync.WaitGroup
 	for range 4 {
@@ -207,7 +208,7 @@ func (p platform) gatesWhileHelmRecreatesAPolicy() {
 			}
 		})
 	}
-	_, stderr, err := p.Try("helm", "", "upgrade", "app", chart, "-n", namespace)
+	_, stderr, err := p.installed.Try("helm", "", "upgrade", "app", chart, "-n", namespace)
 	upgraded.Store(true)
 	creators.Wait()
 	require.NoError(p, err, stderr)
@@ -215,7 +216,7 @@ func (p platform) gatesWhileHelmRecreatesAPolicy() {
 	assert.Equal(p, second, p.create(p.pod(namespace, ""), client.DryRunAll).Annotations[names.Requires])
 
 	// The same moment, held open.
-	p.Release.Run("kubectl", "", "delete", "readypolicy", "all", "-n", namespace)
+	p.installed.Run("kubectl", "", "delete", "readypolicy", "all", "-n", namespace)
 	assert.Equal(p, second, p.create(p.pod(namespace, ""), client.DryRunAll).Annotations[names.Requires])
 }
 
@@ -241,7 +242,7 @@ func (p platform) allowsAppAccessByLabel() {
 
 func (p platform) followsThePublicLabel() {
 	system := p.namespace()
-	p.Release.Run("helm", "", "install", "queue", "-n", system, p.chart(`{apiVersion: batch/v1, kind: Job, metadata: {name: hidden-setup},
+	p.installed.Run("helm", "", "install", "queue", "-n", system, p.chart(`{apiVersion: batch/v1, kind: Job, metadata: {name: hidden-setup},
   spec: {template: {spec: {restartPolicy: Never, containers: [{name: app, image: hidden}]}}}}
 ---
 {apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: hidden-class}, value: 1}
@@ -255,16 +256,16 @@ func (p platform) followsThePublicLabel() {
 	p.paste(remedy)
 	assert.NotContains(p, p.held(first, "1 of 3 objects not ready"), "hidden")
 
-	p.Release.Run("kubectl", "", "label", "namespace", system, names.Public.Key+"-")
+	p.installed.Run("kubectl", "", "label", "namespace", system, names.Public.Key+"-")
 	p.held(first, "[CrossNamespaceNotAllowed]")
-	p.Release.Run("kubectl", "", "patch", "job", "hidden-setup", "-n", system, "--subresource=status", "--type=merge", "-p", `{"status": {
+	p.installed.Run("kubectl", "", "patch", "job", "hidden-setup", "-n", system, "--subresource=status", "--type=merge", "-p", `{"status": {
 		"startTime": "2020-01-01T00:00:00Z", "completionTime": "2020-01-01T00:01:00Z",
 		"conditions": [{"type": "SuccessCriteriaMet", "status": "True"}, {"type": "Complete", "status": "True"}]}}`)
 	p.held(second, "[CrossNamespaceNotAllowed]")
 	p.paste(remedy)
 	p.released(first)
 	p.released(second)
-	assert.NotContains(p, p.Release.Run("kubectl", "", "get", "pods,events", "-n", first.Namespace, "-o", "yaml"), "hidden")
+	assert.NotContains(p, p.installed.Run("kubectl", "", "get", "pods,events", "-n", first.Namespace, "-o", "yaml"), "hidden")
 }
 
 // The example of profiles tries the roles edit and admin, which need a controller. This tenant has more.
@@ -289,7 +290,7 @@ func (p platform) keepsTheLabelsFromTenants() {
 	}
 
 	server.Create(p, namespace, fmt.Sprintf(`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: releases},
-  roleRef: {kind: ClusterRole, name: %s-releases}, subjects: [{kind: ServiceAccount, name: %[1]s, namespace: %s}]}`, p.Release.Name, p.Namespace))
+  roleRef: {kind: ClusterRole, name: %s-releases}, subjects: [{kind: ServiceAccount, name: %[1]s, namespace: %s}]}`, p.installed.Name, p.installed.Namespace))
 	p.held(p.create(p.pod(namespace, "helm:app")), "[SecretsNotAllowed]")
 
 	require.NoError(p, server.Client.Patch(p.Context(), own, label(names.Public.Key, names.Public.Value)))
