@@ -130,7 +130,7 @@ func (u *URL) fillIn(defaults Defaults) error {
 func (u URL) hosts() ([]string, error) {
 	list := u.Parameter("hostaddr", "host")
 	if strings.HasPrefix(list, "/") || strings.HasPrefix(strings.ToUpper(list), "%2F") {
-		return nil, errors.New("the URL names a Unix socket, which only the app's own containers can reach; check it with exec:")
+		return nil, errors.New("the URL names a Unix socket, which only the app's own containers can reach; use an exec: check")
 	}
 	hosts := withPorts(list, cmp.Or(u.Parameter("port"), u.DefaultPort), false)
 	for _, address := range hosts {
