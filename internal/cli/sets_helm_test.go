@@ -118,3 +118,14 @@ func TestWhatASetDidNotCheckIsListed(t *testing.T) {
 	s.tool("kubectl", "patch", "ingress", "storefront", "--subresource=status", "--type=merge", "-p", `{"status":{"loadBalancer":{"ingress":[{"ip":"192.0.2.1"}]}}}`)
 	assert.NotRegexp(t, notChecked("storefront"), s.checkOnce(exitOK, "helm:shop"))
 }
+
+func TestAReleaseThatIsScaledToZeroIsHeld(t *testing.T) {
+	t.Parallel()
+	s := newShell(t)
+	s.tool("helm", "install", "shop", shopChart(t, map[string]string{"templates/web.yaml": deploymentText}))
+	s.rollOut(available)
+	s.checkOnce(exitOK, "helm:shop")
+	s.tool("kubectl", "scale", "deployment/web", "--replicas=0")
+	s.tool("kubectl", "patch", "deployment/web", "--subresource=status", "--type=merge", "-p", `{"status": {"observedGeneration": 2}}`)
+	assert.Contains(t, s.checkOnce(exitTimedOut, "helm:shop"), "/web wants no pods [AllIdle]")
+}

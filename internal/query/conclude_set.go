@@ -8,6 +8,7 @@ import (
 	"ready.io/readygate/internal/query/set"
 	"ready.io/readygate/internal/sanitize"
 	"ready.io/readygate/pkg/gates"
+	"ready.io/readygate/pkg/gates/workload"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -29,8 +30,8 @@ type tally struct {
 	all, blocked, idle       []*member
 	working, waiting, unseen int
 	// Of the workloads that are not hooks. Those that are not Jobs are long-running.
-	workloads, workingJobs, workingLongRunning, idleLongRunning int
-	ownIsLongRunning                                            bool
+	workloads, workingJobs, workingLongRunning, scaledToZero int
+	ownIsLongRunning                                         bool
 }
 
 // concludeSet takes the facts of a set, and what its own blockers mean to the waiter.
@@ -83,7 +84,7 @@ func (c caller) tally(facts gates.Result) (t tally) {
 			t.block(m, byCause)
 		case m.idle != "":
 			t.idle = append(t.idle, m)
-			t.idleLongRunning += count(longRunning)
+			t.scaledToZero += count(child.Reason == workload.ReasonScaledToZero)
 		default:
 			t.working++
 			t.workingLongRunning += count(longRunning)
@@ -134,7 +135,7 @@ func (c caller) together(listed gates.Ref, t tally) gates.Result {
 		return gates.Holds()
 	case len(t.blocked) > 0:
 		return c.firstBlockers(t)
-	case r.Kind == requires.Absent, r.Kind == requires.Manifest, r.Kind == requires.Helm:
+	case r.Kind == requires.Absent, r.Kind == requires.Manifest, r.Kind == requires.Helm && !t.isSwitchedOff():
 		return gates.Holds()
 	case r.Kind == requires.Namespace && t.workloads == 0:
 		return gates.Waits("NoWorkloads", "namespace %s has no Deployment, StatefulSet, DaemonSet or Job to wait for", r.Name).
@@ -143,15 +144,15 @@ func (c caller) together(listed gates.Ref, t tally) gates.Result {
 		return gates.Waits(gates.ReasonNoMatch, "no %s matches", listed.Resource.Kind).WithHint("Check the labels and the namespace: %s", listCommand(listed))
 	case r.Min > 0:
 		return gates.Waits("TooFewMatches", "%d of the %d objects required are there and not idle", t.working, r.Min).WithHint("Create more, or lower min=.")
-	case t.working == 0, r.Kind == requires.Namespace && t.nothingRuns():
+	case t.working == 0, r.Kind == requires.Helm, r.Kind == requires.Namespace && (t.isSwitchedOff() || t.workingLongRunning+t.workingJobs == 0):
 		return gates.Waits("AllIdle", "nothing in it runs: %s", sanitize.FirstFew(describeIdle(t.idle), "; ")).WithHint("Scale it up or resume it.")
 	}
 	return gates.Holds()
 }
 
-// nothingRuns does not let a Job that completed long ago stand in for workloads that are all scaled to zero.
-func (t tally) nothingRuns() bool {
-	return t.workingLongRunning == 0 && (t.workingJobs == 0 || t.idleLongRunning > 0 && !t.ownIsLongRunning)
+// isSwitchedOff does not let a ConfigMap, or a Job that completed long ago, stand in for workloads that are all scaled to zero.
+func (t tally) isSwitchedOff() bool {
+	return t.scaledToZero > 0 && t.workingLongRunning == 0 && !t.ownIsLongRunning
 }
 
 // firstBlockers tells each cause once.

@@ -10,6 +10,9 @@ import (
 )
 
 const (
+	// ReasonScaledToZero is that of a Deployment or StatefulSet that wants no pods.
+	ReasonScaledToZero = "ScaledToZero"
+
 	reasonPodNotReady         = "PodNotReady"
 	reasonReplicasUnavailable = "ReplicasUnavailable"
 )
@@ -80,7 +83,7 @@ func (c check) rolloutStatus(r rollout) gates.Result {
 }
 
 func (c check) scaledToZero() gates.Result {
-	return gates.Waits("ScaledToZero", "%s is scaled to zero", c.Object).WithHint("Scale it up.")
+	return gates.Waits(ReasonScaledToZero, "%s is scaled to zero", c.Object).WithHint("Scale it up.")
 }
 
 func updatesOnDelete() gates.Result {

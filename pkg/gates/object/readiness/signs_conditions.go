@@ -76,8 +76,9 @@ func conditionRank(condition fields) int {
 	return 2
 }
 
-// besideReady are conditions that say nothing against Ready: whether an autoscaler has any load, and whether a paid edition is on.
-var besideReady = strings.Fields("Active LicenseValid")
+// besideReady are conditions that say nothing against Ready: whether an autoscaler has any load, whether a paid edition is on,
+// and a first step that stays True for good.
+var besideReady = strings.Fields("Active LicenseValid ProvisioningStarted")
 
 // isBesideThePoint knows what may look bad on an object that is Ready, such as what Knative marks as mere information.
 func isBesideThePoint(condition fields) bool {

@@ -38,7 +38,8 @@ var vocabulary = byWord(map[meaning]string{
 		unauthorized unsynced outofsync noncompliant inactive offline disconnected down red yellow
 		invalid misconfigured denied rejected refused forbidden conflict conflicted mismatch missing lost orphan orphaned
 		aborted cancelled canceled terminated terminal recoverable expired exceeded timeout timedout backoff crash crashed
-		fallback blocked pressure partial partially incomplete inconclusive insufficient violation violations cannot unable`,
+		fallback blocked pressure partial partially incomplete inconclusive insufficient violation violations cannot unable
+		critical abnormal unsupported unassigned faulty faulted dead corrupt corrupted evicted oomkilled`,
 })
 
 func byWord(lists map[meaning]string) map[string]meaning {

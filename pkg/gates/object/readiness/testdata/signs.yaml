@@ -228,6 +228,11 @@
   more:
     - {want: not yet, says: Kueue, metadata: {labels: {kueue.x-k8s.io/queue-name: team}}, spec: {runPolicy: {suspend: true}}}
 
+- name: a database that keeps the first step of its history
+  fresh: {want: not yet, status: {phase: Provisioning, conditions: [{type: ProvisioningStarted, status: "True"}]}}
+  working: {status: {phase: Ready, conditions: [{type: ProvisioningStarted, status: "True"}, {type: Ready, status: "True"}]}}
+  broken: {want: not yet/Unhealthy, status: {phase: Critical, conditions: [{type: Ready, status: "True"}]}}
+
 - name: a claim
   apiVersion: v1
   kind: PersistentVolumeClaim
