@@ -22,7 +22,13 @@ func (c caller) countsOnly(facts, full gates.Result) gates.Result {
 	if facts.State == gates.Ready && len(t.blocked) > 0 {
 		first.Denied = t.blocked[0].blockers[0].Denied
 	}
-	result.Blocker = c.asker.Tell(c.target, first)
+	var alsoDenied []gates.Permission
+	for _, m := range t.blocked {
+		if denied := m.blockers[0].Denied; denied != nil {
+			alsoDenied = append(alsoDenied, *denied)
+		}
+	}
+	result.Blocker = c.asker.Tell(c.target, first, alsoDenied...)
 	if len(t.blocked) > 0 {
 		result.Message = t.notReady() + ": " + result.Message
 	}

@@ -17,6 +17,7 @@ import (
 	"ready.io/readygate/internal/query"
 	"ready.io/readygate/internal/query/tenancy"
 	"ready.io/readygate/pkg/gates"
+	"ready.io/readygate/test/apiserver"
 )
 
 // newTenant is a pod under the default rules, beside the namespaces $NS-platform and $NS-hidden.
@@ -70,7 +71,8 @@ func TestAPublicReleaseTellsCountsAndAReason(t *testing.T) {
 	manager := w.existing(gates.Deployments, "$NS-platform", "hidden-manager")
 	w.status(manager, oneReplicaDown)
 	w.create("v1 ServiceAccount $NS-platform/default", "")
-	w.status(w.pod("$NS-platform/hidden-pod", "app: x"), cannotPull)
+	pod := w.pod("$NS-platform/hidden-pod", "app: x")
+	w.status(pod, cannotPull)
 	require.Contains(t, w.fromCommandLine().check(release).Message, "hidden-pod")
 
 	refusal := w.tellsNothing(w.held(release, "CrossNamespaceNotAllowed"))
@@ -82,6 +84,7 @@ func TestAPublicReleaseTellsCountsAndAReason(t *testing.T) {
 	w.tellsNothing(w.held("deployment:* in=$NS-platform", "ReplicasUnavailable"))
 	assert.NotContains(t, w.held("helm:$NS-platform/qeue", "NotFound").Hint, "queue")
 
+	w.remove(pod)
 	w.status(manager, oneReplicaUp)
 	passed := w.tellsNothing(w.released(release))
 	assert.Equal(t, []gates.Note{{Reason: "NotWaitedFor", Message: "1 object not waited for, so not checked"}}, passed.Notes)
@@ -104,6 +107,23 @@ func TestAPublicReleaseOpensNoOtherNamespace(t *testing.T) {
 	assert.Equal(t, before, w.check(release))
 	w.publish(hidden)
 	w.tellsNothing(w.released(release))
+}
+
+func TestOneHintLetsTheInjectorReadAllOfARelease(t *testing.T) {
+	w, platform, _ := newTenant(t)
+	w.publish(platform)
+	w.installRelease("{apiVersion: v1, kind: ConfigMap, metadata: {name: hidden-a}}", "{apiVersion: v1, kind: ConfigMap, metadata: {name: hidden-b}}",
+		"{apiVersion: v1, kind: ServiceAccount, metadata: {name: hidden-c}}")
+	w.policy.Grant = tenancy.Grant{Release: w.ns, AggregationLabel: "example.com/" + w.ns}
+	server.Grant(t, w.ns, "", apiserver.Rule("get,list", "namespaces,secrets"))
+	w.connect(server.As(w.ns, w.ns))
+	w.runGrant(w.tellsNothing(w.held("helm:$NS-platform/queue", "Forbidden", "3 of 3 objects")).Hint)
+
+	// No controller aggregates roles here.
+	for _, role := range []string{"$NS-configmaps", "$NS-serviceaccounts"} {
+		w.bind("ClusterRoleBinding "+role, "ClusterRole "+role, "{kind: User, name: $NS}")
+	}
+	w.settles("helm:$NS-platform/queue", "")
 }
 
 func TestThePublicLabelOpensOnlyReadiness(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 const (
 	reasonCrossNamespace    = "CrossNamespaceNotAllowed"
 	reasonReadNotAllowed    = "ReadNotAllowed"
+	reasonReviewNotAllowed  = "ReviewNotAllowed"
 	reasonSecretsNotAllowed = "SecretsNotAllowed"
 )
 
@@ -161,7 +162,7 @@ func (a Asker) refusal(ctx context.Context, reader gates.Reader, t gates.Target,
 	reason, why := reasonCrossNamespace, "this is outside the pod's namespace"
 	switch {
 	case t.RBAC.Subject != "":
-		reason, why = "ReviewNotAllowed", "this asks what a "+t.RBAC.Subject+" may do"
+		reason, why = reasonReviewNotAllowed, "this asks what a "+t.RBAC.Subject+" may do"
 	case t.Test.CEL != "":
 		reason, why = reasonReadNotAllowed, "cel= reads the object"
 	case namesSecrets(t):

@@ -9,6 +9,7 @@ import (
 
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/gates/rbac"
+	"ready.io/readygate/pkg/requires"
 )
 
 // Grant describes the installation, so that a hint can be a whole command.
@@ -43,8 +44,26 @@ func (g Grant) toInjector(p gates.Permission) string {
 	return gates.Kubectl("", "create", "clusterrole", name) + " " + p.Rule() + " && " + gates.Kubectl("", "label", "clusterrole", name, label)
 }
 
-// ReadReleases returns the command that lets the injector read Helm's records in one namespace. It can be run twice.
-func (g Grant) ReadReleases(namespace string) string {
+// maxGrants keeps a hint short enough not to be cut off.
+const maxGrants = 6
+
+// forTarget returns commands that give the injector what it was denied. For a release's Secrets that is one namespace's.
+func (g Grant) forTarget(asked gates.Target, denied []gates.Permission) string {
+	var commands []string
+	for _, p := range denied {
+		command := g.toInjector(p)
+		if asked.Kind == requires.Helm && p.Resource == gates.Secrets.GroupResource() {
+			command = g.readReleases(asked.Object.Namespace)
+		}
+		if len(commands) < maxGrants && !slices.Contains(commands, command) {
+			commands = append(commands, command)
+		}
+	}
+	return strings.Join(commands, " && ")
+}
+
+// readReleases returns the command that lets the injector read Helm's records in one namespace. It can be run twice.
+func (g Grant) readReleases(namespace string) string {
 	injector := g.injector()
 	role := injector.Name + "-releases"
 	return gates.Kubectl(namespace, "create", "rolebinding", role, "--clusterrole="+role, "--serviceaccount="+injector.Namespace+":"+injector.Name,

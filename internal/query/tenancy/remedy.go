@@ -49,7 +49,7 @@ func (a Asker) remedyForSecrets(t gates.Target, lacksRight bool) string {
 func (a Asker) publish(t gates.Target) string {
 	commands := names.Public.Command(t.Object.Namespace)
 	if t.Kind == requires.Helm && !a.AllowSecrets {
-		commands += " && " + a.Grant.ReadReleases(t.Object.Namespace)
+		commands += " && " + a.Grant.readReleases(t.Object.Namespace)
 	}
 	return "An administrator can let any pod ask whether what is in that namespace is ready: " + commands
 }

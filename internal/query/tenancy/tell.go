@@ -14,7 +14,8 @@ import (
 
 // Tell is the one place that decides what an asker learns of a blocker. It returns a blocker that has only a reason,
 // a message and a hint. The asker has been admitted to the target, or else the blocker is the refusal.
-func (a Asker) Tell(asked gates.Target, b gates.Blocker) gates.Blocker {
+// If the injector lacks a right, the hint also grants those that it lacks for the set's other objects.
+func (a Asker) Tell(asked gates.Target, b gates.Blocker, alsoDenied ...gates.Permission) gates.Blocker {
 	if b.Public {
 		b = withoutWords(asked, b)
 	}
@@ -37,11 +38,7 @@ func (a Asker) Tell(asked gates.Target, b gates.Blocker) gates.Blocker {
 	}
 	if b.Denied != nil && a.IsPod() {
 		told.Message = strings.Replace(told.Message, "you may not", "the injector may not", 1)
-		grant := a.Grant.toInjector(*b.Denied)
-		if asked.Kind == requires.Helm && b.Denied.Resource == gates.Secrets.GroupResource() {
-			grant = a.Grant.ReadReleases(asked.Object.Namespace)
-		}
-		told.Hint = "An administrator can grant it: " + grant
+		told.Hint = "An administrator can grant it: " + a.Grant.forTarget(asked, append([]gates.Permission{*b.Denied}, alsoDenied...))
 	}
 	if asked.Kind == requires.Helm && IsRefusal(b.Reason) && !b.Public {
 		told.Hint = a.publish(asked) // a grant for one of its objects would only lead to the next refusal
