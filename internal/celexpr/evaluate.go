@@ -6,9 +6,15 @@ import (
 	"time"
 
 	"github.com/google/cel-go/interpreter"
+
+	"ready.io/readygate/internal/budget"
 )
 
-const timeout = 2 * time.Second
+const (
+	timeout = 2 * time.Second
+	// evaluationBytes is charged while an expression runs. Quick ones hardly overlap; a namespace's slow ones do, and so take turns.
+	evaluationBytes = 3 << 20
+)
 
 // ErrTooCostly means that an evaluation was stopped, at its cost limit or by its context.
 var ErrTooCostly = errors.New("the expression exceeds its cost limit")
@@ -24,6 +30,10 @@ func (e *Expression) Holds(ctx context.Context, object map[string]any) (bool, er
 	if err != nil {
 		return false, err
 	}
+	if budget.Charge(ctx, evaluationBytes) != nil {
+		return false, ErrTooCostly
+	}
+	defer budget.Refund(ctx, evaluationBytes)
 	variables := map[string]any{}
 	for _, name := range wholeObject {
 		variables[name] = object

@@ -20,6 +20,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/lru"
 
+	"ready.io/readygate/internal/budget"
 	"ready.io/readygate/pkg/gates"
 )
 
@@ -106,6 +107,9 @@ func fetch(ctx context.Context, request *rest.Request, into any) error {
 		if err != nil {
 			return err
 		}
+		if err := budget.Need(ctx, budget.Weigh(data)); err != nil {
+			return err
+		}
 		return kjson.Unmarshal(data, into)
 	})
 }
@@ -119,5 +123,5 @@ func stream(ctx context.Context, request *rest.Request, read func(io.Reader) err
 		return err
 	}
 	defer func() { _ = body.Close() }()
-	return read(body)
+	return charging(ctx, body, read)
 }

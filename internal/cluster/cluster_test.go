@@ -76,7 +76,7 @@ func TestReadsAreNarrowAndPaged(t *testing.T) {
 		names = append(names, object.Name)
 		return err
 	}
-	require.NoError(t, cluster.list(t.Context(), o, "2", collect))
+	require.NoError(t, cluster.list(t.Context(), o, "", "2", collect))
 	assert.Equal(t, []string{"c1", "c2", "c3", "c4", "c5"}, names)
 	assert.EqualValues(t, 3, requests.whole.Swap(0))
 

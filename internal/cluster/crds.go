@@ -34,7 +34,7 @@ type knownCRD struct {
 func (c *Cluster) CRDs(ctx context.Context, _ string) ([]gates.CRDName, error) {
 	return c.crds.do(ctx, "", func(ctx context.Context) ([]gates.CRDName, error) {
 		var all []*metav1.ObjectMeta
-		err := c.list(ctx, gates.Objects{Resource: gates.CRDs.GroupVersionResource, MetadataOnly: true}, pageSize, func(item []byte) error {
+		err := c.list(ctx, gates.Objects{Resource: gates.CRDs.GroupVersionResource, MetadataOnly: true}, "", pageSize, func(item []byte) error {
 			var crd metav1.PartialObjectMetadata
 			err := json.Unmarshal(item, &crd)
 			all = append(all, &metav1.ObjectMeta{Name: crd.Name, UID: crd.UID, Generation: crd.Generation})

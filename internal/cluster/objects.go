@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 
+	"ready.io/readygate/internal/budget"
 	"ready.io/readygate/pkg/gates"
 )
 
@@ -48,10 +49,10 @@ func sharesList(o gates.Objects) bool {
 // List holds one item in memory at a time, unless the list is shared.
 func (c *Cluster) List(ctx context.Context, o gates.Objects, each func(item []byte) error) error {
 	if !sharesList(o) {
-		return c.list(ctx, o, pageSize, each)
+		return c.list(ctx, o, fieldSelector(o), pageSize, each)
 	}
 	items, err := c.lists.do(ctx, o.Resource, func(ctx context.Context) (items [][]byte, err error) {
-		err = c.list(ctx, o, pageSize, func(item []byte) error {
+		err = c.list(ctx, o, "", pageSize, func(item []byte) error {
 			items = append(items, item)
 			return nil
 		})
@@ -69,18 +70,16 @@ func (c *Cluster) Names(ctx context.Context, o gates.Objects) []string {
 		type named struct {
 			Name string `json:"name"`
 		}
-		var page struct {
-			Items []struct {
-				Metadata named   `json:"metadata"`
-				Webhooks []named `json:"webhooks"`
-			} `json:"items"`
+		type object struct {
+			Metadata named   `json:"metadata"`
+			Webhooks []named `json:"webhooks"`
 		}
-		err := fetch(ctx, c.request(http.MethodGet, o).SetHeader("Accept", acceptFor(o)).Param("limit", namesSought), &page)
-		for _, item := range page.Items {
+		request := c.request(http.MethodGet, o).SetHeader("Accept", acceptFor(o)).Param("limit", namesSought)
+		_, err := page(ctx, request, gates.DecodeIf(func([]byte) bool { return true }, func(item *object) {
 			for _, n := range append(item.Webhooks, item.Metadata) {
 				names = append(names, n.Name)
 			}
-		}
+		}))
 		return names, err
 	})
 	return names
@@ -107,22 +106,34 @@ func (c *Cluster) Count(ctx context.Context, resource schema.GroupVersionResourc
 	})
 }
 
-func (c *Cluster) list(ctx context.Context, o gates.Objects, limit string, each func(item []byte) error) error {
+func (c *Cluster) list(ctx context.Context, o gates.Objects, fields, limit string, each func(item []byte) error) error {
 	for next := ""; ; {
 		request := c.request(http.MethodGet, o).SetHeader("Accept", acceptFor(o)).Param("limit", limit)
-		for name, value := range map[string]string{"labelSelector": o.Selector, "fieldSelector": fieldSelector(o), "continue": next} {
+		for name, value := range map[string]string{"labelSelector": o.Selector, "fieldSelector": fields, "continue": next} {
 			if value != "" {
 				request.Param(name, value)
 			}
 		}
-		err := stream(ctx, request, func(body io.Reader) (err error) {
-			next, err = readPage(body, each)
-			return err
-		})
+		var err error
+		next, err = page(ctx, request, each)
 		if err != nil || next == "" {
 			return err
 		}
 	}
+}
+
+// page charges the budget for each item before it is decoded.
+func page(ctx context.Context, request *rest.Request, each func(item []byte) error) (next string, err error) {
+	err = stream(ctx, request, func(body io.Reader) (err error) {
+		next, err = readPage(body, func(item []byte) error {
+			if err := budget.Need(ctx, budget.Weigh(item)); err != nil {
+				return err
+			}
+			return each(item)
+		})
+		return err
+	})
+	return next, err
 }
 
 func (c *Cluster) request(method string, o gates.Objects) *rest.Request {

@@ -11,9 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/pager"
 
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/format/verdict"
@@ -26,35 +24,33 @@ const unfinished = "status.phase!=Succeeded,status.phase!=Failed"
 // Pods reads and changes gated pods.
 type Pods struct {
 	coreclient.CoreV1Interface
-	metadata metadata.Interface
+	lists *Cluster
 }
 
 // NewPods makes no request.
 func NewPods(cfg *rest.Config) (Pods, error) {
-	metadataClient, metadataErr := metadata.NewForConfig(cfg)
+	lists, listsErr := New(cfg, nil)
 	cfg = rest.CopyConfig(cfg)
 	cfg.ContentType = runtime.ContentTypeProtobuf
 	core, err := coreclient.NewForConfig(cfg)
-	return Pods{core, metadataClient}, cmp.Or(metadataErr, err)
+	return Pods{core, lists}, cmp.Or(listsErr, err)
 }
 
-// each holds two pages at most, so that a large cluster need not fit in memory.
-func each[Item, List runtime.Object](ctx context.Context, list func(context.Context, metav1.ListOptions) (List, error), labels, fields string, visit func(Item)) error {
-	pages := pager.ListPager{PageSize: 250, PageFn: func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return list(ctx, o) }}
-	return pages.EachListItemWithAlloc(ctx, metav1.ListOptions{LabelSelector: labels, FieldSelector: fields}, func(item runtime.Object) error {
-		visit(item.(Item))
-		return nil
-	})
+// each holds one pod at a time: a page of large ones would not fit in memory.
+func each[T any](ctx context.Context, c Pods, o gates.Objects, fields string, visit func(*T)) error {
+	return c.lists.list(ctx, o, fields, pageSize, gates.DecodeIf(func([]byte) bool { return true }, visit))
 }
 
 // Each visits the pods that a label selector and a field selector match.
 func (c Pods) Each(ctx context.Context, namespace, labels, fields string, visit func(*corev1.Pod)) error {
-	return each(ctx, c.Pods(namespace).List, labels, fields, visit)
+	return each(ctx, c, gates.Pods.Ref(namespace, "").Matching(labels), fields, visit)
 }
 
 // EachUnlabelled visits the unfinished pods that lack the gated label. That is nearly all, so it reads only metadata.
 func (c Pods) EachUnlabelled(ctx context.Context, namespace string, visit func(*metav1.PartialObjectMetadata)) error {
-	return each(ctx, c.metadata.Resource(gates.Pods.GroupVersionResource).Namespace(namespace).List, "!"+names.GatedLabel, unfinished, visit)
+	unlabelled := gates.Pods.Ref(namespace, "").Matching("!" + names.GatedLabel)
+	unlabelled.MetadataOnly = true
+	return each(ctx, c, unlabelled, unfinished, visit)
 }
 
 // Waiting lists the pods that readygate keeps from starting.

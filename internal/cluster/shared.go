@@ -3,6 +3,8 @@ package cluster
 import (
 	"context"
 	"sync"
+
+	"ready.io/readygate/internal/budget"
 )
 
 // shared lets concurrent callers with one key share a read. Unlike singleflight it never
@@ -45,7 +47,7 @@ func (s *shared[K, T]) join(ctx context.Context, key K, read func(context.Contex
 	r, running := s.next[key]
 	if r == nil {
 		// The read belongs to all its callers, so it outlives the first.
-		ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+		ctx, cancel := context.WithCancel(budget.Exempt(ctx))
 		r = &round[T]{cancel: cancel, done: make(chan struct{})}
 		r.run = func() {
 			r.value, r.err = read(ctx)

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"sync"
 
-	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/utils/ptr"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"ready.io/readygate/internal/budget"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
 )
@@ -80,15 +80,30 @@ func Live(ctx context.Context, cluster gates.Reader, seeds []Node, mayEnter func
 }
 
 func nodesIn(ctx context.Context, cluster gates.Reader, namespace string) (nodes []Node, err error) {
-	err = gates.List(ctx, cluster, gates.Pods.Ref(namespace, "").Objects(), func(pod *corev1.Pod) { nodes = append(nodes, FromPod(pod)) })
+	charge := func(labels map[string]string, references int) {
+		const nodeBytes, referenceBytes = 512, 1024
+		_ = budget.Charge(ctx, nodeBytes+budget.WeighStrings(labels)+references*referenceBytes) // a refusal ends the list
+	}
+	err = gates.List(ctx, cluster, gates.Pods.Ref(namespace, "").Objects(), func(pod *gates.Pod) {
+		n := FromPod(&pod.Pod)
+		nodes = append(nodes, n)
+		charge(n.Labels, len(n.Requires)+len(n.unscheduledClaims))
+	})
 	if err != nil {
 		return nil, err
 	}
 	// Without the Jobs, fewer loops are found, but no false one.
 	jobLabels := map[string]map[string]string{}
-	err = gates.List(ctx, cluster, gates.Jobs.Ref(namespace, "").Objects(), func(job *batchv1.Job) {
+	type listedJob struct {
+		metav1.ObjectMeta `json:"metadata"`
+		Spec              struct {
+			Suspend bool `json:"suspend"`
+		} `json:"spec"`
+	}
+	err = gates.List(ctx, cluster, gates.Jobs.Ref(namespace, "").Objects(), func(job *listedJob) {
+		charge(job.Labels, 0)
 		jobLabels[job.Name] = job.Labels
-		if ptr.Deref(job.Spec.Suspend, false) {
+		if job.Spec.Suspend {
 			nodes = append(nodes, Node{Kind: "Job", Namespace: namespace, Name: job.Name, Replicas: 1, JobLabels: job.Labels, Queued: true})
 		}
 	})

@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
+	"ready.io/readygate/internal/budget"
 	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/internal/engine/fairqueue"
 	"ready.io/readygate/internal/engine/watch"
@@ -22,9 +23,8 @@ type Options struct {
 	// Index watches the bindings and CRDs of the whole cluster, so that a change in one wakes only the queries
 	// that it affects. It is worth its cost with many waiters, and needs permission to watch them all.
 	Index bool
-	// MaxQueries, if set, bounds memory: a set is not expanded if its tenant would then have more queries than this,
-	// or all tenants together one and a half times as many.
-	MaxQueries int
+	// Budget, if set, is charged for what evaluations read, and for what is kept of them.
+	Budget *budget.Budget
 	// DeletedJobs, if set, lets once=true count a Job that is gone.
 	DeletedJobs *watch.DeletedJobs
 	// Checked, if set, is told of each evaluation of a cluster-side requirement.
@@ -42,10 +42,9 @@ type Engine struct {
 	bindings   *watch.BindingIndex // nil without Options.Index, as is crds
 	crds       *watch.CRDIndex
 
-	mu         sync.Mutex
-	entries    map[part.Key]*entry
-	load       map[string]int // entries, by tenant
-	references int            // from subscriptions to entries
+	mu      sync.Mutex
+	entries map[part.Key]*entry
+	load    map[string]int // entries, by tenant
 }
 
 // New returns an engine that works until ctx ends. It watches with cfg, and polls what it may not watch.
@@ -88,22 +87,6 @@ func (e *Engine) wake(affected []*watch.Interest) {
 
 // The methods below need Engine.mu.
 
-func (e *Engine) hasCapacity(tenant string, parts []part.Part) bool {
-	const referencesPerEntry = 32 // about so many take the memory of one entry
-	limit := e.options.MaxQueries
-	if limit == 0 || len(parts) <= 1 {
-		return true
-	}
-	added := 0
-	for _, p := range parts {
-		if e.entries[p.Key] == nil {
-			added++
-		}
-	}
-	total := len(e.entries) + added + (e.references+len(parts))/referencesPerEntry
-	return e.load[tenant]+added <= limit && total <= limit*3/2
-}
-
 // acquire adds a subscriber to a part's entry, which it creates if need be.
 func (e *Engine) acquire(s *Subscription, tenant string, p part.Part) *entry {
 	n := e.entries[p.Key]
@@ -113,7 +96,6 @@ func (e *Engine) acquire(s *Subscription, tenant string, p part.Part) *entry {
 		e.entries[p.Key] = n
 	}
 	n.subscribers[s]++
-	e.references++
 	n.lastActivity = s.arrived
 	if s.stableFor > 0 {
 		n.withStableFor++
@@ -135,7 +117,6 @@ func (e *Engine) acquire(s *Subscription, tenant string, p part.Part) *entry {
 
 // release undoes acquire.
 func (e *Engine) release(s *Subscription, tenant string, n *entry) {
-	e.references--
 	if decrement(n.subscribers, s) {
 		delete(n.confirming, s)
 	}

@@ -7,7 +7,9 @@ import (
 	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"ready.io/readygate/internal/budget"
 	"ready.io/readygate/internal/query/part"
+	"ready.io/readygate/pkg/gates"
 )
 
 // entry evaluates one distinct part for all its subscribers. Between its turns in the queue it has no goroutine.
@@ -20,6 +22,7 @@ type entry struct {
 	confirming    map[*Subscription]struct{} // notified after the next evaluation, even if the answer is the same
 	tenants       map[string]int
 	withStableFor int // subscribers
+	largestRead   int // in bytes, as the budget weighs them
 	observed      observation
 	last          *recorder     // of that observation
 	wakes         *rate.Limiter // limits the reads that a constantly changing object causes
@@ -81,13 +84,28 @@ func (n *entry) takeTurn() {
 func (n *entry) evaluate(ctx context.Context, changed bool) {
 	started := time.Now()
 	n.lastStart = started
-	rec := newRecorder(n, n.last)
+	previous, tenant, expected := n.last, leastBusy(n.tenants, n.engine.load), n.largestRead
+	var rec *recorder
+	var result gates.Result
+	var parts []part.Part
 	n.engine.mu.Unlock()
-	result, parts := rec.check(ctx)
+	usage, err := n.engine.options.Budget.Do(ctx, tenant, expected, func(ctx context.Context) {
+		rec.forget() // of an attempt that was stopped
+		rec = newRecorder(n, previous)
+		result, parts = rec.check(ctx)
+	})
 	n.engine.mu.Lock()
 	if ctx.Err() != nil {
 		rec.forget()
 		return
+	}
+	n.largestRead = usage.Largest
+	if err != nil {
+		result, parts, usage.Held = tooLarge(err), nil, 0
+	}
+	claim := budget.Claim{Namespace: tenant, Bytes: keptBytes(result, parts, usage), InTurn: n.hasSubscriberInTurn()}
+	if !n.engine.options.Budget.Keep(n, claim) {
+		result, parts = overLimit(), nil
 	}
 	// Only now, so that the old reads are watched until the new ones are.
 	n.last.forget()
@@ -99,6 +117,15 @@ func (n *entry) evaluate(ctx context.Context, changed bool) {
 	next := n.observed.followedBy(result, started, time.Now(), changed || !sameKeys(n.observed.parts, parts))
 	next.parts = parts
 	n.publish(next)
+}
+
+func (n *entry) hasSubscriberInTurn() bool {
+	for s := range n.subscribers {
+		if s.inTurn {
+			return true
+		}
+	}
+	return false
 }
 
 func (n *entry) publish(next observation) {
@@ -197,6 +224,7 @@ func (n *entry) dequeue() {
 func (n *entry) close() {
 	n.dequeue()
 	n.last.forget()
+	n.engine.options.Budget.Release(n)
 	if n.interrupt != nil {
 		n.interrupt()
 	}

@@ -301,18 +301,3 @@ func TestASetThatLosesItsBlockerHasOnlyThenTurnedReady(t *testing.T) {
 	require.NoError(t, server.Client.Delete(t.Context(), hook))
 	assert.True(t, f.until(holds).ReadySince[requirement].After(deleted))
 }
-
-func TestOneTenantsSetsLeaveRoomForAnothers(t *testing.T) {
-	t.Parallel()
-	const partsOfANamespace = 5
-	e := newEngineWith(t, server.Config, nil, Options{MaxQueries: 2*(1+partsOfANamespace) + 1})
-	set := func(tenant, namespace string) follower {
-		return follow(t, e, tenant, ofPod(t, namespace, "namespace:"+namespace))
-	}
-	set("busy", "a").until(because("NoWorkloads"))
-	set("busy", "b").until(because("NoWorkloads"))
-	late := set("busy", "c")
-	late.until(because("TooManyRequirements"))
-	late.Close()
-	set("small", "d").until(because("NoWorkloads"))
-}

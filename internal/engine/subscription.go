@@ -4,17 +4,10 @@ import (
 	"cmp"
 	"time"
 
+	"ready.io/readygate/internal/budget"
 	"ready.io/readygate/internal/query/part"
 	"ready.io/readygate/pkg/gates"
 )
-
-const overLimitRetry = 5 * time.Second
-
-// OverLimit is the answer for a requirement that there is no memory to evaluate.
-func OverLimit(capacity int) gates.Result {
-	return gates.Waits("TooManyRequirements", "not checked yet: the injector's memory allows for %d requirements of pending pods at a time", capacity).
-		WithHint("It is checked when other pods have started. An administrator can raise the chart's resources.limits.memory.")
-}
 
 // Demand is what one waiter needs.
 type Demand struct {
@@ -24,6 +17,8 @@ type Demand struct {
 	StableFor time.Duration
 	// Resumed is for a waiter that was here before the engine. Its first answers are rate-limited.
 	Resumed bool
+	// InTurn is for a waiter that is past its share of the budget, and leaves as soon as it has an answer.
+	InTurn bool
 	// Continues, if set, is the waiter's last subscription. Its stable-for runs on, as far as the two have the same parts.
 	Continues *Subscription
 	// Notify is called when it is time to Sync again. It must neither block nor call the engine.
@@ -42,20 +37,24 @@ type Status struct {
 	Holds bool
 	// Stabilising means that all are ready, but not yet for long enough.
 	Stabilising bool
+	// OverLimit means that a set does not fit the budget. The subscriber should leave, and come back InTurn.
+	OverLimit bool
 }
 
 // Subscription keeps a demand's queries evaluated until it is closed.
 type Subscription struct {
 	engine    *Engine
 	stableFor time.Duration
+	inTurn    bool
 	notify    func()
 	arrived   time.Time
 
 	// Guarded by Engine.mu.
-	lane   int // of a query's first evaluation
-	trees  []tree
-	timer  *time.Timer
-	closed bool
+	lane      int // of a query's first evaluation
+	trees     []tree
+	timer     *time.Timer
+	closed    bool
+	overLimit bool // as the present Sync has found
 	// renewAt, once it has come, is when all evaluations must have begun.
 	renewAt time.Time
 }
@@ -74,7 +73,7 @@ type node struct {
 
 // Subscribe starts evaluating the demand, and notifies once straight away: others may have asked the same already.
 func (e *Engine) Subscribe(d Demand) *Subscription {
-	s := &Subscription{engine: e, stableFor: d.StableFor, notify: d.Notify, arrived: time.Now(), lane: immediate}
+	s := &Subscription{engine: e, stableFor: d.StableFor, inTurn: d.InTurn, notify: d.Notify, arrived: time.Now(), lane: immediate}
 	if d.Continues != nil {
 		s.arrived = d.Continues.arrived
 	}
@@ -100,6 +99,7 @@ func (s *Subscription) Sync() Status {
 		return Status{}
 	}
 	s.stopTimer()
+	s.overLimit = false
 	status := Status{Results: make(map[string]gates.Result, len(s.trees)), ReadySince: map[string]time.Time{}, Complete: true}
 	var entries []*entry
 	allReady := true
@@ -117,6 +117,7 @@ func (s *Subscription) Sync() Status {
 		}
 		status.Complete, allReady = status.Complete && result.State != "", allReady && result.State == gates.Ready
 	}
+	status.OverLimit = s.overLimit
 	if status.Complete {
 		s.lane = immediate
 	}
@@ -134,11 +135,16 @@ func (s *Subscription) Sync() Status {
 func (s *Subscription) syncNode(n *node, tenant string, entries *[]*entry) gates.Result {
 	*entries = append(*entries, n.entry)
 	seen := n.entry.observed
+	if seen.result.Reason == reasonOverLimit {
+		if s.confirmSince([]*entry{n.entry}, s.arrived) {
+			return gates.Result{} // there may be room now
+		}
+		s.overLimit = true
+	}
 	if !sameParts(n.parts, seen.parts) {
-		if !s.engine.hasCapacity(tenant, seen.parts) {
-			s.stopTimer()
-			s.timer = time.AfterFunc(overLimitRetry, s.notify)
-			return OverLimit(s.engine.options.MaxQueries)
+		if !s.engine.options.Budget.Keep(n, budget.Claim{Namespace: tenant, Bytes: len(seen.parts) * nodeBytes, InTurn: s.inTurn}) {
+			s.overLimit = true
+			return overLimit()
 		}
 		before := map[part.Key][]*node{}
 		for _, p := range n.parts {
@@ -215,6 +221,7 @@ func (s *Subscription) Close() {
 func (s *Subscription) release(tenant string, nodes ...*node) {
 	for _, n := range nodes {
 		s.engine.release(s, tenant, n.entry)
+		s.engine.options.Budget.Release(n)
 		s.release(tenant, n.parts...)
 	}
 }

@@ -7,8 +7,9 @@ import (
 )
 
 const (
-	// programMemory is the program's own code, which counts against the container's limit but not against the Go runtime's.
-	programMemory = 48 << 20
+	// programMemory is the program's own code, which counts against the container's limit but not against the Go runtime's,
+	// and a margin: the runtime's limit is a goal that it can overshoot.
+	programMemory = 72 << 20
 	// gcPercent trades a little CPU time for a lower peak.
 	gcPercent = 70
 )

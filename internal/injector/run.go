@@ -10,11 +10,11 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/rest"
 
+	"ready.io/readygate/internal/budget"
 	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/internal/engine/watch"
 	"ready.io/readygate/internal/injector/admission"
 	"ready.io/readygate/internal/injector/controller"
-	"ready.io/readygate/internal/injector/controller/capacity"
 	"ready.io/readygate/internal/injector/servingcert"
 	"ready.io/readygate/internal/policy/store"
 	"ready.io/readygate/internal/version"
@@ -57,13 +57,14 @@ func run(ctx context.Context, cfg *rest.Config, o options, log logr.Logger) erro
 	if err != nil {
 		return err
 	}
+	memory := budget.ForMemory(tuneCollector())
 	hooks := newWebhookServer(o.bindAddress, o.webhookPort, certificates.GetCertificate)
-	admission.Register(hooks, admission.Options{Mutate: o.gate, ExcludedNamespaces: o.excludedNamespaces, Cluster: live, Policy: o.policy, Policies: policies, Registerer: registry})
+	admission.Register(hooks, admission.Options{Mutate: o.gate, ExcludedNamespaces: o.excludedNamespaces, Cluster: live, Budget: memory, Policy: o.policy, Policies: policies, Registerer: registry})
 	controllerOptions := controller.Options{
 		Policy:             o.policy,
 		DefaultTimeout:     o.gate.DefaultTimeout,
 		ExcludedNamespaces: o.excludedNamespaces,
-		Capacity:           capacity.ForMemory(tuneCollector()),
+		Budget:             memory,
 		DeletedJobs:        deletedJobs,
 		Log:                log.WithName("controller"),
 		Metrics:            controller.NewMetrics(registry),

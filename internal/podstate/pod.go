@@ -42,6 +42,7 @@ type Pod struct {
 	Verdict         verdict.Verdict   // as stored on the pod
 	Condition       Condition
 	ChangedAt       time.Time // when the condition's status last changed
+	Size            int       // of the whole pod, in bytes of protobuf
 }
 
 // Of reads a pod.
@@ -55,6 +56,7 @@ func Of(pod *corev1.Pod) *Pod {
 		Account: pod.Spec.ServiceAccountName, Node: pod.Spec.NodeName, Phase: pod.Status.Phase, PhaseMessage: pod.Status.Message,
 		RestartsAlways: pod.Spec.RestartPolicy == corev1.RestartPolicyAlways,
 		AppStarted:     slices.ContainsFunc(pod.Status.ContainerStatuses, hasRun),
+		Size:           pod.Size(),
 		Verdict:        verdict.Parse(pod.Annotations[names.Verdict]),
 	}
 	p.Gate = gateOf(pod, p.Verdict.Waited)

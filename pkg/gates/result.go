@@ -98,6 +98,19 @@ func (r Result) Blocks() bool {
 	return r.State == Waiting || r.State == Failed || slices.ContainsFunc(r.Children, func(child Child) bool { return child.Blocks() })
 }
 
+// Size is about how many bytes of memory the result takes.
+func (r Result) Size() int {
+	const fixed = 640
+	bytes := fixed + len(r.Evidence)
+	for _, b := range r.Blockers() {
+		bytes += fixed/2*(1+len(b.Needs)) + len(b.Message) + len(b.Hint) + len(b.Detail) + len(b.DetailedHint)
+	}
+	for i := range r.Children {
+		bytes += r.Children[i].Size()
+	}
+	return bytes
+}
+
 // Each returns the result with every blocker changed.
 func (r Result) Each(change func(*Blocker)) Result {
 	blockers := r.Blockers()

@@ -39,7 +39,7 @@ type lab struct {
 	leader, standby *corev1.Pod
 }
 
-func newLab(b *testing.B) *lab {
+func newLab(b *testing.B, helmArgs []string) *lab {
 	env, err := fixture.Start(b.Context(), fixture.Options{})
 	require.NoError(b, err)
 	l := &lab{Env: env, b: b, ctx: b.Context(), random: newDice(*seed, 0)}
@@ -52,7 +52,7 @@ func newLab(b *testing.B) *lab {
 	})
 	l.api = l.protobufClient(env.Config)
 	l.pods = watchPods(l.ctx, l.api)
-	l.must(env.Install(l.ctx))
+	l.must(env.Install(l.ctx, helmArgs...))
 	l.must(fixture.Await(l.ctx, "the injector's leader", l.findReplicas))
 	b.Log("The cluster's kubeconfig is", env.Kubeconfig, "and the leader is", l.leader.Name)
 	l.Case = &report.Case{Started: time.Now().UTC().Truncate(time.Second), Seed: *seed, Scale: *scale, Machine: machine()}

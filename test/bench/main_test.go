@@ -29,7 +29,11 @@ var cases = map[string]func(*lab){
 	"release":    (*lab).release,
 	"sets":       (*lab).sets,
 	"start":      (*lab).start,
+	"tenants":    (*lab).tenants,
 }
+
+// helmArgs are for the cases that cannot do with the default values.
+var helmArgs = map[string][]string{"tenants": {"--set=allowSecrets=true"}}
 
 // Benchmark gives each case a cluster of its own. It goes on after one that breaks, and names all missed targets at the end.
 func Benchmark(b *testing.B) {
@@ -43,7 +47,7 @@ func Benchmark(b *testing.B) {
 	for _, name := range names {
 		b.Run(name, func(b *testing.B) {
 			b.ReportMetric(0, "ns/op") // leaves it out: each case reports its own figures
-			l := newLab(b)
+			l := newLab(b, helmArgs[name])
 			cases[name](l)
 			l.Seconds = int(time.Since(l.Started).Seconds())
 			fmt.Printf("\n## %s (%d s)\n\n%s\n", name, l.Seconds, l.Tables())

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"ready.io/readygate/internal/budget"
 	"ready.io/readygate/internal/policy/store"
 	"ready.io/readygate/internal/query"
 	"ready.io/readygate/internal/query/part"
@@ -42,6 +43,8 @@ type Options struct {
 	Policy  query.Policy
 	// Policies finds those that choose a pod.
 	Policies *store.Store
+	// Budget, if set, is charged for each request.
+	Budget *budget.Budget
 	// Registerer takes the latency histogram; nil keeps none.
 	Registerer prometheus.Registerer
 }
@@ -57,12 +60,12 @@ func Register(s webhook.Server, o Options) {
 		o.Registerer.MustRegister(seconds)
 	}
 	serve := func(path, name string, review func(context.Context, admission.Request, Options) admission.Response) {
-		s.Register(path, &admission.Webhook{Handler: admission.HandlerFunc(func(ctx context.Context, request admission.Request) admission.Response {
+		s.Register(path, withRoomForBody(o.Budget, &admission.Webhook{Handler: admission.HandlerFunc(func(ctx context.Context, request admission.Request) admission.Response {
 			start := time.Now()
-			response := review(ctx, request, o)
+			response := withinBudget(ctx, o.Budget, request, func(ctx context.Context) admission.Response { return review(ctx, request, o) })
 			seconds.WithLabelValues(name, outcome(response)).Observe(time.Since(start).Seconds())
 			return response
-		})})
+		})}))
 	}
 	serve(PodsPath, "pods", reviewPod)
 	serve(WorkloadsPath, "workloads", reviewWorkload)

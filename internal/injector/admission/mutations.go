@@ -2,6 +2,7 @@ package admission
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -10,6 +11,7 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"ready.io/readygate/internal/budget"
 	"ready.io/readygate/internal/query"
 	"ready.io/readygate/internal/query/part"
 	"ready.io/readygate/pkg/gates"
@@ -51,9 +53,9 @@ func (u *outages) reviewMutations(ctx context.Context, request admission.Request
 		result := hook.Check(ctx, o.Cluster)
 		switch {
 		case result.State != gates.Ready:
-			// One that is not registered will show when it was.
-			if result.Reason != "NotFound" {
-				u.follow(context.WithoutCancel(ctx), hook, o.Cluster)
+			// One that is not registered will show when it was. A check that was cancelled says nothing of the hook.
+			if result.Reason != "NotFound" && !errors.Is(ctx.Err(), context.Canceled) {
+				u.follow(budget.Exempt(ctx), hook, o.Cluster)
 			}
 			return deny(fmt.Sprintf("%s: the pod could miss its mutation, so try again when it works: %s [%s] %s", r, result.Message, result.Reason, result.Hint))
 		case u.recovering(hook):

@@ -17,12 +17,12 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/record"
 
+	"ready.io/readygate/internal/budget"
 	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/internal/engine"
 	"ready.io/readygate/internal/engine/fairqueue"
 	"ready.io/readygate/internal/engine/watch"
 	"ready.io/readygate/internal/format/names"
-	"ready.io/readygate/internal/injector/controller/capacity"
 	"ready.io/readygate/internal/injector/controller/plan"
 	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/internal/query"
@@ -37,8 +37,8 @@ type Options struct {
 	// DefaultTimeout applies to pods that a scheduling gate holds. An init container carries its own.
 	DefaultTimeout     time.Duration
 	ExcludedNamespaces []string
-	// Capacity is how many requirements are followed at a time, counting those of every pod. Zero is any number.
-	Capacity    int
+	// Budget, if set, bounds memory.
+	Budget      *budget.Budget
 	DeletedJobs *watch.DeletedJobs
 	Log         logr.Logger
 	Metrics     *Metrics
@@ -46,13 +46,12 @@ type Options struct {
 
 type controller struct {
 	Options
-	pods     cluster.Pods
-	cluster  *cluster.Cluster
-	capacity *capacity.Pool
-	engine   *engine.Engine
-	events   record.EventRecorder
-	pending  cache.Store // of *podstate.Pod and *overLimitPod
-	queue    *fairqueue.Queue[cache.ObjectName]
+	pods    cluster.Pods
+	cluster *cluster.Cluster
+	engine  *engine.Engine
+	events  record.EventRecorder
+	pending cache.Store // of *podstate.Pod and *overLimitPod
+	queue   *fairqueue.Queue[cache.ObjectName]
 
 	mu       sync.Mutex
 	entries  map[cache.ObjectName]*podEntry // each is used only by the worker that has the pod
@@ -79,13 +78,13 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 	all.Go(func() { c.listUnwatched(ctx, informer.HasSynced) })
 	all.Go(func() { c.copyFindings(ctx) })
 	all.Go(func() { c.searchDeadlocks(ctx) })
-	all.Go(func() { c.admitOverLimit(ctx) })
-	all.Go(func() { c.releaseLeakedCapacity(ctx) })
+	all.Go(func() { c.releaseUncached(ctx, informer.HasSynced) })
 	all.Go(c.queue.Wait)
 	all.Wait()
 	for _, e := range c.entries {
 		c.forget(e)
 	}
+	c.releasePods(func(cache.ObjectName) bool { return true })
 	return nil
 }
 
@@ -97,9 +96,9 @@ func newController(ctx context.Context, cfg *rest.Config, o Options) (*controlle
 	if err != nil {
 		return nil, err
 	}
-	c := &controller{Options: o, cluster: live, capacity: capacity.NewPool(o.Capacity), entries: map[cache.ObjectName]*podEntry{}, searches: map[string]deadlockSearch{}}
+	c := &controller{Options: o, cluster: live, entries: map[cache.ObjectName]*podEntry{}, searches: map[string]deadlockSearch{}}
 	c.queue = fairqueue.New(ctx, plan.Lanes(), func(name cache.ObjectName, lane int) { c.reconcile(ctx, name, lane) })
-	c.engine, err = engine.New(ctx, cfg, live, engine.Options{Index: true, MaxQueries: o.Capacity, DeletedJobs: o.DeletedJobs, Checked: o.Metrics.countEvaluation})
+	c.engine, err = engine.New(ctx, cfg, live, engine.Options{Index: true, Budget: o.Budget, DeletedJobs: o.DeletedJobs, Checked: o.Metrics.countEvaluation})
 	if err != nil {
 		return nil, err
 	}
@@ -127,18 +126,13 @@ func (c *controller) watchPendingPods() (cache.Store, cache.Controller) {
 			return object, nil
 		},
 		Handler: cache.ResourceEventHandlerFuncs{
-			AddFunc: func(p any) { enqueue(p.(metav1.Object)) },
-			UpdateFunc: func(old, p any) {
-				if uid := old.(metav1.Object).GetUID(); uid != p.(metav1.Object).GetUID() {
-					c.capacity.Release(uid)
-				}
-				enqueue(p.(metav1.Object))
-			},
+			AddFunc:    func(p any) { enqueue(p.(metav1.Object)) },
+			UpdateFunc: func(_, p any) { enqueue(p.(metav1.Object)) },
 			DeleteFunc: func(p any) {
 				if last, missed := p.(cache.DeletedFinalStateUnknown); missed {
 					p = last.Obj
 				}
-				c.capacity.Release(p.(metav1.Object).GetUID())
+				c.Budget.Release(cache.MetaObjectToName(p.(metav1.Object)))
 				enqueue(p.(metav1.Object))
 			},
 		},

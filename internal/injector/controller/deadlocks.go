@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"strings"
@@ -92,7 +93,15 @@ func (c *controller) searchNamespace(ctx context.Context, namespace string, bloc
 			seed.Requires = append(seed.Requires, parsed...)
 		}
 	}
-	cycles, err := deadlock.Live(ctx, c.cluster, []deadlock.Node{seed}, func(other string) bool { return other == namespace || c.Policy.AllowCrossNamespace })
+	var cycles []deadlock.Cycle
+	var unread error
+	_, err := c.Budget.Do(ctx, namespace+" deadlocks", 0, func(ctx context.Context) {
+		cycles, unread = deadlock.Live(ctx, c.cluster, []deadlock.Node{seed}, func(other string) bool { return other == namespace || c.Policy.AllowCrossNamespace })
+	})
+	if err != nil {
+		cycles = nil
+	}
+	err = cmp.Or(err, unread)
 	if err != nil && ctx.Err() == nil {
 		c.Log.Error(err, "A deadlock may have been missed", "namespace", namespace)
 	}

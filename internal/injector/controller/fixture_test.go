@@ -17,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"ready.io/readygate/internal/budget"
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/podstate"
@@ -38,19 +39,19 @@ var (
 
 func TestMain(m *testing.M) {
 	apiserver.Main(&server, func() int {
-		lead(0)
+		lead(nil)
 		defer func() { resign() }() // a test may have begun another term
 		return m.Run()
 	})
 }
 
 // lead starts a term. Tests that end one must not be parallel.
-func lead(capacity int) {
+func lead(memory *budget.Budget) {
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		if err := Run(ctx, server.Config, Options{Log: logr.Discard(), Metrics: metrics, Capacity: capacity}); err != nil {
+		if err := Run(ctx, server.Config, Options{Log: logr.Discard(), Metrics: metrics, Budget: memory}); err != nil {
 			log.Fatal(err)
 		}
 	}()

@@ -15,6 +15,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"ready.io/readygate/internal/budget"
+	"ready.io/readygate/internal/engine"
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/injector/controller/plan"
 	"ready.io/readygate/internal/podstate"
@@ -63,23 +65,60 @@ func TestANamespaceWhoseWritesHangHoldsUpNoOther(t *testing.T) {
 	}
 }
 
-func TestPodsPastTheLimitSaySoTimeOutAndGetTheirTurn(t *testing.T) {
+// leadWith starts a term with no pods, and room to keep so many requirements.
+func leadWith(t *testing.T, requirements int) {
 	resign()
 	for _, p := range must(server.Clientset.CoreV1().Pods("").List(t.Context(), metav1.ListOptions{})).Items {
 		require.NoError(t, server.Client.Delete(t.Context(), &p, client.GracePeriodSeconds(0)))
 	}
-	lead(2)
-	defer func() { resign(); lead(0) }()
-	first := newSubject(t, "configmap:a configmap:b", scheduling)
-	first.until("held", blockedBy("configmap:a", "configmap:b"))
+	memory := budget.New(budget.Limits{Kept: requirements * 2 * engine.RequirementBytes, Shared: 8 << 20, Alone: 32 << 20})
+	lead(memory)
+	t.Cleanup(func() {
+		resign()
+		assert.Empty(t, memory.Owners(), "reservations outlive the term")
+		lead(nil)
+	})
+}
 
-	late := newSubject(t, "configmap:a", scheduling)
-	late.provide("a")
-	assert.Contains(t, late.untilReason(podstate.ReasonWaiting).Condition.Message, "allows for 2 requirements of pending pods at a time [TooManyRequirements]")
-	impatient := newSubject(t, "configmap:a", scheduling, annotated(names.Timeout, "1s"))
+func TestPodsPastTheLimitAreCheckedInTurn(t *testing.T) {
+	leadWith(t, 3)
+	first := newSubject(t, "configmap:a configmap:b configmap:c", scheduling)
+	first.until("held", blockedBy("configmap:a", "configmap:b", "configmap:c"))
+
+	// The first never leaves, and none of these fits beside it.
+	late := newSubject(t, "configmap:a configmap:b", scheduling)
+	late.until("held", blockedBy("configmap:a", "configmap:b"))
+	impatient := newSubject(t, "configmap:a configmap:b", scheduling, annotated(names.Timeout, "1s"))
 	assert.Equal(t, corev1.PodFailed, impatient.untilReason(podstate.ReasonTimedOut).Phase)
 	require.Eventually(t, func() bool { return valueOf(t, metrics.overLimit) == 1 }, patience, tick)
-
-	require.NoError(t, server.Client.Delete(t.Context(), first.get()))
+	late.provide("a")
+	late.until("still held", blockedBy("configmap:b"))
+	late.provide("b")
 	late.until("lifted", lifted)
+
+	careful := newSubject(t, "configmap:a configmap:b", scheduling, annotated(names.StableFor, "2s"))
+	careful.provide("a")
+	careful.provide("b")
+	careful.untilReason(podstate.ReasonStabilising)
+	careful.until("lifted", lifted)
+
+	last := newSubject(t, "configmap:a configmap:b", scheduling)
+	last.until("held", blockedBy("configmap:a", "configmap:b"))
+	require.NoError(t, server.Client.Delete(t.Context(), first.get()))
+	require.Eventually(t, func() bool { return valueOf(t, metrics.overLimit) == 0 }, patience, tick, "it is followed once there is room")
+	last.provide("a")
+	last.provide("b")
+	last.until("lifted", lifted)
+}
+
+func TestASetThatDoesNotFitItsShareIsCheckedInTurn(t *testing.T) {
+	leadWith(t, 5) // 70 KiB, of which one namespace may keep 52
+	waiter := newSubject(t, "object:configmaps/* min=61", scheduling)
+	for i := range 60 {
+		waiter.provide(fmt.Sprint("a", i))
+	}
+	require.Eventually(t, func() bool { return valueOf(t, metrics.overLimit) == 1 }, patience, tick)
+	assert.True(t, podstate.Of(waiter.get()).SchedulingGated)
+	waiter.provide("last")
+	waiter.until("lifted", lifted)
 }

@@ -39,7 +39,7 @@ func NewMetrics(r prometheus.Registerer) *Metrics {
 			Name: "readygate_evaluations_total", Help: "Live evaluations of distinct requirements.",
 		}, []string{"kind"}),
 		overLimit: promauto.With(r).NewGauge(prometheus.GaugeOpts{
-			Name: "readygate_pods_over_limit", Help: "Pending pods that are not being checked, because the injector is at its limit.",
+			Name: "readygate_pods_over_limit", Help: "Pending pods that are checked only in turn, because their namespace is past its share of the injector's memory.",
 		}),
 	}
 	m.waiting.WithLabelValues(podstate.ModeInit)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/client-go/tools/cache"
 
@@ -23,10 +24,18 @@ import (
 type podEntry struct {
 	name cache.ObjectName
 	pod  *podstate.Pod // the newest version seen, from the watch or a write; nil until then
+	// These are known even while pod is nil.
+	uid  types.UID
+	size int
 
 	// What is being evaluated for it.
 	wanted       plan.Requirements
 	subscription *engine.Subscription
+
+	// What applies while it does not fit the budget.
+	turns     turns
+	overLimit bool
+	inTurn    chan struct{} // during a turn, takes the engine's notifications
 
 	// What has been written for it.
 	history       plan.History
@@ -109,6 +118,14 @@ func (c *controller) subscribe(e *podEntry, continues *engine.Subscription) {
 	p := e.pod
 	e.wanted = plan.RequirementsOf(p, c.DefaultTimeout)
 	demand := engine.Demand{Tenant: p.Namespace, Queries: c.queries(p, e.wanted), StableFor: e.wanted.StableFor, Notify: func() { c.enqueue(e.name, plan.Urgent) }}
+	if turn := e.inTurn; turn != nil {
+		demand.InTurn, demand.Notify = true, func() {
+			select {
+			case turn <- struct{}{}:
+			default:
+			}
+		}
+	}
 	demand.Continues = continues
 	demand.Resumed = e.subscription == nil && p.Condition.Status != ""
 	if stableForComesLater(p) {

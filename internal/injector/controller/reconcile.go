@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/cache"
 
+	"ready.io/readygate/internal/engine"
 	"ready.io/readygate/internal/injector/controller/plan"
 	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/pkg/gates"
@@ -20,18 +21,23 @@ func (c *controller) reconcile(ctx context.Context, name cache.ObjectName, lane 
 	e := c.entry(name)
 	e.requeue.Stop()
 	object, _, _ := c.pending.GetByKey(name.String())
-	if p, pending := object.(metav1.Object); pending && e.pod != nil && e.pod.UID != p.GetUID() {
-		c.forget(e)
-		e = c.entry(name)
+	if p, pending := object.(metav1.Object); pending {
+		if e.uid != "" && e.uid != p.GetUID() || e.pod != nil && e.pod.UID != p.GetUID() {
+			c.forget(e)
+			e = c.entry(name)
+		}
+		e.uid = p.GetUID()
 	}
 	var requeueAt time.Time
 	var err error
 	switch p := object.(type) {
 	case *podstate.Pod:
+		e.size = p.Size
 		c.observe(e, p)
-		requeueAt, err = c.sync(ctx, e, c.desired(ctx, e), lane)
+		requeueAt, err = c.follow(ctx, e, p, lane)
 	case *overLimitPod:
-		requeueAt, err = c.syncOverLimit(ctx, e, p, lane)
+		e.size, e.overLimit = p.size, e.overLimit || e.pod == nil || !c.reserve(e.pod)
+		requeueAt, err = c.follow(ctx, e, p, lane)
 	default:
 		err = c.finalize(ctx, e, lane)
 	}
@@ -50,6 +56,18 @@ func (c *controller) reconcile(ctx context.Context, name cache.ObjectName, lane 
 	if !requeueAt.IsZero() {
 		e.requeue.Reset(time.Until(requeueAt))
 	}
+}
+
+// follow keeps a pod's requirements evaluated, as long as the budget has room for that.
+func (c *controller) follow(ctx context.Context, e *podEntry, cached metav1.Object, lane int) (requeueAt time.Time, err error) {
+	if !e.overLimit && !isOlder(e.pod, cached) {
+		d, status := c.desired(ctx, e)
+		if !status.OverLimit {
+			return c.sync(ctx, e, d, lane)
+		}
+	}
+	e.overLimit = true
+	return c.syncInTurn(ctx, e, cached, lane)
 }
 
 // sync makes the update that is due, if any, and says when to look again if nothing happens before.
@@ -76,12 +94,12 @@ func earliest(a, b time.Time) time.Time {
 	return a
 }
 
-func (c *controller) desired(ctx context.Context, e *podEntry) plan.Desired {
+func (c *controller) desired(ctx context.Context, e *podEntry) (plan.Desired, engine.Status) {
 	p := e.pod
 	if !p.Undecided() {
 		e.unsubscribe()
 		e.countIn(c.Metrics.gaugesOf(p, plan.Requirements{}, nil))
-		return plan.ForState(p, p.State(time.Now()))
+		return plan.ForState(p, p.State(time.Now())), engine.Status{}
 	}
 	if e.subscription == nil {
 		c.subscribe(e, nil)
@@ -94,7 +112,7 @@ func (c *controller) desired(ctx context.Context, e *podEntry) plan.Desired {
 	}
 	d := plan.Decide(p, e.wanted, status, time.Now())
 	d.Deadline = earliest(d.Deadline, retryAt)
-	return d
+	return d, status
 }
 
 // withObstacles adds what keeps a pod waiting besides its requirements: a deadlock, or a refusal to remove its scheduling gate.
@@ -117,7 +135,7 @@ func (c *controller) apply(ctx context.Context, e *podEntry, next *plan.Update, 
 		if next.Action == plan.Fail {
 			patch = before.Fail(next.State, now)
 		}
-		after, err = c.pods.Patch(ctx, before, patch)
+		after, err = c.patchPod(ctx, e, patch)
 		if err != nil {
 			return err
 		}
@@ -138,7 +156,7 @@ func (c *controller) apply(ctx context.Context, e *podEntry, next *plan.Update, 
 }
 
 func (c *controller) ungate(ctx context.Context, e *podEntry) error {
-	after, err := c.pods.Patch(ctx, e.pod, e.pod.Ungate())
+	after, err := c.patchPod(ctx, e, e.pod.Ungate())
 	if err == nil {
 		e.ungateRefusal = ""
 		c.observe(e, after)

@@ -47,7 +47,7 @@ func TestANewLeaderTakesOverEverythingInFlight(t *testing.T) {
 	unjudged := newSubject(t, "configmap:a", scheduling)
 	unjudged.patch(json.RawMessage(`{"metadata": {"labels": {"ready.io/gated": null}}}`))
 	took := time.Now()
-	lead(0)
+	lead(nil)
 
 	waiting.until("lifted", lifted)
 	started.untilReason(podstate.ReasonReady)

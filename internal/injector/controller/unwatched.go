@@ -77,13 +77,13 @@ func (c *controller) finalize(ctx context.Context, e *podEntry, lane int) error 
 		return nil
 	}
 
-	current, err := c.pods.Get(ctx, e.name.Namespace, e.name.Name)
+	current, err := c.getPod(ctx, e)
 	if err == nil {
 		e.pod = current
 		if last := lastUpdate(e.pod, time.Now()); last != nil {
 			err = c.apply(ctx, e, last, time.Now())
 		} else if hiddenFromWatch(e.pod) {
-			_, err = c.pods.Patch(ctx, e.pod, e.pod.Relabel())
+			_, err = c.patchPod(ctx, e, e.pod.Relabel())
 		}
 	}
 	if err != nil && !apierrors.IsNotFound(err) {

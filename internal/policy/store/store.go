@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"ready.io/readygate/internal/api/v1alpha1"
+	"ready.io/readygate/internal/budget"
 	"ready.io/readygate/internal/policy"
 	"ready.io/readygate/internal/turns"
 	"ready.io/readygate/pkg/gates"
@@ -103,7 +104,7 @@ func (s *Store) visit(ctx context.Context, namespace string, asked time.Time, ea
 		end, ended := s.reading.Try(namespace)
 		if end != nil {
 			read := &listing{cluster: s.cluster, namespace: namespace}
-			err := s.refresh(context.WithoutCancel(ctx), read, each) // a read that outlasts this pod's admission serves the next
+			err := s.refresh(budget.Exempt(ctx), read, each) // a read that outlasts this pod's admission serves the next
 			time.AfterFunc(read.rest(), end)
 			return err
 		}

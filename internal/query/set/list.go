@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/json"
 
+	"ready.io/readygate/internal/budget"
 	"ready.io/readygate/internal/owner"
 	"ready.io/readygate/internal/query/part"
 	"ready.io/readygate/pkg/gates"
@@ -83,8 +84,10 @@ func (l list) each(ctx context.Context, reader gates.Reader, visit func(member, 
 
 func (l list) check(ctx context.Context, reader gates.Reader) (gates.Result, error) {
 	check, cached := kinds.CheckFor(ctx, reader, l.Target), &podCache{Reader: reader}
+	defer cached.drop(ctx)
 	children := []gates.Child{}
-	blocked := 0
+	blocked, charged := 0, 0
+	defer func() { budget.Refund(ctx, charged) }() // whoever keeps the result pays for it
 	err := l.each(ctx, reader, func(m member, metadata *metav1.PartialObjectMetadata, item []byte) error {
 		if len(children) == maxSize {
 			return errTooMany
@@ -103,7 +106,8 @@ func (l list) check(ctx context.Context, reader gates.Reader) (gates.Result, err
 			blocked++
 		}
 		children = append(children, child)
-		return nil
+		charged += child.Size()
+		return budget.Charge(ctx, child.Size())
 	})
 	if errors.Is(err, errTooMany) {
 		return tooMany("the list"), nil

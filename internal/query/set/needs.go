@@ -17,7 +17,7 @@ func Needs(ctx context.Context, reader gates.Reader, t gates.Target) (needs []ga
 	var lists []list
 	switch own := kinds.AsOwnKind(t).Kind; {
 	case t.Kind == requires.Helm:
-		if _, in, _ := newestRevision(ctx, reader, t); in != nil {
+		if _, in, _ := newestRevision(ctx, reader, t, &lastRevision{}); in != nil {
 			return in.workloads()
 		}
 	case t.Kind == requires.Namespace:

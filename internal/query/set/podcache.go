@@ -4,9 +4,9 @@ import (
 	"context"
 	"encoding/json"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"ready.io/readygate/internal/budget"
 	"ready.io/readygate/pkg/gates"
 )
 
@@ -19,6 +19,7 @@ type podCache struct {
 	namespace string
 	lists     int
 	pods      []cachedPod // nil until they have been listed
+	charged   int
 }
 
 type cachedPod struct {
@@ -32,7 +33,8 @@ func (c *podCache) List(ctx context.Context, o gates.Objects, each func([]byte) 
 		return c.Reader.List(ctx, o, each)
 	}
 	if o.Namespace != c.namespace {
-		*c = podCache{Reader: c.Reader, namespace: o.Namespace}
+		c.drop(ctx)
+		c.namespace = o.Namespace
 	}
 	c.lists++
 	if c.lists <= podListsApart {
@@ -54,18 +56,21 @@ func (c *podCache) List(ctx context.Context, o gates.Objects, each func([]byte) 
 	return nil
 }
 
-// fill leaves out the managed fields, which are half of a pod.
+func (c *podCache) drop(ctx context.Context) {
+	budget.Refund(ctx, c.charged)
+	*c = podCache{Reader: c.Reader}
+}
+
+// fill leaves out the managed fields, which are half of a pod, and what no check reads of its containers.
 func (c *podCache) fill(ctx context.Context) error {
-	type pod struct {
-		Metadata metav1.ObjectMeta `json:"metadata"`
-		Spec     json.RawMessage   `json:"spec,omitempty"`
-		Status   json.RawMessage   `json:"status,omitempty"`
-	}
 	all := []cachedPod{}
-	err := c.Reader.List(ctx, gates.Pods.Ref(c.namespace, "").Objects(), gates.DecodeIf(func([]byte) bool { return true }, func(p *pod) {
-		p.Metadata.ManagedFields = nil
+	err := c.Reader.List(ctx, gates.Pods.Ref(c.namespace, "").Objects(), gates.DecodeIf(func([]byte) bool { return true }, func(p *gates.Pod) {
+		p.ManagedFields = nil
 		text, _ := json.Marshal(p) // it has just been decoded
-		all = append(all, cachedPod{p.Metadata.Labels, text})
+		all = append(all, cachedPod{p.Labels, text})
+		bytes := len(text) + budget.WeighStrings(p.Labels)
+		c.charged += bytes
+		_ = budget.Charge(ctx, bytes) // a refusal ends the list
 	}))
 	if err == nil {
 		c.pods = all

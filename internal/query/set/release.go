@@ -8,15 +8,16 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/lru"
+	"k8s.io/apimachinery/pkg/types"
 
+	"ready.io/readygate/internal/budget"
 	"ready.io/readygate/internal/query/part"
 	"ready.io/readygate/internal/query/set/helm"
 	"ready.io/readygate/internal/query/tenancy"
-	"ready.io/readygate/internal/turns"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
 )
@@ -30,24 +31,26 @@ const (
 	reasonNotDeployed = "ReleaseNotDeployed"
 )
 
-var (
-	// revisions has the records that were decoded last, by UID and resource version. One can take a second to decode.
-	revisions = lru.New(8)
-	// decoding has one turn, since a record that is being decoded takes many times its size.
-	decoding turns.ByKey
-)
-
 // revision is what is kept of a record.
 type revision struct {
 	helm.Release
 	objects []declared
+	size    int   // in bytes
+	err     error // a helm.RecordError
+
+	uid             types.UID
+	resourceVersion string
 }
+
+// lastRevision spares a release's part the decoding of a record that has not changed, which can take a second.
+type lastRevision struct{ atomic.Pointer[revision] }
 
 // Release returns the part for the newest revision of a Helm release.
 func Release(t gates.Target, tests []requires.Requirement, access tenancy.Members) part.Part {
+	last := &lastRevision{}
 	return part.Part{Key: part.KeyOf("release", t, tests, access), Kind: t.Kind, Join: join,
 		Step: func(ctx context.Context, reader gates.Reader) (gates.Result, []part.Part) {
-			status, in, err := newestRevision(ctx, reader, t)
+			status, in, err := newestRevision(ctx, reader, t, last)
 			if in == nil {
 				return gates.OrExplain(status, err), nil
 			}
@@ -61,7 +64,7 @@ func Release(t gates.Target, tests []requires.Requirement, access tenancy.Member
 }
 
 // newestRevision returns the release's own state, and its objects unless it is on its way out.
-func newestRevision(ctx context.Context, reader gates.Reader, t gates.Target) (gates.Result, *installation, error) {
+func newestRevision(ctx context.Context, reader gates.Reader, t gates.Target, last *lastRevision) (gates.Result, *installation, error) {
 	record, others, err := newestRecord(ctx, reader, t.Object)
 	name := "release " + t.Object.Namespace + "/" + t.Object.Name
 	if record == nil {
@@ -78,7 +81,7 @@ func newestRevision(ctx context.Context, reader gates.Reader, t gates.Target) (g
 	case status != "deployed" && status != "failed" && !strings.HasPrefix(status, "pending-"):
 		return notDeployed, nil, nil
 	}
-	read, err := readRevision(ctx, reader, record)
+	read, err := last.read(ctx, reader, record)
 	if unreadable, ok := errors.AsType[helm.RecordError](err); ok {
 		return gates.Waits("ReleaseUnreadable", "the record of %s %s", name, unreadable).
 			WithHint("It is Secret %s. Upgrade the release to write another, or wait for its objects by name.", record.Name).ForGood(), nil, nil
@@ -153,16 +156,24 @@ func awaitedByHelm(ctx context.Context, reader gates.Reader, in *installation, r
 	return append(needs, in.workloads()...)
 }
 
+// read leaves the revision charged to the budget, since it is kept.
+func (last *lastRevision) read(ctx context.Context, reader gates.Reader, record *metav1.PartialObjectMetadata) (revision, error) {
+	known := last.Load()
+	if known == nil || known.uid != record.UID || known.resourceVersion != record.ResourceVersion {
+		read, err := readRevision(ctx, reader, record)
+		if _, unreadable := errors.AsType[helm.RecordError](err); unreadable {
+			read = revision{err: err}
+		} else if err != nil {
+			return revision{}, err
+		}
+		read.uid, read.resourceVersion = record.UID, record.ResourceVersion
+		known = &read
+		last.Store(known)
+	}
+	return *known, cmp.Or(known.err, budget.Charge(ctx, known.size))
+}
+
 func readRevision(ctx context.Context, reader gates.Reader, record *metav1.PartialObjectMetadata) (revision, error) {
-	end, err := decoding.Take(ctx, "")
-	if err != nil {
-		return revision{}, err
-	}
-	defer end()
-	key := [2]string{string(record.UID), record.ResourceVersion}
-	if known, ok := revisions.Get(key); ok {
-		return known.(revision), nil
-	}
 	var secret struct {
 		Data struct {
 			Release []byte `json:"release"`
@@ -174,7 +185,7 @@ func readRevision(ctx context.Context, reader gates.Reader, record *metav1.Parti
 	}
 	var objects []declared
 	size := 0
-	release, err := helm.Read(secret.Data.Release, func(object []byte, fromCRDsFolder bool) {
+	release, err := helm.Read(ctx, secret.Data.Release, func(object []byte, fromCRDsFolder bool) {
 		if len(objects) > maxSize || size > maxKept {
 			return
 		}
@@ -188,8 +199,6 @@ func readRevision(ctx context.Context, reader gates.Reader, record *metav1.Parti
 	if size > maxKept {
 		err = helm.RecordError("has more than 2 MiB of names, labels and subjects")
 	}
-	if err == nil {
-		revisions.Add(key, revision{release, objects})
-	}
-	return revision{release, objects}, err
+	const perObject, perByte = 512, 4
+	return revision{Release: release, objects: objects, size: perObject*len(objects) + perByte*size}, err
 }

@@ -71,7 +71,8 @@ func (s Search) Among(ctx context.Context, pods gates.Objects, workload *Workloa
 	var worst Finding
 	var culprit, starting *corev1.Pod
 	matched := 0
-	err := gates.List(ctx, s.reader, pods, func(p *corev1.Pod) {
+	err := gates.List(ctx, s.reader, pods, func(listed *gates.Pod) {
+		p := &listed.Pod
 		matched++
 		found := inStatus(p)
 		switch {
@@ -106,14 +107,14 @@ func (f Finding) Under(workload *Workload) Finding {
 
 // InPod is for a check that knows which pod is at fault.
 func (s Search) InPod(ctx context.Context, pod gates.Ref) Finding {
-	var p corev1.Pod
+	var p gates.Pod
 	if found, _ := gates.Get(ctx, s.reader, pod, &p); !found {
 		return Finding{}
 	}
 	if s.brief {
-		return inStatus(&p)
+		return inStatus(&p.Pod)
 	}
-	return s.in(ctx, &p)
+	return s.in(ctx, &p.Pod)
 }
 
 // in goes on from a pod's own status to its claims and its Events.

@@ -11,15 +11,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"ready.io/readygate/internal/turns"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/gates/cause"
 	"ready.io/readygate/pkg/gates/object/readiness"
 )
-
-// celTurns lets the objects of each namespace have one expression evaluated at a time, which
-// bounds the processor time and the objects in memory that one tenant can claim.
-var celTurns turns.ByKey
 
 // Kind checks the objects of one resource. It reads their CRD once, so it lasts for one evaluation.
 type Kind struct {
@@ -52,13 +47,6 @@ func (k Kind) Check(ctx context.Context, reader gates.Reader, t gates.Target) (g
 		var object metav1.PartialObjectMetadata
 		return gates.WhenPresent(ctx, reader, t, &object, func() (gates.Result, error) { return gates.Holds(object.UID), nil })
 	}
-	if t.Test.CEL != "" {
-		end, err := celTurns.Take(ctx, t.Object.Namespace)
-		if err != nil {
-			return gates.Result{}, err
-		}
-		defer end()
-	}
 	object := &unstructured.Unstructured{}
 	switch found, err := gates.Get(ctx, reader, t.Object, &object.Object); {
 	case err != nil:
@@ -81,11 +69,8 @@ func (k Kind) byDefault(ctx context.Context, reader gates.Reader, t gates.Target
 		return gates.Result{}, unread
 	}
 	in.CRD, in.CRDUnread = definition, unread != nil
-	answer, err := k.judgeInTurn(ctx, in)
-	switch {
-	case err != nil:
-		return gates.Result{}, err
-	case unread != nil && answer.State == readiness.Unknown:
+	answer := readiness.Judge(ctx, in)
+	if unread != nil && answer.State == readiness.Unknown {
 		return gates.Result{}, unread
 	}
 	result := resultOf(t.Object, in.Object, answer)
@@ -101,17 +86,6 @@ func (k Kind) byDefault(ctx context.Context, reader gates.Reader, t gates.Target
 	}
 	search := cause.For(reader, t)
 	return search.Add(ctx, result, search.LastWarning(ctx, in.Object)), nil
-}
-
-func (k Kind) judgeInTurn(ctx context.Context, in readiness.Input) (readiness.Answer, error) {
-	if k.HasOwnRule(in.Object.GetAnnotations()) {
-		end, err := celTurns.Take(ctx, in.Object.GetNamespace())
-		if err != nil {
-			return readiness.Answer{}, err
-		}
-		defer end()
-	}
-	return readiness.Judge(ctx, in), nil
 }
 
 func resultOf(r gates.Ref, object metav1.Object, answer readiness.Answer) gates.Result {

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"ready.io/readygate/internal/budget"
 	"ready.io/readygate/internal/sanitize"
 	"ready.io/readygate/pkg/gates"
 )
@@ -30,13 +31,19 @@ type backend struct {
 // those that have it. Each appears once, though a dual-stack Service lists it twice.
 func listBackends(ctx context.Context, reader gates.Reader, service *corev1.Service, port *corev1.ServicePort) ([]backend, error) {
 	byFamily := map[corev1.IPFamily][]backend{}
+	const backendBytes = 512
+	charged := 0
+	defer func() { budget.Refund(ctx, charged) }()
 	slicesOf := gates.EndpointSlices.Ref(service.Namespace, "").Matching(discoveryv1.LabelServiceName + "=" + service.Name)
 	err := gates.List(ctx, reader, slicesOf, func(slice *discoveryv1.EndpointSlice) {
 		owner := metav1.GetControllerOf(slice)
 		leftOver := owner != nil && owner.Kind == gates.Services.Kind && owner.UID != service.UID
 		if slice.DeletionTimestamp == nil && !leftOver {
 			family := corev1.IPFamily(slice.AddressType)
-			byFamily[family] = append(byFamily[family], backendsIn(slice, port)...)
+			found := backendsIn(slice, port)
+			byFamily[family] = append(byFamily[family], found...)
+			charged += len(found) * backendBytes
+			_ = budget.Charge(ctx, len(found)*backendBytes) // a refusal ends the list
 		}
 	})
 	if err != nil {

@@ -48,27 +48,35 @@ func (e *Serving) ReadyFor(ctx context.Context, d time.Duration) bool {
 }
 
 // selectedBy is empty for a caller who may not list the pods, who then waits for the whole delay.
-func selectedBy(ctx context.Context, reader gates.Reader, service *corev1.Service) map[string]*cause.Pod {
-	found := map[string]*cause.Pod{}
+func selectedBy(ctx context.Context, reader gates.Reader, service *corev1.Service) map[string]readySince {
+	found := map[string]readySince{}
 	if len(service.Spec.Selector) > 0 && gates.Age(reader, gates.LastWrite(service, nil)) > publishLag {
-		_ = gates.List(ctx, reader, podsOf(service), func(p *cause.Pod) { found[p.Name] = p })
+		_ = gates.List(ctx, reader, podsOf(service), func(p *cause.Pod) { found[p.Name] = readySinceOf(p) })
 	}
 	return found
 }
 
-// publishedBy returns a time by which the pod was a ready endpoint, or zero if that is unknown.
-func publishedBy(service *corev1.Service, b backend, pod *cause.Pod) time.Time {
-	if pod == nil || !pod.IsReady() {
-		return time.Time{}
-	}
-	// A controller that has been down publishes late, and names the change that it is catching up on.
-	if turnedReady := pod.Status.Conditions.Find(string(corev1.PodReady)).LastTransitionTime; !b.sliceTrigger.IsZero() && !turnedReady.Time.Before(b.sliceTrigger) {
-		return time.Time{}
+// readySince is all that is kept of a selected pod. It is zero unless the pod is Ready.
+type readySince struct{ turnedReady, changed time.Time }
+
+func readySinceOf(pod *cause.Pod) readySince {
+	if !pod.IsReady() {
+		return readySince{}
 	}
 	// A new label can make an endpoint of an old pod, as when a database promotes a replica.
 	changed := gates.LastWrite(pod, func(e metav1.ManagedFieldsEntry) bool {
 		return e.Subresource == "status" || e.FieldsV1 != nil && bytes.Contains(e.FieldsV1.GetRawBytes(), []byte(`"f:labels"`))
 	})
+	return readySince{pod.Status.Conditions.Find(string(corev1.PodReady)).LastTransitionTime.Time, changed}
+}
+
+// publishedBy returns a time by which the pod was a ready endpoint, or zero if that is unknown.
+func publishedBy(service *corev1.Service, b backend, pod readySince) time.Time {
+	// A controller that has been down publishes late, and names the change that it is catching up on.
+	if !b.sliceTrigger.IsZero() && !pod.turnedReady.Before(b.sliceTrigger) {
+		return time.Time{}
+	}
+	changed := pod.changed
 	if changed.IsZero() {
 		return changed
 	}

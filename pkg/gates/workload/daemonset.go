@@ -18,10 +18,10 @@ func DaemonSet(ctx context.Context, reader gates.Reader, t gates.Target) (gates.
 	if c.SameNode && c.Node == "" {
 		return gates.Waits(verdict.ReasonNotScheduled, "this pod has no node yet").WithHint("It is checked once the pod is scheduled."), nil
 	}
-	var d appsv1.DaemonSet
+	var d daemonSet
 	return gates.WhenPresent(ctx, c.reader, c.Target, &d, func() (gates.Result, error) {
 		r := rollout{
-			meta: &d.ObjectMeta, selector: d.Spec.Selector, template: &d.Spec.Template.Spec, observedGeneration: d.Status.ObservedGeneration,
+			meta: &d.ObjectMeta, selector: d.Spec.Selector, template: d.Spec.Template.PodSpec(), observedGeneration: d.Status.ObservedGeneration,
 			desired: d.Status.DesiredNumberScheduled, existing: d.Status.CurrentNumberScheduled, available: d.Status.NumberAvailable,
 			toUpdate: d.Status.DesiredNumberScheduled, updated: d.Status.UpdatedNumberScheduled,
 			empty: gates.Waits("NoEligibleNodes", "%s has no node to run on", c.Object).
@@ -37,7 +37,7 @@ func DaemonSet(ctx context.Context, reader gates.Reader, t gates.Target) (gates.
 	})
 }
 
-func (c check) daemonOnNode(ctx context.Context, d *appsv1.DaemonSet) (gates.Result, error) {
+func (c check) daemonOnNode(ctx context.Context, d *daemonSet) (gates.Result, error) {
 	here := gates.Pods.Ref(d.Namespace, "").Matching(metav1.FormatLabelSelector(d.Spec.Selector))
 	here.Node = c.Node
 	var stable, unready *cause.Pod
@@ -67,5 +67,5 @@ func (c check) daemonOnNode(ctx context.Context, d *appsv1.DaemonSet) (gates.Res
 	}
 	pod := gates.Pods.Ref(d.Namespace, unready.Name)
 	result := gates.Waits(reasonPodNotReady, "%s is not Ready", subject).WithHint("See why: %s", pod.Describe())
-	return c.search().Add(ctx, result, c.search().InPod(ctx, pod).Under(&cause.Workload{Object: d, Template: &d.Spec.Template.Spec})), nil
+	return c.search().Add(ctx, result, c.search().InPod(ctx, pod).Under(&cause.Workload{Object: d, Template: d.Spec.Template.PodSpec()})), nil
 }

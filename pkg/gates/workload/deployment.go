@@ -19,11 +19,11 @@ import (
 // Deployment serves deployment:.
 func Deployment(ctx context.Context, reader gates.Reader, t gates.Target) (gates.Result, error) {
 	c := check{reader, t}
-	var d appsv1.Deployment
+	var d deployment
 	return gates.WhenPresent(ctx, c.reader, c.Target, &d, func() (gates.Result, error) {
 		desired := ptr.Deref(d.Spec.Replicas, 1)
 		r := rollout{
-			meta: &d.ObjectMeta, selector: d.Spec.Selector, template: &d.Spec.Template.Spec, observedGeneration: d.Status.ObservedGeneration,
+			meta: &d.ObjectMeta, selector: d.Spec.Selector, template: d.Spec.Template.PodSpec(), observedGeneration: d.Status.ObservedGeneration,
 			desired: desired, existing: d.Status.Replicas, available: d.Status.AvailableReplicas,
 			toUpdate: desired, updated: d.Status.UpdatedReplicas,
 			empty: c.scaledToZero(),
@@ -50,7 +50,7 @@ const controllerLag = 3 * time.Second
 
 // stalled says whether this generation is past its progress deadline. The controller takes ProgressDeadlineExceeded
 // back only when it counts progress, so the condition outlives a rollback or a change of scale.
-func (c check) stalled(d *appsv1.Deployment) bool {
+func (c check) stalled(d *deployment) bool {
 	i := slices.IndexFunc(d.Status.Conditions, func(k appsv1.DeploymentCondition) bool {
 		return k.Type == appsv1.DeploymentProgressing && k.Reason == "ProgressDeadlineExceeded"
 	})

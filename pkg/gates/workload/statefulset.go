@@ -12,11 +12,11 @@ import (
 // StatefulSet serves statefulset:.
 func StatefulSet(ctx context.Context, reader gates.Reader, t gates.Target) (gates.Result, error) {
 	c := check{reader, t}
-	var s appsv1.StatefulSet
+	var s statefulSet
 	return gates.WhenPresent(ctx, c.reader, c.Target, &s, func() (gates.Result, error) {
 		desired := ptr.Deref(s.Spec.Replicas, 1)
 		r := rollout{
-			meta: &s.ObjectMeta, selector: s.Spec.Selector, template: &s.Spec.Template.Spec, observedGeneration: s.Status.ObservedGeneration,
+			meta: &s.ObjectMeta, selector: s.Spec.Selector, template: s.Spec.Template.PodSpec(), observedGeneration: s.Status.ObservedGeneration,
 			desired: desired, existing: s.Status.Replicas, available: s.Status.AvailableReplicas,
 			toUpdate: desired, updated: s.Status.UpdatedReplicas,
 			empty: c.scaledToZero(),

@@ -19,15 +19,22 @@ const (
 	Background        // repeats, and catching up after a change of leader
 	Retry             // writes that have failed before, and may hang again
 	Rewording         // a new message for the same reason: one count can change the messages of thousands of pods
+	DueTurn           // the check of a pod that does not fit the budget, and is new, has changed or times out
+	Turn              // any other check of such a pod
 )
 
-const rewordingsPerSecond = 5
+const (
+	rewordingsPerSecond   = 5
+	checksInTurnPerSecond = 50
+)
 
 // Lanes gives each lane its workers.
 func Lanes() []fairqueue.Lane {
 	return []fairqueue.Lane{
 		Urgent: {Workers: 32}, Status: {Workers: 16}, Background: {Workers: 8}, Retry: {Workers: 8},
 		Rewording: {Workers: 4, Rate: rate.NewLimiter(rewordingsPerSecond, 4*rewordingsPerSecond)},
+		DueTurn:   {Workers: 8},
+		Turn:      {Workers: 8, Rate: rate.NewLimiter(checksInTurnPerSecond, checksInTurnPerSecond)},
 	}
 }
 

@@ -25,7 +25,7 @@ const manifest = "---\n# Source: empty.yaml\n---\nkind: A\n--- # b\nkind: List\n
 
 func TestObjectsAreFoundInEveryFormThatHelmInstalls(t *testing.T) {
 	var objects []string
-	_, err := Read(pack(t, manifest), func(o []byte, _ bool) { objects = append(objects, string(o)) })
+	_, err := Read(t.Context(), pack(t, manifest), func(o []byte, _ bool) { objects = append(objects, string(o)) })
 	require.NoError(t, err)
 	assert.Equal(t, []string{`{"kind":"A"}`, `{"kind":"B"}`, `{"items":3,"kind":"IPList"}`}, objects)
 }
@@ -34,13 +34,14 @@ func TestARecordPastALimitIsRefusedAndNothingIsQuoted(t *testing.T) {
 	for text, want := range map[string]error{
 		"a: &a " + strings.Repeat("x", 100_000) + "\nb: [" + strings.Repeat("*a, ", 600) + "]": errTooLarge,
 		"# Source: shop/charts/" + strings.Repeat("x", maxDescription+1) + "/templates/a.yaml": errTooWordy,
-		"a: &a [*a]": errTooLarge,
-		"kind: A\nlabels: &a {a: b}\nselector: *a":    nil,
-		"password: [hunter2":                          errDamaged,
-		strings.Repeat("x", maxRecord):                errTooLarge,
-		"a: [" + strings.Repeat("1,", maxMarks) + "]": errTooDense,
+		"a: " + strings.Repeat("x", maxDocument):                                               errTooLong,
+		"a: &a [*a]":                                                                           errTooLarge,
+		"kind: A\nlabels: &a {a: b}\nselector: *a":                                             nil,
+		"password: [hunter2":                                                                   errDamaged,
+		strings.Repeat("x", maxRecord):                                                         errTooLarge,
+		"a: [" + strings.Repeat("1,", maxMarks) + "]":                                          errTooDense,
 	} {
-		_, err := Read(pack(t, text), func([]byte, bool) {})
+		_, err := Read(t.Context(), pack(t, text), func([]byte, bool) {})
 		assert.Equal(t, want, err)
 	}
 }
@@ -55,7 +56,7 @@ func TestADamagedRecordNeverLosesAnObjectInSilence(t *testing.T) {
 			record[at] = byte(random.Uint32())
 		}
 		objects := 0
-		if _, err := Read(record, func([]byte, bool) { objects++ }); err == nil {
+		if _, err := Read(t.Context(), record, func([]byte, bool) { objects++ }); err == nil {
 			require.Equal(t, 3, objects, "%s", record)
 		}
 	}

@@ -79,7 +79,7 @@ func TestTheRecordsOfEitherHelmAreRead(t *testing.T) {
 				secret, err := server.Clientset.CoreV1().Secrets(namespace).Get(t.Context(), "sh.helm.release.v1.shop."+revision, metav1.GetOptions{})
 				require.NoError(t, err)
 				inCRDsFolder := map[string]bool{}
-				release, err := Read(secret.Data["release"], func(object []byte, fromCRDsFolder bool) {
+				release, err := Read(t.Context(), secret.Data["release"], func(object []byte, fromCRDsFolder bool) {
 					var head metav1.PartialObjectMetadata
 					require.NoError(t, json.Unmarshal(object, &head))
 					inCRDsFolder[head.Name] = fromCRDsFolder

@@ -1,0 +1,32 @@
+package engine
+
+import (
+	"ready.io/readygate/internal/budget"
+	"ready.io/readygate/internal/query/part"
+	"ready.io/readygate/pkg/gates"
+)
+
+const (
+	// RequirementBytes is what a subscriber reserves for each requirement. It pays for an entry with a short result.
+	RequirementBytes = 7 << 10
+	shortResultBytes = 2 << 10
+	// nodeBytes is what a subscription takes for each further part.
+	nodeBytes = 160
+
+	reasonOverLimit = "TooManyRequirements"
+)
+
+// keptBytes is what an entry takes beyond RequirementBytes.
+func keptBytes(result gates.Result, further []part.Part, usage budget.Usage) int {
+	return usage.Held + max(0, result.Size()-shortResultBytes) + len(further)*RequirementBytes
+}
+
+func overLimit() gates.Result {
+	return gates.Waits(reasonOverLimit, "the injector has no memory left for the objects that this stands for").
+		WithHint("It is tried again in turn. Wait for smaller sets, or ask an administrator to raise the chart's resources.limits.memory.")
+}
+
+func tooLarge(err error) gates.Result {
+	return gates.Waits("TooLarge", "reading what this stands for %s", err).
+		WithHint("Wait for smaller objects or fewer, or ask an administrator to raise the chart's resources.limits.memory.")
+}
