@@ -394,17 +394,14 @@ spec:
     - jsonPath: .spec.requirement
       name: Requirement
       type: string
-    - jsonPath: .spec.image
-      name: Image
-      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: ReadyRecord says that a requirement with once=true has held for
-          the workload that owns the record. Delete it to make new pods wait again.
+        description: ReadyRecord says that a Job has completed, or a requirement with
+          once=true has held, for the workload that owns the record.
         properties:
           apiVersion:
             description: |-
@@ -427,12 +424,81 @@ spec:
             description: ReadyRecordSpec is what has held.
             properties:
               image:
-                description: Image is that of the workload's app, if the requirement
-                  has image=same.
+                description: Image is that of the workload's app, in a record of a
+                  requirement with image=same that lists no templates.
                 type: string
               requirement:
                 description: Requirement is in its canonical spelling.
                 type: string
+              templates:
+                description: Templates are the workload's pod templates for which
+                  the Job has run, oldest first.
+                items:
+                  description: RecordedTemplate is a pod template, with the Job that
+                    ran for it.
+                  properties:
+                    deployed:
+                      description: Deployed is when the template was last written
+                        to the workload.
+                      format: date-time
+                      type: string
+                    digest:
+                      description: Digest identifies the template.
+                      type: string
+                    image:
+                      description: Image is the app's image, which the Job ran too,
+                        if the requirement has image=same.
+                      type: string
+                    job:
+                      description: Job is empty if a person accepted the template.
+                      properties:
+                        argoPhases:
+                          description: ArgoPhases are those in which Argo CD runs
+                            the Job as a hook.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        created:
+                          description: Created is missing if only an Event told of
+                            the Job. Its hooks and release are then unknown.
+                          format: date-time
+                          type: string
+                        ended:
+                          description: Ended is when the Job completed or failed.
+                          format: date-time
+                          type: string
+                        failed:
+                          description: Failed is recorded only under on-failure=start.
+                          type: boolean
+                        helmEvents:
+                          description: HelmEvents are those for which Helm runs the
+                            Job as a hook.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        instance:
+                          description: Instance is the Job's label app.kubernetes.io/instance.
+                          type: string
+                        name:
+                          description: Name is the Job's.
+                          type: string
+                        release:
+                          description: Release is the Helm release that has the Job
+                            as an ordinary object.
+                          type: string
+                        uid:
+                          description: UID is the Job's.
+                          type: string
+                      type: object
+                  required:
+                  - deployed
+                  - digest
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: atomic
             required:
             - requirement
             type: object

@@ -9,6 +9,7 @@ import (
 
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/podstate"
+	"ready.io/readygate/internal/query/once"
 	"ready.io/readygate/internal/wait"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
@@ -21,7 +22,7 @@ func (c connection) recheck(ctx context.Context, p *podstate.Pod, s *podStatus) 
 		return err
 	}
 	list := slices.DeleteFunc(spec.Requirements, func(r requires.Requirement) bool {
-		onlyThere := r.InPod() || r.Once || r.SameImage || r.SameNode && p.Node == ""
+		onlyThere := r.InPod() || once.Applies(r) || r.SameNode && p.Node == ""
 		if onlyThere {
 			s.Remarks = append(s.Remarks, "Not checked again, since it depends on the pod itself: "+r.Redacted())
 		}

@@ -25,8 +25,8 @@ type Options struct {
 	Index bool
 	// Budget, if set, is charged for what evaluations read, and for what is kept of them.
 	Budget *budget.Budget
-	// DeletedJobs, if set, lets once=true count a Job that is gone.
-	DeletedJobs *watch.DeletedJobs
+	// JobRuns, if set, lets job: count a Job that is gone.
+	JobRuns *watch.JobRuns
 	// Checked, if set, is told of each evaluation of a cluster-side requirement.
 	Checked func(requires.Kind)
 }
@@ -62,8 +62,8 @@ func New(ctx context.Context, cfg *rest.Config, live *cluster.Cluster, o Options
 	}
 	e.interests = watch.NewRegistry(e.wake)
 	e.watches = watch.NewPool(ctx, client, e.interests)
-	if o.DeletedJobs != nil {
-		o.DeletedJobs.WakeThrough(e.interests)
+	if o.JobRuns != nil {
+		o.JobRuns.WakeThrough(e.interests)
 	}
 	if o.Index {
 		e.crds = watch.NewCRDIndex(ctx, client, live, e.interests)

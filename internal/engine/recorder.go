@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"ready.io/readygate/internal/engine/watch"
+	"ready.io/readygate/internal/jobrun"
 	"ready.io/readygate/internal/query/part"
 	"ready.io/readygate/internal/refusal"
 	"ready.io/readygate/pkg/gates"
@@ -67,7 +68,7 @@ func (r *recorder) Get(ctx context.Context, o gates.Objects, into any) error {
 }
 
 func (r *recorder) List(ctx context.Context, o gates.Objects, each func([]byte) error) error {
-	if o.AboutName != "" {
+	if o.AboutName != "" || o.History {
 		return r.engine.cluster.List(ctx, o, each)
 	}
 	in := r.willRead(ctx, o.Resource, o.Namespace, "")
@@ -116,12 +117,15 @@ func (r *recorder) mayDependOnCRD(ctx context.Context, name string, missing bool
 	}
 }
 
-// DeletedJobs returns the JSON of a namespace's finished Jobs that were seen to be deleted, oldest first.
-func (r *recorder) DeletedJobs(namespace string) [][]byte {
-	if r.engine.options.DeletedJobs == nil {
+func (r *recorder) JobRuns(ctx context.Context, jobs gates.Objects) []jobrun.Run {
+	selector, err := labels.Parse(jobs.Selector)
+	if r.engine.options.JobRuns == nil || err != nil {
 		return nil
 	}
-	return r.engine.options.DeletedJobs.In(namespace)
+	in := &watch.Interest{Topics: []watch.Topic{watch.JobRunTopic(jobs.Namespace, jobs.Name)}}
+	r.register(in, 0)
+	r.engine.interests.Listed(in, selector, nil)
+	return r.engine.options.JobRuns.Find(ctx, jobs.Namespace, jobs.Name, selector)
 }
 
 func (r *recorder) Resolve(ctx context.Context, name string) ([]gates.Resource, error) {

@@ -17,9 +17,6 @@ const (
 	argoDeletePolicy = "argocd.argoproj.io/hook-delete-policy"
 )
 
-// Keys are all the annotations that Read looks at.
-var Keys = []string{helmHook, helmWeight, helmDeletePolicy, argoHook, argoWave, argoDeletePolicy}
-
 // Operation is one way to apply a release.
 type Operation int
 

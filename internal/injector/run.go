@@ -12,9 +12,9 @@ import (
 
 	"ready.io/readygate/internal/budget"
 	"ready.io/readygate/internal/cluster"
-	"ready.io/readygate/internal/engine/watch"
 	"ready.io/readygate/internal/injector/admission"
 	"ready.io/readygate/internal/injector/controller"
+	"ready.io/readygate/internal/injector/migrations"
 	"ready.io/readygate/internal/injector/servingcert"
 	"ready.io/readygate/internal/policy/store"
 	"ready.io/readygate/internal/version"
@@ -49,7 +49,7 @@ func run(ctx context.Context, cfg *rest.Config, o options, log logr.Logger) erro
 	if err != nil {
 		return err
 	}
-	deletedJobs, err := watch.NewDeletedJobs(cfg)
+	jobs, err := migrations.New(cfg, o.excludedNamespaces)
 	if err != nil {
 		return err
 	}
@@ -65,7 +65,7 @@ func run(ctx context.Context, cfg *rest.Config, o options, log logr.Logger) erro
 		DefaultTimeout:     o.gate.DefaultTimeout,
 		ExcludedNamespaces: o.excludedNamespaces,
 		Budget:             memory,
-		DeletedJobs:        deletedJobs,
+		JobRuns:            jobs.Runs,
 		Log:                log.WithName("controller"),
 		Metrics:            controller.NewMetrics(registry),
 	}
@@ -93,7 +93,7 @@ func run(ctx context.Context, cfg *rest.Config, o options, log logr.Logger) erro
 	}
 	group.Go(func() error { return certificates.Run(ctx) })
 	go policies.Run(serving)
-	go deletedJobs.Run(ctx, func() { log.V(1).Info("Watching for deleted Jobs") })
+	go jobs.Run(serving)
 	election.run(ctx, func(term context.Context) error { return controller.Run(term, cfg, controllerOptions) })
 	return group.Wait()
 }

@@ -72,7 +72,7 @@ func Of(pod *corev1.Pod) *Pod {
 			p.Annotations[key] = value
 		}
 	}
-	if len(pod.Spec.Containers) > 0 && strings.Contains(strings.ToLower(pod.Annotations[names.Requires]), "image=") {
+	if len(pod.Spec.Containers) > 0 && strings.Contains(strings.ToLower(pod.Annotations[names.Requires]), "job") {
 		p.Images = containers.Images(pod.Annotations, pod.Spec.Containers)
 	}
 	for _, c := range pod.Status.Conditions {

@@ -6,7 +6,6 @@ import (
 
 	"ready.io/readygate/internal/sanitize"
 	"ready.io/readygate/pkg/gates"
-	"ready.io/readygate/pkg/gates/workload"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -118,12 +117,7 @@ func (c caller) tell(facts *gates.Result, s standing) gates.Result {
 }
 
 func (c caller) notes(facts *gates.Result, s standing) (notes []gates.Note) {
-	for _, note := range facts.Notes {
-		// A record outlasts the Job, and a manifest or a release looks for signs of one that is gone.
-		if note.Reason != workload.ReasonJobWillVanish || !c.requirement.Once && !c.isInstallation() {
-			notes = append(notes, note)
-		}
-	}
+	notes = slices.Clone(facts.Notes)
 	for _, b := range s.accepted {
 		notes = append(notes, gates.Note{Warning: true, Reason: b.Reason, Message: c.asker.Tell(c.target, b).Message + ", which on-failure=start accepts."})
 	}

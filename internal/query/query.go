@@ -99,8 +99,8 @@ func (c caller) facts(input set.Input) part.Part {
 	default:
 		facts = c.asker.Guard(t, oneOrEvery(t))
 	}
-	if c.asker.IsPod() && (r.Once || r.SameImage) {
-		return once.ForWorkload(r, t, c.waiter.origin(r), c.asker, facts)
+	if c.asker.IsPod() && once.Applies(r) {
+		return once.ForPod(r, t, c.waiter.origin(r), c.asker, facts)
 	}
 	return facts
 }

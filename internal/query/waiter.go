@@ -27,7 +27,7 @@ type Waiter struct {
 	FromPolicies []string
 }
 
-// App is what once=true and image=same need to know of a pod that has no template to look at.
+// App is what job: and once=true need to know of a pod that has no template to look at.
 type App struct {
 	UID     types.UID
 	Created time.Time
@@ -99,10 +99,10 @@ func (w Waiter) IsTarget(needs []gates.Need) bool {
 }
 
 func (w Waiter) origin(r requires.Requirement) once.Origin {
-	if controlled, ok := once.ControlledBy(w.Namespace, w.Labels, w.Owners); ok {
-		return controlled
+	pod := metav1.ObjectMeta{
+		Namespace: w.Namespace, Name: w.Pod, UID: w.App.UID, CreationTimestamp: metav1.NewTime(w.App.Created), Labels: w.Labels, OwnerReferences: w.Owners,
 	}
-	return once.Origin{Ref: gates.Pods.Ref(w.Namespace, w.Pod), UID: w.App.UID, Image: w.App.Images[r.Container], Created: w.App.Created.Unix()}
+	return once.OriginOf(&pod, w.App.Images[r.Container])
 }
 
 const reasonSelfDependency = "SelfDependency"

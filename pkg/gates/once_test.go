@@ -2,17 +2,21 @@ package gates_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	batchv1 "k8s.io/api/batch/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"ready.io/readygate/internal/api/v1alpha1"
+	"ready.io/readygate/internal/jobrun"
 	"ready.io/readygate/internal/query"
 	"ready.io/readygate/pkg/gates"
 )
@@ -53,8 +57,7 @@ func TestAHookThatAnUninstallLeftBehindDoesNotCount(t *testing.T) {
 	}
 	w.waiter.App = query.App{Created: time.Now().Add(time.Hour), Images: map[string]string{"": "registry.example.com/app"}}
 	w.held("job:post-install image=same", "JobOfEarlierInstall")
-	result := w.released("job:pre-install image=same")
-	require.Nil(t, result.Remember)
+	w.released("job:pre-install image=same")
 	assert.Equal(t, gates.Waiting, w.check("job:pre-install once=true").State, "without the CRD nothing could be remembered")
 }
 
@@ -65,31 +68,34 @@ func TestAHookBelongsToTheInstallationThatTheWholeReleaseDatesFrom(t *testing.T)
 	w.create("v1 Service other", ofShop, "other", "", ports)
 	w.create("v1 Service kept", ofShop, "shop", "helm.sh/resource-policy: keep", ports)
 	older := w.create("v1 Service shop", ofShop, "shop", "", ports)
-	hooks := []string{"pre-upgrade", "post-upgrade", "post-install"}
-	var last object
-	for _, hook := range hooks {
-		last = w.job(hook, fmt.Sprintf("annotations: {helm.sh/hook: %s}", hook), "")
-		w.status(last, jobSucceeded)
-	}
+	ended := metav1.NewTime(older.GetCreationTimestamp().Add(time.Second))
+	w.cluster = &witness{w.cluster, []jobrun.Run{{Witnessed: true, JobRun: v1alpha1.JobRun{
+		Name: "migrate", UID: "1", Created: older.GetCreationTimestamp(), Ended: ended, HelmEvents: []string{"post-install", "pre-upgrade"},
+	}}}}
 	// Creation times are in whole seconds.
-	time.Sleep(time.Until(last.GetCreationTimestamp().Add(time.Second)))
+	time.Sleep(time.Until(ended.Time))
 	w.controlledBy(w.create("apps/v1 StatefulSet added", ofShop, "shop", "", podTemplate))
-	for _, hook := range hooks {
-		w.released("job:" + hook + " image=same")
-	}
+	w.released("job:migrate")
 	w.remove(older)
-	for _, hook := range hooks {
-		w.held("job:"+hook+" image=same", "JobOfEarlierInstall")
-	}
+	w.held("job:migrate", "JobOfEarlierInstall")
 }
 
 // witness has seen Jobs go, and keeps no records.
 type witness struct {
 	gates.Reader
-	deleted [][]byte
+	deleted []jobrun.Run
 }
 
-func (c *witness) DeletedJobs(string) [][]byte { return c.deleted }
+func (c *witness) JobRuns(context.Context, gates.Objects) []jobrun.Run {
+	return slices.Clone(c.deleted)
+}
+
+func (c *witness) List(ctx context.Context, o gates.Objects, each func([]byte) error) error {
+	if o.Resource == v1alpha1.Records {
+		return nil
+	}
+	return c.Reader.List(ctx, o, each)
+}
 
 func (c *witness) Get(ctx context.Context, o gates.Objects, into any) error {
 	if o.Resource == v1alpha1.Records {
@@ -103,8 +109,10 @@ func TestADeletedJobThatFailedBlocksUntilOneIsMadeAfterIt(t *testing.T) {
 	seen := &witness{Reader: w.cluster}
 	w.cluster, w.waiter.App = seen, query.App{Created: time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)}
 	gone := func(name, condition string, created, ended int) {
-		seen.deleted = append(seen.deleted, w.json(`metadata: {name: %s, labels: {step: migrate}, creationTimestamp: '2020-01-01T0%d:00:00Z'},
-			status: {conditions: [{type: %s, status: 'True', lastTransitionTime: '2020-01-01T0%d:00:00Z'}]}`, name, created, condition, ended))
+		var job batchv1.Job
+		require.NoError(t, json.Unmarshal(w.json(`metadata: {name: %s, uid: %[1]s, labels: {step: migrate}, creationTimestamp: '2020-01-01T0%d:00:00Z'},
+			status: {conditions: [{type: %s, status: 'True', lastTransitionTime: '2020-01-01T0%d:00:00Z'}]}`, name, created, condition, ended), &job))
+		seen.deleted = append(seen.deleted, jobrun.Of(&job))
 	}
 	const requirement = "job:step=migrate once=true"
 	w.held(requirement, "NoMatch")

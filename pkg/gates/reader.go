@@ -10,6 +10,8 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+
+	"ready.io/readygate/internal/jobrun"
 )
 
 // Reader is all that a check may look at. Its methods read live, never from a cache, and may be called concurrently.
@@ -40,8 +42,8 @@ type Reader interface {
 	DryRun(ctx context.Context, o Objects, object []byte, fieldValidation string) ([]byte, error)
 	// LastLogLine is empty if the log cannot be read.
 	LastLogLine(ctx context.Context, log ContainerLog) string
-	// DeletedJobs returns the last JSON of finished Jobs that were seen to be deleted, oldest first.
-	DeletedJobs(namespace string) [][]byte
+	// JobRuns returns what watches and Events have told of the Jobs with a name or with labels, also of deleted ones.
+	JobRuns(ctx context.Context, jobs Objects) []jobrun.Run
 
 	// ServerTime is the API server's time, which a laptop's may be far from. It may be behind, but is never ahead.
 	ServerTime() time.Time
@@ -55,9 +57,9 @@ type Reader interface {
 // Forgetful has the methods of a Reader that keeps nothing from one evaluation to the next.
 type Forgetful struct{}
 
-func (Forgetful) DeletedJobs(string) [][]byte                { return nil }
-func (Forgetful) Lasted(_ string, age, d time.Duration) bool { return age >= d }
-func (Forgetful) LastSeen(_, value string) string            { return value }
+func (Forgetful) JobRuns(context.Context, Objects) []jobrun.Run { return nil }
+func (Forgetful) Lasted(_ string, age, d time.Duration) bool    { return age >= d }
+func (Forgetful) LastSeen(_, value string) string               { return value }
 
 var (
 	// ErrUnknownResource is wrapped by Resolve when discovery lists no such resource.
@@ -79,6 +81,8 @@ type Objects struct {
 	AboutName string
 	// MetadataOnly says that a List need return no more than each object's metadata.
 	MetadataOnly bool
+	// History says that a List is for what happened earlier, which no change alters. It is not watched.
+	History bool
 }
 
 // CRDName holds the names by which people refer to a CustomResourceDefinition.

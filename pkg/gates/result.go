@@ -10,6 +10,7 @@ import (
 
 	"ready.io/readygate/internal/api/v1alpha1"
 	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/jobrun"
 	"ready.io/readygate/internal/owner"
 )
 
@@ -43,7 +44,17 @@ type Result struct {
 	// Children are the objects of a set. One with Children of its own only groups them.
 	Children []Child
 	// Remember is the record to store before a pod is released on this result.
-	Remember *v1alpha1.ReadyRecord
+	Remember *Memory
+	// Jobs is what one part of a job: requirement has found, for the part that decides.
+	Jobs *jobrun.Evidence
+}
+
+// Memory is a ReadyRecord that is due to be written.
+type Memory struct {
+	// Record has what is to be added to Stored, which is nil if there was no record.
+	Record, Stored *v1alpha1.ReadyRecord
+	// Needed means that later pods would be stranded without it.
+	Needed bool
 }
 
 // Child is one of the objects that a set stands for.

@@ -169,15 +169,3 @@ func TestJobSelectorWantsEveryMatch(t *testing.T) {
 	w.status(w.job("d", "labels: {step: migrate}", ""), jobFailed)
 	w.blocked(gates.Failed, "job:step=migrate on-failure=fail", "JobFailed", "Job $NS/d", "Job $NS/c")
 }
-
-func TestJobThatWillVanish(t *testing.T) {
-	w := newWorld(t)
-	w.job("ttl", "", "ttlSecondsAfterFinished: 60")
-	w.status(w.job("hook", "annotations: {helm.sh/hook: pre-install}", ""), jobSucceeded)
-	for _, result := range []gates.Result{w.held("job:ttl", "JobNotStarted"), w.released("job:hook")} {
-		if assert.Len(t, result.Notes, 1) {
-			assert.Equal(t, "JobWillVanish", result.Notes[0].Reason)
-			assert.True(t, result.Notes[0].Warning)
-		}
-	}
-}

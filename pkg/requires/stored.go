@@ -47,12 +47,3 @@ func (k kind) asStored() *kind {
 	}
 	return &k
 }
-
-// RecordKey turns a canonical spelling into the one that names a ReadyRecord, where storedLabels need no quotes.
-func RecordKey(canonical string) string {
-	found, _ := Parse(canonical)
-	if len(found) != 1 || needsQuotes(found[0].Selector, ambiguousLabels) {
-		return canonical
-	}
-	return strings.Replace(canonical, quote(found[0].Selector), found[0].Selector, 1)
-}

@@ -30,16 +30,6 @@ func TestWhatIsNowRefusedKeepsItsMeaningOnAStoredPod(t *testing.T) {
 	}
 }
 
-func TestARecordKeepsItsKey(t *testing.T) {
-	for canonical, key := range map[string]string{
-		`job:"app=db,container=a" once=true`: "job:app=db,container=a once=true",
-		`job:"image=a,min=2" once=true`:      `job:"image=a,min=2" once=true`,
-		"job:migrate once=true":              "job:migrate once=true",
-	} {
-		assert.Equal(t, key, requires.RecordKey(canonical))
-	}
-}
-
 func TestACommentThatMayHideARequirementIsWarnedOf(t *testing.T) {
 	for text, warnings := range map[string]int{
 		"crd:a # then service:b\ncrd:c\n":   1, // ">" keeps the line end of a blank or indented line

@@ -5,163 +5,143 @@ package faults
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
-	"os"
-	"slices"
+	"math/rand/v2"
+	"sync"
 	"syscall"
 	"testing"
-	"testing/fstest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"ready.io/readygate/hack/images"
+	"ready.io/readygate/test/cluster"
 	"ready.io/readygate/test/fixture"
 )
 
-// The migration is held by a ConfigMap of its version's name, so that a test decides when it runs.
-const shopTemplates = `
-apiVersion: apps/v1
-kind: Deployment
-metadata: {name: shop}
-spec:
-  selector: {matchLabels: {app: shop}}
-  template:
-    metadata:
-      labels: {app: shop, version: {{ .Values.version }} }
-      annotations: {ready.io/requires: job:migrate image=same once=true}
-    spec:
-      terminationGracePeriodSeconds: 0
-      containers: [{name: app, image: {{ quote .Values.image }}, args: {{ toJson .Values.serve }} }]
----
-apiVersion: batch/v1
-kind: Job
-metadata: {name: migrate, annotations: {%s}}
-spec:
-  %s
-  template:
-    metadata:
-      labels: {app: migrate}
-      annotations: {ready.io/requires: "configmap:{{ .Values.version }}", ready.io/mode: scheduling}
-    spec:
-      restartPolicy: Never
-      containers: [{name: app, image: {{ quote .Values.image }}, args: {{ toJson .Values.migrate }} }]
-`
+var (
+	migrationFaults = flag.Int("migration-faults", 2, "how many faults to cause while migrations end")
+	migrationShops  = flag.Int("migration-shops", 3, "how many releases migrate during each of those faults")
+	migrationSeed   = flag.Uint64("migration-seed", 1, "chooses the moments of the Jobs' ends and of the faults")
+)
 
-type shop struct {
-	*fixture.Test
-	t     *testing.T
-	chart string
-}
-
-func newShop(t *testing.T, annotations, spec string) shop {
-	s := shop{env.Test(t), t, t.TempDir()}
-	require.NoError(t, os.CopyFS(s.chart, fstest.MapFS{
-		"Chart.yaml":          {Data: []byte("{apiVersion: v2, name: shop, version: 1.0.0}")},
-		"templates/shop.yaml": {Data: fmt.Appendf(nil, shopTemplates, annotations, spec)},
-	}))
-	return s
-}
-
-func (s shop) helm(args ...string) error {
-	_, err := env.Run(s.t.Context(), "helm", append(args, "--namespace", s.Namespace.Name)...)
-	return err
-}
-
-// deploy returns once the version's pod is held. The function lets its migration run, and waits for Helm, which waits for a hook.
-func (s shop) deploy(version string) (migrate func()) {
-	values := map[string][]string{
-		"v1": {"--set=image=" + env.WorkloadImage, "--set-json", `serve=["serve"],migrate=[]`},
-		"v2": {"--set=image=" + images.Registry + "/busybox:1", "--set-json", `serve=["-c","sleep 3600"],migrate=["-c","sleep 3"]`},
-	}
-	ended := make(chan error, 1)
-	go func() {
-		ended <- s.helm(slices.Concat([]string{"upgrade", "--install", "shop", s.chart, "--set=version=" + version, "--timeout=2m"}, values[version])...)
-	}()
-	s.AwaitPod(s.podsOf(version, 1)[0].Name, fixture.Held("job:migrate", "itself waits for configmap:"+version))
-	return func() {
-		s.Create(fixture.ConfigMap(version))
-		require.NoError(s.t, <-ended)
-	}
-}
-
-func (s shop) podsOf(version string, count int) (pods []corev1.Pod) {
-	s.Await(fmt.Sprint(count, " pods of ", version), func(ctx context.Context) error {
-		list, err := env.Clientset.CoreV1().Pods(s.Namespace.Name).List(ctx, metav1.ListOptions{LabelSelector: "app=shop,version=" + version})
-		pods = slices.DeleteFunc(list.Items, func(p corev1.Pod) bool { return p.DeletionTimestamp != nil })
-		if len(pods) != count {
-			return errors.Join(err, fmt.Errorf("there are %d", len(pods)))
-		}
-		return err
-	})
-	return pods
-}
-
-func (s shop) rolledOut() { s.Kubectl("ready", "wait", "deployment:shop", "--timeout=2m") }
-
-func TestAnAppWaitsForItsOwnMigrationAndIsNeverStranded(t *testing.T) {
+// A round is one release's install, upgrade or reinstall. Its Job ends before, during or after a fault that all the shops share.
+func TestMigrationsEndDuringFaults(t *testing.T) {
 	withChart(t)
-	const hook = `helm.sh/hook: "post-install,post-upgrade"`
-	for name, job := range map[string][2]string{
-		"a hook that is deleted":     {hook + `, helm.sh/hook-delete-policy: "before-hook-creation,hook-succeeded"`, ""},
-		"a hook that is left behind": {hook, ""},
-		"a TTL of 0":                 {"", "ttlSecondsAfterFinished: 0"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			s := newShop(t, job[0], job[1])
-			s.deploy("v1")()
-			s.rolledOut()
-			s.Kubectl("delete", "configmap", "v1") // so no later run of its migration can finish
-			if job[1] != "" {
-				s.Kubectl("ready", "wait", "absent:jobs/migrate")
+	random := rand.New(rand.NewPCG(*migrationSeed, 0))
+	faults := []func(*testing.T){killReplicas, restartAPIServer, replaceReplicas}
+	rounds := make([]*round, *migrationShops)
+	var right, abandoned int
+	for i := range *migrationFaults {
+		for n := range rounds {
+			if rounds[n] == nil || rounds[n].helmErr != nil {
+				rounds[n] = &round{shop: env.Test(t).Shop(fixture.Migrations[n%len(fixture.Migrations)])}
 			}
-
-			migrate := s.deploy("v2")
-			evicted := s.podsOf("v1", 1)[0]
-			require.NoError(t, env.Clientset.CoreV1().Pods(evicted.Namespace).EvictV1(t.Context(), &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: evicted.Name}}))
-			successor := s.AwaitPod(s.podsOf("v1", 1)[0].Name, fixture.InPhase(corev1.PodRunning))
-			assert.Contains(t, s.Kubectl("ready", "status", successor.Name), "remembered since")
-			s.AwaitPod(s.podsOf("v2", 1)[0].Name, fixture.Held())
-			migrate()
-			s.rolledOut()
-			if job[1] != "" {
-				s.Kubectl("ready", "wait", "absent:jobs/migrate")
+			rounds[n].takes = time.Duration(random.IntN(6000)) * time.Millisecond
+			rounds[n].reinstall = random.IntN(3) == 0
+		}
+		require.Equal(t, len(rounds), inEach(t, "deploy", rounds, (*round).deploy))
+		require.Equal(t, len(rounds), inEach(t, "migrate", rounds, (*round).migrate))
+		time.Sleep(time.Duration(random.IntN(2000)) * time.Millisecond) // the random moment
+		faults[(i+int(*migrationSeed)-1)%len(faults)](t)
+		awaitReplicas(t, 2)
+		right += inEach(t, "start", rounds, (*round).start)
+		for _, r := range rounds {
+			if r.abandoned() {
+				abandoned++
 			}
+		}
+		t.Logf("%d of %d rounds right, and in %d of those Helm gave up", right, (i+1)*len(rounds), abandoned)
+	}
+}
 
-			s.Kubectl("scale", "deployment/shop", "--replicas=2")
-			s.rolledOut()
-			s.Kubectl("rollout", "restart", "deployment/shop")
-			s.rolledOut()
-			require.NoError(t, s.helm("rollback", "shop"))
-			s.rolledOut()
-			s.podsOf("v2", 0)
+type round struct {
+	shop      *fixture.Shop
+	releases  int
+	reinstall bool
+	takes     time.Duration
+	ended     <-chan error
+	resumed   time.Time
+	helmErr   error
+}
 
-			s.Kubectl("delete", "configmap", "v2")
-			require.NoError(t, s.helm("uninstall", "shop"))
-			s.Kubectl("ready", "wait", "absent:readyrecords/*", "absent:pods/* selector=app=shop")
-			s.deploy("v2")()
-			s.rolledOut()
+// inEach takes one step in all rounds at once, and returns in how many it passed.
+func inEach(t *testing.T, name string, rounds []*round, step func(*round, *testing.T)) (passed int) {
+	var all sync.WaitGroup
+	var mu sync.Mutex
+	for _, r := range rounds {
+		all.Go(func() {
+			if t.Run(name+" "+r.shop.Namespace.Name+" "+r.shop.Migration.Name, func(t *testing.T) { step(r, t) }) {
+				mu.Lock()
+				defer mu.Unlock()
+				passed++
+			}
 		})
 	}
+	all.Wait()
+	return passed
 }
 
-func TestAMigrationThatVanishesWhileThereIsNoLeaderStillCounts(t *testing.T) {
-	withChart(t)
-	s := newShop(t, "", "ttlSecondsAfterFinished: 0")
-	s.deploy("v2")()
-	leader := awaitReplicas(t, 2)[0]
-	s.AwaitPod(s.AwaitPodOf("migrate"), func(p *corev1.Pod) error {
-		if len(p.Spec.SchedulingGates) > 0 {
-			return errors.New("it is still held")
+func (r *round) database() string { return fmt.Sprint("db-", r.releases) }
+
+func (r *round) deploy(t *testing.T) {
+	s := r.shop.In(t)
+	if r.reinstall && r.releases > 0 {
+		require.NoError(t, s.Helm("uninstall", "shop"))
+		s.AwaitPods(r.database(), 0)
+	} else {
+		r.releases++
+	}
+	r.ended = r.shop.Deploy(r.database(), fmt.Sprint("sleep ", r.takes.Seconds())) // Helm outlives this step
+	s.AwaitHeld(r.database())
+}
+
+func (r *round) migrate(t *testing.T) {
+	s := r.shop.In(t)
+	r.resumed = time.Now()
+	s.Resume()
+	s.Await("the Job to run", func(ctx context.Context) error {
+		var job batchv1.Job
+		if err := s.Namespace.Get(ctx, "migrate", &job); err != nil || ptr.Deref(job.Status.Ready, 0)+job.Status.Succeeded > 0 {
+			return client.IgnoreNotFound(err)
 		}
-		return nil
+		return errors.New("it has not started")
 	})
-	require.NoError(t, env.Cluster.Signal(t.Context(), &leader, "injector", syscall.SIGKILL))
-	s.Kubectl("ready", "wait", "absent:jobs/migrate")
-	s.rolledOut()
-	assert.Contains(t, s.Kubectl("get", "readyrecords"), "job:migrate image=same once=true")
+}
+
+// abandoned is true if Helm lost the API server while it waited for a hook, so that it may not have made the workload.
+func (r *round) abandoned() bool { return r.helmErr != nil && r.shop.Migration == fixture.PreHook }
+
+func (r *round) start(t *testing.T) {
+	s := r.shop.In(t)
+	r.helmErr = <-r.ended
+	if r.abandoned() {
+		t.Log(r.helmErr)
+		return
+	}
+	pod := s.AwaitRunning(r.database(), 1)[0]
+	started := fixture.Status(&pod, "app").State.Running.StartedAt
+	assert.False(t, started.Time.Before(r.resumed.Add(r.takes).Truncate(time.Second)), "the app started at %s, before its Job can have ended", started)
+	if r.helmErr == nil {
+		s.AwaitNoJob()
+	}
+}
+
+func killReplicas(t *testing.T) {
+	for _, replica := range awaitReplicas(t, 2) {
+		require.NoError(t, env.Cluster.Signal(t.Context(), &replica, "injector", syscall.SIGKILL))
+	}
+}
+
+func replaceReplicas(t *testing.T) {
+	kubectl(t, "delete", "pods", inRelease, "--selector="+injectorSelector, "--now")
+}
+
+func restartAPIServer(t *testing.T) {
+	require.NoError(t, env.Cluster.KillDaemon(t.Context(), cluster.APIServer))
+	require.NoError(t, env.Cluster.StartDaemon(t.Context(), cluster.APIServer))
 }

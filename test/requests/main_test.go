@@ -39,6 +39,8 @@ type meter struct {
 	config *rest.Config
 	// received is the size of all response bodies so far.
 	received atomic.Int64
+	front    *httptest.Server
+	cut      atomic.Bool
 
 	mu   sync.Mutex
 	seen []string
@@ -60,12 +62,24 @@ func newMeter(t *testing.T, as *rest.Config) *meter {
 		return nil
 	}
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if m.cut.Load() {
+			panic(http.ErrAbortHandler)
+		}
 		m.note(request)
 		proxy.ServeHTTP(w, request)
 	}))
 	t.Cleanup(front.Close)
+	m.front = front
 	m.config = &rest.Config{Host: front.URL}
 	return m
+}
+
+// whileCut breaks every connection, and lets no new one through until do returns.
+func (m *meter) whileCut(do func()) {
+	m.cut.Store(true)
+	defer m.cut.Store(false)
+	m.front.CloseClientConnections()
+	do()
 }
 
 type countedBody struct {

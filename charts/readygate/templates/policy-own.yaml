@@ -60,10 +60,10 @@
       - apiGroups: [ready.io]
         apiVersions: ["*"]
         resources: [readyrecords]
-        operations: [CREATE]
+        operations: [CREATE, UPDATE]
         scope: Namespaced
   validations:
-    - message: readygate may create only records that go with their owner, and hold up no deletion
+    - message: readygate may write only records that go with their owner, and hold up no deletion
       reason: Forbidden
       expression: >-
         !has(dyn(object.metadata).finalizers) && has(dyn(object.metadata).ownerReferences) && size(dyn(object.metadata).ownerReferences) == 1

@@ -48,7 +48,7 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: [ready.io]
     resources: [readyrecords]
-    verbs: [get, list, watch, create, delete]
+    verbs: [get, list, watch, create, update, delete]
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses, csidrivers]
     verbs: [get, list, watch]

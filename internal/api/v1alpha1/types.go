@@ -64,23 +64,3 @@ type ClusterReadyPolicySpec struct {
 	NamespaceSelector *metav1.LabelSelector `json:"namespaceSelector"`
 	ReadyPolicySpec   `json:",inline"`
 }
-
-// ReadyRecord says that a requirement with once=true has held for the workload that owns the record. Delete it to make new pods wait again.
-// +kubebuilder:object:root=true
-// +kubebuilder:printcolumn:name=Owner,type=string,JSONPath=`.metadata.ownerReferences[0].name`
-// +kubebuilder:printcolumn:name=Requirement,type=string,JSONPath=`.spec.requirement`
-// +kubebuilder:printcolumn:name=Image,type=string,JSONPath=`.spec.image`
-// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
-type ReadyRecord struct {
-	metav1.TypeMeta   `json:",inline"`
-	metav1.ObjectMeta `json:"metadata,omitempty"`
-	Spec              ReadyRecordSpec `json:"spec"`
-}
-
-// ReadyRecordSpec is what has held.
-type ReadyRecordSpec struct {
-	// Requirement is in its canonical spelling.
-	Requirement string `json:"requirement"`
-	// Image is that of the workload's app, if the requirement has image=same.
-	Image string `json:"image,omitempty"`
-}

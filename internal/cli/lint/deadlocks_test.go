@@ -99,8 +99,8 @@ func TestWaitsThatCannotEnd(t *testing.T) {
 		"a hook that is not waited for": {[]string{workload("Deployment", "op", helm("pre-install", "0"), "statefulset:db", app), db("")}, nil},
 		"a peer's sidecar":              {[]string{workload("StatefulSet", "db", "", "tcp:db-0.db:7946", app+", initContainers: [{name: gossip, restartPolicy: Always}]"), service("db", peers)}, []string{"note SelfDependency"}},
 		"a later sync wave":             {[]string{migrate("annotations: {argocd.argoproj.io/sync-wave: '-1'}", "statefulset:db"), db("")}, []string{"error DependencyCycle"}},
-		"a pod and a hook Job":          {[]string{op("job:migrate"), migrate(helm("post-install", "0"), "")}, []string{"note DependencyCycle", "warning JobWillVanish Job shop/migrate is a Helm hook"}},
-		"a pod and a Job's TTL":         {[]string{op("job:app=migrate"), strings.Replace(migrate("", ""), "spec: {", "spec: {ttlSecondsAfterFinished: 0, ", 1)}, []string{"warning JobWillVanish"}},
+		"a pod and a hook Job":          {[]string{op("job:migrate"), migrate(helm("post-install", "0"), "")}, []string{"note DependencyCycle"}},
+		"a pod and a Job's TTL":         {[]string{op("job:app=migrate"), strings.Replace(migrate("", ""), "spec: {", "spec: {ttlSecondsAfterFinished: 0, ", 1)}, nil},
 		"two Jobs in one queue":         {[]string{workload("Job", "j", queued, "job:migrate", app), migrate(queued, "")}, []string{"note DependencyCycle"}},
 		"two that need no other":        {[]string{workload("Job", "j", queued, "configmap:a", app), migrate(queued, "configmap:b")}, nil},
 	} {

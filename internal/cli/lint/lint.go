@@ -40,7 +40,6 @@ const (
 	codeCRDGroup       = "CRDWithoutGroup"
 	codeWaitsForSelf   = "SelfDependency"
 	codeCycle          = "DependencyCycle"
-	codeEarlierJob     = "EarlierJobMayPass"
 	codeJobImage       = "JobImageDiffers"
 	codeUpgradeHook    = "JobOnlyOnUpgrade"
 	codePolicy         = "InvalidPolicy"

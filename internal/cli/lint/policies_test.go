@@ -17,7 +17,7 @@ func assertFindings(t *testing.T, want []string, manifests ...string) {
 	}
 }
 
-func TestAMigrationIsToldWhichOptionsItNeeds(t *testing.T) {
+func TestAMigrationNeedsNoOptions(t *testing.T) {
 	app := func(options string) string {
 		return workload("Deployment", "shop", "", "job:migrate"+options, "containers: [{name: app, image: shop}, {name: proxy, image: proxy}]")
 	}
@@ -25,11 +25,10 @@ func TestAMigrationIsToldWhichOptionsItNeeds(t *testing.T) {
 		return workload("Job", "migrate", metadata, "", "containers: [{name: app, image: "+image+"}]")
 	}
 	const before, after = "annotations: {helm.sh/hook: pre-install}", "annotations: {helm.sh/hook: post-install}"
-	assertFindings(t, []string{"warning JobWillVanish .*once=true", "warning EarlierJobMayPass .*image=same"}, app(""), job(before, "shop"))
-	assertFindings(t, []string{"warning EarlierJobMayPass"}, app(" once=true"), job(before, "shop"))
-	assertFindings(t, []string{"note EarlierJobMayPass .*put the version"}, app(" once=true"), job(before, "flyway"))
+	assertFindings(t, nil, app(""), job(before, "shop"))
+	assertFindings(t, nil, app(""), job(before, "flyway"))
 	versioned := workload("Job", "migrate-1-2", "labels: {app.kubernetes.io/managed-by: Helm}", "", "containers: [{name: app, image: flyway}]")
-	assertFindings(t, []string{"note JobWillVanish .*once=true"}, app("-1-2"), versioned)
+	assertFindings(t, nil, app("-1-2"), versioned)
 	assertFindings(t, nil, app("-1-2 once=true"), versioned)
 	assertFindings(t, nil, app(" once=true image=same"), job(before, "shop"))
 	assertFindings(t, nil, app(""), job("", "shop"))

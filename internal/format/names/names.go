@@ -21,6 +21,9 @@ const (
 	FailedWhen = Prefix + "failed-when"
 )
 
+// AcceptJob is the annotation with which a person tells, on a workload, that a Job has run for its pod template.
+const AcceptJob = Prefix + "accept-job"
+
 const (
 	// GatedLabel is "true" on every pod that was given a gate.
 	GatedLabel = Prefix + "gated"

@@ -38,10 +38,10 @@ type Options struct {
 	DefaultTimeout     time.Duration
 	ExcludedNamespaces []string
 	// Budget, if set, bounds memory.
-	Budget      *budget.Budget
-	DeletedJobs *watch.DeletedJobs
-	Log         logr.Logger
-	Metrics     *Metrics
+	Budget  *budget.Budget
+	JobRuns *watch.JobRuns
+	Log     logr.Logger
+	Metrics *Metrics
 }
 
 type controller struct {
@@ -98,7 +98,7 @@ func newController(ctx context.Context, cfg *rest.Config, o Options) (*controlle
 	}
 	c := &controller{Options: o, cluster: live, entries: map[cache.ObjectName]*podEntry{}, searches: map[string]deadlockSearch{}}
 	c.queue = fairqueue.New(ctx, plan.Lanes(), func(name cache.ObjectName, lane int) { c.reconcile(ctx, name, lane) })
-	c.engine, err = engine.New(ctx, cfg, live, engine.Options{Index: true, Budget: o.Budget, DeletedJobs: o.DeletedJobs, Checked: o.Metrics.countEvaluation})
+	c.engine, err = engine.New(ctx, cfg, live, engine.Options{Index: true, Budget: o.Budget, JobRuns: o.JobRuns, Checked: o.Metrics.countEvaluation})
 	if err != nil {
 		return nil, err
 	}

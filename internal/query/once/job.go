@@ -3,130 +3,193 @@ package once
 import (
 	"context"
 	"slices"
+	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/json"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"ready.io/readygate/internal/hooks"
+	"ready.io/readygate/internal/api/v1alpha1"
+	"ready.io/readygate/internal/jobrun"
 	"ready.io/readygate/internal/query/part"
 	"ready.io/readygate/pkg/gates"
-	"ready.io/readygate/pkg/gates/cause"
 	"ready.io/readygate/pkg/gates/workload"
+	"ready.io/readygate/pkg/requires"
 )
 
-// releaseJob counts only the Jobs of one release.
-type releaseJob struct {
-	gates.Target
-	countsDeleted bool   // also those that were deleted the moment they finished
-	image         string // that the Job must run, if any
-	installed     int64  // when the release was, in Unix time
-	byHelm        bool
+// jobWait is one template's wait for the Jobs that a requirement names.
+type jobWait struct {
+	requirement requires.Requirement
+	target      gates.Target
+	workload    Workload
+	question    jobrun.Question
 }
 
-func (j releaseJob) part() part.Part {
-	return part.Leaf(part.KeyOf(j), j.Kind, func(ctx context.Context, reader gates.Reader) gates.Result {
-		return gates.OrExplain(j.check(ctx, reader))
-	})
-}
-
-func (j releaseJob) check(ctx context.Context, reader gates.Reader) (gates.Result, error) {
-	// Live ones are read first, so that one which goes meanwhile is in either, and considered last, so that they prevail.
-	live, err := j.live(ctx, reader)
-	if err != nil {
-		return gates.Result{}, err
-	}
-	deleted := j.deleted(reader)
-	var counting []*batchv1.Job
-	var passedOver gates.Result
-	for _, job := range slices.Concat(deleted, live) {
-		gone := slices.Contains(deleted, job)
-		if blocker := j.ofAnotherRelease(job, gone); blocker.State != "" {
-			if !gone {
-				passedOver = blocker
+// ForJobs returns the part that answers job: for the pods of one template. It reads what is particular to the workload.
+// The Jobs themselves are read by a further part, which all workloads share.
+func ForJobs(r requires.Requirement, t gates.Target, w Workload) part.Part {
+	j := jobWait{r, t, w, jobrun.Question{
+		Rollout: w.Rollout, BySelector: t.Selector != "", Elsewhere: t.Object.Namespace != w.namespace, Image: w.image, Once: r.Once,
+	}}
+	return part.Part{
+		Key: part.KeyOf("jobs", r, t, w.Key()), Join: j.join,
+		Step: func(ctx context.Context, reader gates.Reader) (gates.Result, []part.Part) {
+			own, isAnswer, err := j.gather(ctx, reader)
+			if isAnswer || err != nil {
+				return gates.OrExplain(own, err), nil
 			}
-			continue
-		}
-		if gone && wasRetried(job, slices.Concat(deleted, live)) {
-			continue
-		}
-		if j.countsDeleted && (workload.JobCondition(job, batchv1.JobComplete) != nil || workload.JobCondition(job, batchv1.JobFailed) != nil) {
-			job.DeletionTimestamp = nil
-		}
-		counting = append(slices.DeleteFunc(counting, func(earlier *batchv1.Job) bool { return earlier.Name == job.Name }), job)
+			return own, []part.Part{liveJobs(t)}
+		},
 	}
-
-	var results []gates.Result
-	for _, job := range counting {
-		results = append(results, workload.JudgeJob(ctx, cause.For(reader, j.Target), job))
-	}
-	hint := workload.IfJobVanished
-	if j.countsDeleted {
-		hint = "It may be still to come. If it ran and was deleted while no injector was running, run it again."
-	}
-	switch {
-	case len(results) > 0:
-		return gates.AllOf(results...), nil
-	case passedOver.State != "":
-		return passedOver, nil
-	case j.Selector != "":
-		return workload.NoJobMatches(j.Target).WithHint("%s", hint), nil
-	}
-	return gates.NotFound(j.Object).WithHint("%s", hint), nil
 }
 
-// wasRetried is true of a failed Job if one was made since. One that ran beside it puts nothing right.
-func wasRetried(job *batchv1.Job, all []*batchv1.Job) bool {
-	failure := workload.JobCondition(job, batchv1.JobFailed)
-	return failure != nil && slices.ContainsFunc(all, func(next *batchv1.Job) bool {
-		return next != job && !next.CreationTimestamp.Before(&failure.LastTransitionTime)
+// Key is equal for workloads of which the same is known.
+func (w Workload) Key() part.Key {
+	w.Created, w.Deployed, w.Born = w.Created.UTC(), w.Deployed.UTC(), w.Born.UTC()
+	return part.KeyOf(w)
+}
+
+// gather finds the evidence that outlives a Job, unless that answers the question whatever Jobs there are.
+func (j jobWait) gather(ctx context.Context, reader gates.Reader) (own gates.Result, isAnswer bool, err error) {
+	w, q := j.workload, j.question
+	stored, err := j.storedRecord(ctx, reader)
+	if err != nil {
+		return own, false, err
+	}
+	var e jobrun.Evidence
+	if stored != nil {
+		e.Recorded, e.RecordedSince = stored.Spec.Templates, stored.CreationTimestamp.Time
+	}
+	if slices.Contains(strings.Split(w.accepted, ","), j.acceptance()) {
+		own.State, own.Message, own.Remember = gates.Ready, "accepted by hand", j.remember(v1alpha1.JobRun{}, stored, false)
+		return own, true, nil
+	}
+	if q.Once && !slices.ContainsFunc(e.Recorded, func(t v1alpha1.RecordedTemplate) bool { return t.Image == q.Image }) {
+		if old, err := w.recordByUID(ctx, reader, j.requirement); err != nil {
+			return own, false, err
+		} else if old != nil {
+			return j.carryOver(old, stored), true, nil
+		}
+	}
+
+	e.Seen = reader.JobRuns(ctx, j.jobs())
+	if q.NeedsInstalled(e) {
+		e.Installed, err = w.installedAt(ctx, reader)
+	}
+	if err == nil && w.owner.Name != "" && q.NeedsPredecessor(e) {
+		var had bool
+		had, err = w.hadPredecessor(ctx, reader)
+		for i := range e.Seen {
+			e.Seen[i].Spent = e.Seen[i].Spent || had && !e.Seen[i].Witnessed
+		}
+	}
+	e.Settled = reader.Lasted("rollout", gates.Age(reader, j.lastChange()), jobrun.Settle)
+	// A result that blocks is checked again when the time is up. No waiter sees this one.
+	own = gates.Holds()
+	if !e.Settled && len(e.Seen)+len(e.Recorded) > 0 {
+		own = gates.Waits("JobOfEarlierRelease", "a newer Job may be about to come")
+	}
+	own.Jobs, own.Remember = &e, &gates.Memory{Stored: stored}
+	return own, false, err
+}
+
+func (j jobWait) jobs() gates.Objects {
+	o := j.target.Object.Objects()
+	o.Selector = j.target.Selector
+	return o
+}
+
+func (j jobWait) storedRecord(ctx context.Context, reader gates.Reader) (*v1alpha1.ReadyRecord, error) {
+	if j.workload.owner == (Owner{}) {
+		return nil, nil
+	}
+	stored, err := readRecord(ctx, reader, j.workload.newRecord(j.requirement))
+	if apierrors.IsNotFound(err) && !j.requirement.Once {
+		return nil, nil // without the CRD, a Job that stays can still be waited for
+	}
+	return stored, err
+}
+
+// carryOver honours a record that lists no templates, and takes it to be about the present one.
+func (j jobWait) carryOver(old, stored *v1alpha1.ReadyRecord) gates.Result {
+	result := remembered(old.CreationTimestamp.Time)
+	if held := requirementOf(old); held.OnFailure != acceptFailure {
+		result.Remember = j.remember(v1alpha1.JobRun{Name: held.Name}, stored, false)
+	}
+	return result
+}
+
+func (j jobWait) remember(job v1alpha1.JobRun, stored *v1alpha1.ReadyRecord, needed bool) *gates.Memory {
+	record := j.workload.newRecord(j.requirement)
+	record.Spec.Templates = j.question.Templates(job)
+	return j.workload.toWrite(record, stored, needed)
+}
+
+// acceptance is the value with which a person says that the Job has run for this template, and for no later one.
+func (j jobWait) acceptance() string {
+	return shortDigest(waitedFor(j.requirement, j.workload.namespace), j.workload.Digest)
+}
+
+// liveJobs has a child for each Job, in the order of its runs. With no Job, it has the blocker that says so.
+func liveJobs(t gates.Target) part.Part {
+	return part.Leaf(part.KeyOf("live jobs", t), t.Kind, func(ctx context.Context, reader gates.Reader) gates.Result {
+		result := gates.Holds()
+		var e jobrun.Evidence
+		err := workload.EachJob(ctx, reader, t, func(job *batchv1.Job, judged gates.Result) {
+			e.Live, result.Children = append(e.Live, jobrun.Of(job)), append(result.Children, gates.Child{Result: judged})
+		})
+		if err != nil {
+			return gates.OrExplain(result, err)
+		}
+		if len(e.Live) == 0 {
+			result = workload.NoJob(ctx, reader, t)
+		}
+		result.Jobs = &e
+		return result
 	})
 }
 
-func (j releaseJob) live(ctx context.Context, reader gates.Reader) (live []*batchv1.Job, err error) {
-	if j.Selector != "" {
-		err = gates.List(ctx, reader, j.Object.Matching(j.Selector), func(job *batchv1.Job) { live = append(live, job) })
-		return live, err
+func (j jobWait) join(own gates.Result, further []gates.Result) gates.Result {
+	live, stored := further[0], own.Remember.Stored
+	if live.Jobs == nil { // not read yet, or unreadable
+		return live
 	}
-	var job batchv1.Job
-	if found, err := gates.Get(ctx, reader, j.Object, &job); !found {
-		return nil, err
+	e := *own.Jobs
+	e.Live = live.Jobs.Live
+	d := jobrun.Decide(j.question, e)
+
+	var result gates.Result
+	switch {
+	case d.Remembered != nil && d.Remembered.Job.Failed:
+		result = j.deleted(jobrun.Run{JobRun: d.Remembered.Job})
+		result.Remember = j.remember(d.Remembered.Job, stored, false)
+	case d.Remembered != nil:
+		result = remembered(stored.CreationTimestamp.Time)
+		result.Remember = j.remember(d.Remembered.Job, stored, false)
+	case len(d.Counting) > 0:
+		result = j.judge(d.Counting, live)
+		// The record is written only if the waiter accepts the result.
+		recorded := d.Counting[len(d.Counting)-1].JobRun
+		recorded.Failed = slices.ContainsFunc(d.Counting, func(run jobrun.Run) bool { return run.Failed })
+		needed := j.requirement.Once || slices.ContainsFunc(d.Counting, func(run jobrun.Run) bool { return run.Gone || run.MayVanish() })
+		result.Remember = j.remember(recorded, stored, needed)
+	default:
+		result = j.notRun(d.PassedOver, live)
 	}
-	return []*batchv1.Job{&job}, nil
+	return result
 }
 
-func (j releaseJob) deleted(reader gates.Reader) (matches []*batchv1.Job) {
-	selector, err := labels.Parse(j.Selector)
-	if !j.countsDeleted || err != nil {
-		return nil
-	}
-	for _, text := range reader.DeletedJobs(j.Object.Namespace) {
-		var job batchv1.Job
-		if json.Unmarshal(text, &job) == nil && (j.Object.Name == "" || job.Name == j.Object.Name) && selector.Matches(labels.Set(job.Labels)) {
-			matches = append(matches, &job)
+func (j jobWait) judge(counting []jobrun.Run, live gates.Result) gates.Result {
+	results := make([]gates.Result, len(counting))
+	for i, run := range counting {
+		at := slices.IndexFunc(live.Jobs.Live, func(r jobrun.Run) bool { return r.UID == run.UID })
+		switch {
+		case run.Completed():
+			results[i] = gates.Holds(run.UID)
+		case at >= 0 && (!run.Gone || !run.HasEnded()):
+			results[i] = live.Children[at].Result
+		default:
+			results[i] = j.deleted(run)
 		}
 	}
-	return matches
-}
-
-// ofAnotherRelease has no State for a Job that counts.
-func (j releaseJob) ofAnotherRelease(job *batchv1.Job, gone bool) gates.Result {
-	r, pod := gates.Jobs.Ref(job.Namespace, job.Name), &job.Spec.Template.Spec
-	if j.image != "" && !slices.ContainsFunc(slices.Concat(pod.InitContainers, pod.Containers), func(k corev1.Container) bool { return k.Image == j.image }) {
-		return gates.Waits("JobImageDiffers", "%s does not run this pod's image, %s", r, gates.Quote(j.image)).
-			WithHint("This release's Job is still to come. If it is a post-install or post-upgrade hook, Helm must not have --wait, --atomic or --rollback-on-failure.")
-	}
-	// Helm leaves a hook behind when it uninstalls, and the last installation's Job may have been seen to go.
-	hook, install := hooks.Read(job.Annotations), hooks.ArgoSync
-	if j.byHelm {
-		install = hooks.HelmInstall
-	}
-	phase := hook.Phase(install)
-	ended := slices.ContainsFunc(job.Status.Conditions, func(k batchv1.JobCondition) bool { return k.LastTransitionTime.Unix() >= j.installed })
-	if phase != hooks.Before && (phase != hooks.Main && job.CreationTimestamp.Unix() < j.installed || gone && !ended) {
-		return gates.Waits("JobOfEarlierInstall", "%s is a hook that ran before this pod's workload was installed", r).
-			WithHint("This installation's is still to come, unless Helm waits for the pods first. Otherwise run the Job again.")
-	}
-	return gates.Result{}
+	return gates.AllOf(results...)
 }

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"ready.io/readygate/internal/jobrun"
 	"ready.io/readygate/internal/query/once"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/gates/cause"
@@ -88,17 +89,11 @@ func outcomeOf(job *batchv1.Job) string {
 	return unfinished
 }
 
-// failureEvents are the reasons with which the Job controller reports that a Job has failed for good.
-var failureEvents = []string{
-	batchv1.JobReasonBackoffLimitExceeded, batchv1.JobReasonDeadlineExceeded, batchv1.JobReasonPodFailurePolicy,
-	batchv1.JobReasonMaxFailedIndexesExceeded, batchv1.JobReasonFailedIndexes,
-}
-
 // lastOutcome tells how the newest Job of a name ended. It is empty if nothing is left of any.
 func lastOutcome(ctx context.Context, reader gates.Reader, r gates.Ref) (outcome string, why corev1.Event) {
 	var events []corev1.Event
 	_ = gates.List(ctx, reader, gates.Objects{Resource: gates.Events.GroupVersionResource, Namespace: r.Namespace, AboutName: r.Name}, func(e *corev1.Event) {
-		if e.InvolvedObject.Kind == r.Resource.Kind && e.InvolvedObject.Name == r.Name {
+		if e.InvolvedObject.Kind == r.Resource.Kind && e.InvolvedObject.Name == r.Name && e.Source.Component != "readygate" {
 			events = append(events, *e)
 		}
 	})
@@ -114,9 +109,9 @@ func lastOutcome(ctx context.Context, reader gates.Reader, r gates.Ref) (outcome
 	for _, e := range events {
 		switch {
 		case e.InvolvedObject.UID != newest:
-		case e.Reason == "Completed":
+		case e.Reason == jobrun.CompletedEvent:
 			return completed, e
-		case slices.Contains(failureEvents, e.Reason):
+		case slices.Contains(jobrun.FailureEvents, e.Reason):
 			return failed, e
 		}
 	}

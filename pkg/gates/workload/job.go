@@ -2,51 +2,23 @@ package workload
 
 import (
 	"context"
-	"fmt"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
-	"ready.io/readygate/internal/hooks"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/gates/cause"
 )
 
-const (
-	// QueueLabel names the Kueue queue that admits a Job or a pod.
-	QueueLabel = "kueue.x-k8s.io/queue-name"
-	// ReasonJobWillVanish marks the note on a Job that is deleted after it has run.
-	ReasonJobWillVanish = "JobWillVanish"
+// QueueLabel names the Kueue queue that admits a Job or a pod.
+const QueueLabel = "kueue.x-k8s.io/queue-name"
 
-	addOnce = "Add once=true, and image=same if the Job runs the app's image."
-	// IfJobVanished is the hint for a Job that is missing.
-	IfJobVanished = "If it ran and was deleted, later pods wait for ever. " + addOnce
-)
-
-// Job serves job:.
+// Job serves job: where no workload asks, so only the Jobs that exist count.
 func Job(ctx context.Context, reader gates.Reader, t gates.Target) (gates.Result, error) {
-	if t.Selector != "" {
-		return selectedJobs(ctx, reader, t)
-	}
-	var job batchv1.Job
-	switch found, err := gates.Get(ctx, reader, t.Object, &job); {
-	case err != nil:
-		return gates.Result{}, err
-	case !found:
-		return gates.Missing(ctx, reader, t).WithHint(IfJobVanished), nil
-	}
-	return JudgeJob(ctx, cause.For(reader, t), &job), nil
-}
-
-func selectedJobs(ctx context.Context, reader gates.Reader, t gates.Target) (gates.Result, error) {
 	var live, deleted []gates.Result
-	explained := map[string]bool{} // of the Jobs that block for one reason, the first has its cause looked up
-	err := gates.List(ctx, reader, t.Object.Matching(t.Selector), func(job *batchv1.Job) {
-		reason := jobProgress(job).Reason
-		t.Brief, explained[reason] = explained[reason], true
-		result := JudgeJob(ctx, cause.For(reader, t), job)
+	err := EachJob(ctx, reader, t, func(job *batchv1.Job, result gates.Result) {
 		if job.DeletionTimestamp == nil {
 			live = append(live, result)
 		} else {
@@ -54,27 +26,46 @@ func selectedJobs(ctx context.Context, reader gates.Reader, t gates.Target) (gat
 		}
 	})
 	switch {
+	case err != nil:
+		return gates.Result{}, err
 	case len(live) > 0:
-		return gates.AllOf(live...), err
+		return gates.AllOf(live...), nil
 	case len(deleted) > 0: // a Job that is being deleted matters only until it has a successor
-		return gates.AllOf(deleted...), err
+		return gates.AllOf(deleted...), nil
 	}
-	return NoJobMatches(t).WithHint(IfJobVanished), err
+	return NoJob(ctx, reader, t), nil
 }
 
-// NoJobMatches is the blocker for a selector, without a hint.
-func NoJobMatches(t gates.Target) gates.Result {
-	return gates.Waits(gates.ReasonNoMatch, "the selector matches no Job in namespace %s", t.Object.Namespace)
+// EachJob judges the Job that a target names, or those that it selects.
+func EachJob(ctx context.Context, reader gates.Reader, t gates.Target, each func(*batchv1.Job, gates.Result)) error {
+	if t.Selector == "" {
+		var job batchv1.Job
+		found, err := gates.Get(ctx, reader, t.Object, &job)
+		if found {
+			each(&job, judgeJob(ctx, cause.For(reader, t), &job))
+		}
+		return err
+	}
+	explained := map[string]bool{} // of the Jobs that block for one reason, the first has its cause looked up
+	return gates.List(ctx, reader, t.Object.Matching(t.Selector), func(job *batchv1.Job) {
+		reason := jobProgress(job).Reason
+		t.Brief, explained[reason] = explained[reason], true
+		each(job, judgeJob(ctx, cause.For(reader, t), job))
+	})
 }
 
-// JudgeJob holds for a Job that has completed.
-func JudgeJob(ctx context.Context, search cause.Search, job *batchv1.Job) gates.Result {
+// NoJob is the blocker for a target that has no Job.
+func NoJob(ctx context.Context, reader gates.Reader, t gates.Target) gates.Result {
+	const hint = "It may be still to come. If it ran and was deleted, create it again."
+	if t.Selector == "" {
+		return gates.Missing(ctx, reader, t).WithHint(hint)
+	}
+	return gates.Waits(gates.ReasonNoMatch, "the selector matches no Job in namespace %s", t.Object.Namespace).WithHint(hint)
+}
+
+func judgeJob(ctx context.Context, search cause.Search, job *batchv1.Job) gates.Result {
 	r := gates.Jobs.Ref(job.Namespace, job.Name)
 	result := jobProgress(job)
-	if why := whyJobVanishes(job); why != "" {
-		result.Notes = []gates.Note{{Warning: true, Reason: ReasonJobWillVanish, Message: fmt.Sprintf(
-			"%s %s, so it will be deleted, and pods created after that will wait for ever. %s", r, why, addOnce)}}
-	}
 	if result.State == gates.Ready {
 		return result
 	}
@@ -117,16 +108,4 @@ func JobCondition(job *batchv1.Job, conditionType batchv1.JobConditionType) *bat
 		}
 	}
 	return nil
-}
-
-func whyJobVanishes(job *batchv1.Job) string {
-	switch hook := hooks.Read(job.Annotations); {
-	case job.Spec.TTLSecondsAfterFinished != nil:
-		return "has ttlSecondsAfterFinished"
-	case hook.IsHelmHook():
-		return "is a Helm hook"
-	case hook.DeletedOnSuccess:
-		return "is an Argo CD hook"
-	}
-	return ""
 }
