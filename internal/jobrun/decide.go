@@ -79,6 +79,9 @@ func Decide(q Question, e Evidence) Decision {
 
 // Templates are what to record once a Job has been found to count.
 func (q Question) Templates(job v1alpha1.JobRun) (templates []v1alpha1.RecordedTemplate) {
+	if q.Elsewhere && q.isOfAnotherRelease(Run{JobRun: job}) {
+		job.HelmEvents, job.ArgoPhases, job.Release, job.Instance = nil, nil, "", "" // whoever reads the record may not read the Job
+	}
 	deployed := q.Deployed
 	if deployed.IsZero() {
 		deployed = q.Born

@@ -156,6 +156,9 @@ func TestEveryKindThroughItsLife(t *testing.T) {
 				assert.Contains(t, result.Evidence, string(o.GetUID()))
 			}
 			w.terminate(o)
+			if kind == requires.Job { // a pod still counts one that has completed
+				w = w.fromCommandLine()
+			}
 			w.held(l.requirement, l.terminating)
 		})
 	}

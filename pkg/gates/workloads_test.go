@@ -130,7 +130,7 @@ func TestPodSelector(t *testing.T) {
 
 func TestJobCompletesOnItsThirdTry(t *testing.T) {
 	w := newWorld(t)
-	assert.Contains(t, w.held("job:x", "NotFound").Hint, "once=true")
+	assert.Contains(t, w.held("job:x", "NotFound").Hint, "Create it.")
 	job := w.job("x", "", "suspend: true, completions: 3")
 	w.held("job:x", "JobSuspended")
 	w.patch(job, "spec: {suspend: false}")
