@@ -44,7 +44,7 @@ func TestOnlyAnAccessReviewKeepsWaitersFromSharingTheFacts(t *testing.T) {
 		"pod:app=web":                        {"namespace"},
 		"pod:app=web min=all":                {"namespace"},
 		"pod:*":                              {"namespace"},
-		"job:step=migrate":                   {"namespace"},
+		"job:step=migrate":                   {"namespace", "owner"},
 		"job:* selector=step=migrate":        {"namespace"},
 		"namespace:shop":                     {"namespace"},
 		`object:cm/x cel="has(data.ready)"`:  {"namespace", "account"},

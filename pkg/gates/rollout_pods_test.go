@@ -87,7 +87,7 @@ func TestSelectorsPassOverWhatIsBeingDeleted(t *testing.T) {
 	w.terminate(oldPod)
 	w.terminate(oldJob)
 	w.held("pod:app=db min=all", "NoMatch")
-	w.held("job:app=db", "Terminating")
+	w.fromCommandLine().held("job:app=db", "Terminating")
 
 	pod, job := w.pod("new", "app: db"), w.job("new", "labels: {app: db}", "")
 	w.held("pod:app=db min=all", "TooFewPodsReady", "0 of 1")
