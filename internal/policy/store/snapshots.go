@@ -4,6 +4,7 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/lru"
 
 	"ready.io/readygate/internal/policy"
@@ -12,9 +13,18 @@ import (
 // snapshotOverhead is the size of a snapshot with no policy.
 const snapshotOverhead = 512
 
-// snapshot is all the policies of a namespace.
+// version changes with a policy's spec.
+type version struct {
+	uid        types.UID
+	generation int64
+}
+
+func versionOf(o *policy.Object) version { return version{o.UID, o.Generation} }
+
+// snapshot is the policies of a namespace. If a read broke off, or they were too large, it has only some and no
+// versions, and spares the next read compiling those.
 type snapshot struct {
-	policies  []policy.Policy
+	policies  map[version]policy.Policy
 	size      int
 	versions  string
 	confirmed time.Time // when the last read that found these versions began

@@ -119,7 +119,8 @@ func (s *Store) visit(ctx context.Context, namespace string, asked time.Time, ea
 // refresh reads the policies' content only if their versions have changed, or they were too large to keep.
 func (s *Store) refresh(ctx context.Context, read *listing, each func(policy.Policy)) error {
 	began := time.Now()
-	if known, found := s.kept.get(read.namespace); found {
+	known, _ := s.kept.get(read.namespace)
+	if known.versions != "" {
 		versions, err := read.list(ctx, nil)
 		if err != nil {
 			return err
@@ -131,17 +132,23 @@ func (s *Store) refresh(ctx context.Context, read *listing, each func(policy.Pol
 			return nil
 		}
 	}
-	fresh := snapshot{confirmed: began}
-	versions, err := read.list(ctx, func(p policy.Policy) {
+	fresh, whole := snapshot{policies: map[version]policy.Policy{}}, true
+	versions, err := read.list(ctx, func(stored *policy.Object) {
+		p, compiled := known.policies[versionOf(stored)]
+		if !compiled {
+			p = policy.Stored(*stored)
+		}
 		each(p)
-		if fresh.size <= maxNamespaceBytes {
-			fresh.policies, fresh.size = append(fresh.policies, p), fresh.size+p.Size()
+		if size := p.Size(); fresh.size+size <= maxNamespaceBytes {
+			fresh.policies[versionOf(stored)], fresh.size = p, fresh.size+size
+		} else {
+			whole = false
 		}
 	})
-	if err == nil && fresh.size <= maxNamespaceBytes {
-		fresh.versions = versions
-		s.kept.put(read.namespace, fresh)
+	if err == nil && whole {
+		fresh.versions, fresh.confirmed = versions, began
 	}
+	s.kept.put(read.namespace, fresh)
 	return err
 }
 
@@ -153,7 +160,7 @@ type listing struct {
 }
 
 // list returns a digest of the policies' versions. With no each, it reads only their metadata.
-func (l *listing) list(ctx context.Context, each func(policy.Policy)) (string, error) {
+func (l *listing) list(ctx context.Context, each func(*policy.Object)) (string, error) {
 	all := gates.Objects{Resource: v1alpha1.Policies, Namespace: l.namespace, MetadataOnly: each == nil}
 	if l.namespace == "" {
 		all.Resource = v1alpha1.ClusterPolicies
@@ -165,9 +172,9 @@ func (l *listing) list(ctx context.Context, each func(policy.Policy)) (string, e
 			return err
 		}
 		l.bytes += len(item)
-		_, _ = fmt.Fprintln(versions, stored.UID, stored.Generation)
+		_, _ = fmt.Fprintln(versions, versionOf(&stored))
 		if each != nil {
-			each(policy.Stored(stored))
+			each(&stored)
 		}
 		return nil
 	})
