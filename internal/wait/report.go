@@ -39,12 +39,12 @@ func newReport(list []requires.Requirement, status engine.Status) Report {
 		pending := 0
 		for _, child := range result.Children {
 			report.Objects[item.Requirement] = append(report.Objects[item.Requirement], Object{itemOf(child.Requirement, child.Result), child.Idle, child.HeldBy})
-			if child.Result.State != gates.Ready {
+			if child.State != gates.Ready {
 				pending++
 			}
 		}
 		// A set's own blocker, such as a release that has failed, keeps its words.
-		if fromChild := slices.ContainsFunc(result.Children, func(c gates.Child) bool { return c.Result.Reason == result.Reason }); pending > 0 && item.State != verdict.Ready && fromChild {
+		if fromChild := slices.ContainsFunc(result.Children, func(c gates.Child) bool { return c.Reason == result.Reason }); pending > 0 && item.State != verdict.Ready && fromChild {
 			item.Message, item.Hint = fmt.Sprintf("%d of %s ready", len(result.Children)-pending, sanitize.Count(len(result.Children), "object")), ""
 		}
 		report.Items = append(report.Items, item)

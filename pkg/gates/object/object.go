@@ -76,7 +76,7 @@ func (k Kind) byDefault(ctx context.Context, reader gates.Reader, t gates.Target
 	result := resultOf(t.Object, in.Object, answer)
 	switch {
 	case result.State == gates.Ready && unread != nil:
-		return gates.AllOf(result, gates.NotChecked("what CRD %s says of readiness, for lack of permission to read it", in.Resource)), nil
+		return gates.AllOf(result, gates.NotChecked("what CRD %s says of readiness, for lack of permission to read it", in.Resource)), nil //nolint:nilerr // The note reports the refusal.
 	case result.State == gates.Ready || result.Reason == gates.ReasonStaleStatus:
 		return result, nil
 	case t.Object.Resource == gates.Claims:
