@@ -41,7 +41,7 @@ func TestStoredFormat(t *testing.T) {
 	stored := []string{"--timeout=1m30s", "--on-timeout=start", "--keep-waiting", "--stable-for=500ms", "--check=http://web/$$(A) status=204"}
 	args := gateargs.Args{
 		Timeout: 90 * time.Second, StartOnTimeout: true, KeepWaiting: true, StableFor: 500 * time.Millisecond,
-		Checks: []requires.Requirement{{Kind: requires.HTTP, Address: "http://web/$(A)", HTTP: requires.HTTPOptions{Status: []int{204}}}},
+		Checks: []requires.Requirement{{Kind: requires.HTTP, Address: "http://web/$(A)", HTTP: requires.HTTPOptions{Status: []string{"204"}}}},
 	}
 	assert.Equal(t, stored, args.Encode())
 	got, err := gateargs.Decode(stored)
