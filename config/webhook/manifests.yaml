@@ -581,7 +581,7 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: [ready.io]
     resources: [readyrecords]
-    verbs: [get, list, watch, create, delete]
+    verbs: [get, list, watch, create, update, delete]
   - apiGroups: [storage.k8s.io]
     resources: [storageclasses, csidrivers]
     verbs: [get, list, watch]
@@ -1186,10 +1186,10 @@ spec:
       - apiGroups: [ready.io]
         apiVersions: ["*"]
         resources: [readyrecords]
-        operations: [CREATE]
+        operations: [CREATE, UPDATE]
         scope: Namespaced
   validations:
-    - message: readygate may create only records that go with their owner, and hold up no deletion
+    - message: readygate may write only records that go with their owner, and hold up no deletion
       reason: Forbidden
       expression: >-
         !has(dyn(object.metadata).finalizers) && has(dyn(object.metadata).ownerReferences) && size(dyn(object.metadata).ownerReferences) == 1
