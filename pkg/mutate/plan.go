@@ -99,7 +99,7 @@ func decide(namespace string, template *corev1.PodTemplateSpec, appAccess bool) 
 	}
 	if plan.InitContainer {
 		plan.Warnings = slices.Concat(plan.Warnings, meshWarnings(template, l.beforeGate(), l.gateNeeds.targets), commandWarnings(template, commands(spec), l.inits[l.exec:]),
-			l.placement.warnings, l.fromApp.warnings, memoryWarnings(pod, networkChecks(spec)))
+			l.warnings, l.fromApp.warnings, memoryWarnings(pod, networkChecks(spec)))
 	}
 	return plan, nil
 }

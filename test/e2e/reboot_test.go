@@ -3,7 +3,6 @@ package e2e
 import (
 	"context"
 	"errors"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -33,12 +32,7 @@ func TestAPodThatHasStartedBeforeDoesNotWaitForEver(t *testing.T) {
 		return err
 	})
 	_, _ = env.Run(t.Context(), "kubectl", "exec", "--namespace", x.Namespace.Name, "app", "--", "kill", "1") // it ends this command too
-	x.Await("status to show the blocker", func(context.Context) error {
-		if shown := x.Kubectl("ready", "status"); !strings.Contains(shown, "dns:peer [NameNotFound]") {
-			return errors.New(shown)
-		}
-		return nil
-	})
+	x.AwaitStatus("dns:peer [NameNotFound]")
 	x.AwaitLog("app", names.Container, "because it has started before")
 	x.AwaitPod("app", func(pod *corev1.Pod) error {
 		if status := fixture.Status(pod, fixture.App); status.RestartCount == 0 || status.State.Running == nil {

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -145,12 +144,7 @@ func TestInjectorDown(t *testing.T) {
 	require.NoError(t, x.Namespace.Change(t.Context(), dialler, func() {
 		dialler.Spec.SchedulingGates = slices.DeleteFunc(dialler.Spec.SchedulingGates, func(g corev1.PodSchedulingGate) bool { return g.Name == "example.com/hold" })
 	}))
-	f.Await("status to show why the port is closed", func(context.Context) error {
-		if shown := x.Kubectl("ready", "status"); !strings.Contains(shown, "tcp:backend:80 [ConnectionRefused]") {
-			return errors.New(shown)
-		}
-		return nil
-	})
+	x.AwaitStatus("tcp:backend:80 [ConnectionRefused]")
 	x.Create(env.Pod("backend", nil, "serve"))
 	x.AwaitPod("dialler", fixture.SucceededFirstTime)
 
