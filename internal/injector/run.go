@@ -49,7 +49,8 @@ func run(ctx context.Context, cfg *rest.Config, o options, log logr.Logger) erro
 	if err != nil {
 		return err
 	}
-	jobs, err := migrations.New(cfg, o.excludedNamespaces)
+	memory := budget.ForMemory(tuneCollector())
+	jobs, err := migrations.New(cfg, memory, o.excludedNamespaces)
 	if err != nil {
 		return err
 	}
@@ -57,7 +58,6 @@ func run(ctx context.Context, cfg *rest.Config, o options, log logr.Logger) erro
 	if err != nil {
 		return err
 	}
-	memory := budget.ForMemory(tuneCollector())
 	hooks := newWebhookServer(o.bindAddress, o.webhookPort, certificates.GetCertificate)
 	admission.Register(hooks, admission.Options{Mutate: o.gate, ExcludedNamespaces: o.excludedNamespaces, Cluster: live, Budget: memory, Policy: o.policy, Policies: policies, Registerer: registry})
 	controllerOptions := controller.Options{

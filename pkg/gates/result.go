@@ -116,6 +116,9 @@ func (r Result) Size() int {
 	for _, b := range r.Blockers() {
 		bytes += fixed/2*(1+len(b.Needs)) + len(b.Message) + len(b.Hint) + len(b.Detail) + len(b.DetailedHint)
 	}
+	if r.Jobs != nil {
+		bytes += r.Jobs.Size()
+	}
 	for i := range r.Children {
 		bytes += r.Children[i].Size()
 	}

@@ -13,13 +13,8 @@ import (
 	"ready.io/readygate/internal/jobrun"
 )
 
-const (
-	// jobRunBytes holds about ten thousand ordinary runs. Past it, the namespace that has the most loses its oldest.
-	jobRunBytes = 6 << 20
-	// jobRunOverhead is the size of a run without its text, and entryOverhead that of a label or an image.
-	jobRunOverhead = 384
-	entryOverhead  = 32
-)
+// jobRunBytes holds about ten thousand ordinary runs. Past it, the namespace that has the most loses its oldest.
+const jobRunBytes = 6 << 20
 
 var jobRunsIndex = schema.GroupVersionResource{Resource: "job runs"}
 
@@ -58,9 +53,9 @@ func (j *JobRuns) Add(namespace string, run jobrun.Run) (before, after jobrun.Ru
 	grown := 0
 	if i := slices.IndexFunc(here.runs, func(r jobrun.Run) bool { return r.UID == run.UID }); i >= 0 {
 		before, after = here.runs[i], here.runs[i].With(run)
-		here.runs[i], grown = after, sizeOf(after)-sizeOf(before)
+		here.runs[i], grown = after, after.Size()-before.Size()
 	} else {
-		here.runs, grown = append(here.runs, run), sizeOf(run)
+		here.runs, grown = append(here.runs, run), run.Size()
 	}
 	here.bytes += grown
 	j.bytes += grown
@@ -84,24 +79,13 @@ func (j *JobRuns) evict() {
 			name, largest = namespace, here
 		}
 	}
-	size := sizeOf(largest.runs[0])
+	size := largest.runs[0].Size()
 	largest.runs = slices.Delete(largest.runs, 0, 1)
 	largest.bytes -= size
 	j.bytes -= size
 	if len(largest.runs) == 0 {
 		delete(j.byNamespace, name)
 	}
-}
-
-func sizeOf(run jobrun.Run) int {
-	size := jobRunOverhead + len(run.Name)
-	for key, value := range run.Labels {
-		size += entryOverhead + len(key) + len(value)
-	}
-	for _, text := range slices.Concat(run.Images, run.HelmEvents, run.ArgoPhases) {
-		size += entryOverhead + len(text)
-	}
-	return size
 }
 
 // Find returns the runs that have the name or, with no name, the labels.

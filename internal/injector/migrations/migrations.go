@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
+	"ready.io/readygate/internal/budget"
 	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/internal/engine/fairqueue"
 	"ready.io/readygate/internal/engine/watch"
@@ -32,6 +33,7 @@ const (
 type Keeper struct {
 	Runs *watch.JobRuns
 
+	budget    *budget.Budget
 	live      *cluster.Cluster
 	typed     kubernetes.Interface
 	metadata  metadata.Interface
@@ -48,10 +50,10 @@ type task struct {
 }
 
 // New makes no request.
-func New(cfg *rest.Config, excludedNamespaces []string) (*Keeper, error) {
+func New(cfg *rest.Config, memory *budget.Budget, excludedNamespaces []string) (*Keeper, error) {
 	cfg = rest.CopyConfig(cfg)
 	cfg.QPS, cfg.RateLimiter, cfg.Timeout = -1, nil, 0 // the workers bound the load
-	k := &Keeper{excluded: excludedNamespaces, filled: make(chan struct{})}
+	k := &Keeper{budget: memory, excluded: excludedNamespaces, filled: make(chan struct{})}
 	k.Runs = watch.NewJobRuns(k.filled)
 	var err error
 	k.live, err = cluster.New(cfg, nil)
@@ -99,7 +101,10 @@ func (k *Keeper) work(ctx context.Context, t task) {
 	if t.Resource == gates.Jobs {
 		do = k.describe
 	}
-	err := do(ctx, t.Ref)
+	var err error
+	if _, overBudget := k.budget.Do(ctx, t.Namespace, 0, func(ctx context.Context) { err = do(ctx, t.Ref) }); overBudget != nil {
+		err = overBudget
+	}
 	switch {
 	case err == nil || ctx.Err() != nil:
 	case t.retries < maxRetries:

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 	"time"
 
@@ -24,9 +25,11 @@ import (
 
 var requiresKey = []byte(names.Requires)
 
+// mayNameJobs accepts JSON in which the value of an annotation with requirements has the word job.
+var mayNameJobs = regexp.MustCompile(regexp.QuoteMeta(names.Requires) + `":\s*"(?:[^"\\]|\\.)*(?i:job)`).Match
+
 // followWorkloads watches only metadata. It reads a workload when its spec has changed, and it has requirements.
 func (k *Keeper) followWorkloads(ctx context.Context, resource gates.Resource) {
-	hasRequirements := func(text []byte) bool { return bytes.Contains(text, requiresKey) }
 	watch.Follow(ctx, watch.Source[*metav1.PartialObjectMetadataList](k.metadata.Resource(resource.GroupVersionResource)),
 		func(how apiwatch.EventType, object *metav1.PartialObjectMetadata) {
 			at := resource.Ref(object.Namespace, object.Name)
@@ -37,7 +40,7 @@ func (k *Keeper) followWorkloads(ctx context.Context, resource gates.Resource) {
 			}
 			// The names of the template's annotations are among the managed fields.
 			mentioned := slices.ContainsFunc(object.ManagedFields, func(e metav1.ManagedFieldsEntry) bool {
-				return e.FieldsV1 != nil && hasRequirements(e.FieldsV1.Raw)
+				return e.FieldsV1 != nil && bytes.Contains(e.FieldsV1.Raw, requiresKey)
 			})
 			if (mentioned || known.uid != "") && (known.uid != object.UID || known.generation != object.Generation) {
 				k.enqueue(task{Ref: at})
@@ -48,10 +51,8 @@ func (k *Keeper) followWorkloads(ctx context.Context, resource gates.Resource) {
 				for _, at := range k.workloads.all(resource) {
 					k.enqueue(task{Ref: at}) // it may have gone meanwhile
 				}
-				return gates.ListIf(ctx, k.live, resource.Ref("", "").Objects(), hasRequirements, func(workload *jobrun.Object) {
-					if len(jobRequirements(workload)) > 0 {
-						k.enqueue(task{Ref: resource.Ref(workload.Namespace, workload.Name)})
-					}
+				return gates.ListIf(ctx, k.live, resource.Ref("", "").Objects(), mayNameJobs, func(workload *metav1.PartialObjectMetadata) {
+					k.enqueue(task{Ref: resource.Ref(workload.Namespace, workload.Name)})
 				})
 			})
 		}, nil)
