@@ -28,14 +28,16 @@ func publish(list string) error {
 	latest, latestErr := report.Load(report.Latest())
 	published, publishedErr := report.Load(docs + ".json")
 	text, pageErr := os.ReadFile(docs + ".md")
-	chosen, choiceErr := report.Choose(list, slices.Sorted(maps.Keys(published)))
+	known := slices.AppendSeq(slices.Collect(maps.Keys(published)), maps.Keys(latest))
+	slices.Sort(known)
+	chosen, choiceErr := report.Choose(list, slices.Compact(known))
 	if err := errors.Join(latestErr, publishedErr, pageErr, choiceErr); err != nil {
 		return err
 	}
 	for _, name := range chosen {
 		c := latest[name]
 		switch {
-		case c != nil && c.Scale == 1 && !c.Started.Before(published[name].Started):
+		case c != nil && c.Scale == 1 && (published[name] == nil || !c.Started.Before(published[name].Started)):
 			log.Println("Publishing", name)
 			published[name] = c
 		case list != "":
