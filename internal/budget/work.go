@@ -14,7 +14,8 @@ func (e TooLargeError) Error() string {
 	return fmt.Sprintf("takes more than the %d MiB of memory that the injector has for one check or request", e.Limit/mebibyte)
 }
 
-var errOverShare = errors.New("the work is past its namespace's share, and starts again in turn")
+// ErrOverShare is returned by [Budget.Try] for work that would have to wait for its turn.
+var ErrOverShare = errors.New("the work is past its namespace's share")
 
 // Usage is what a piece of work was charged.
 type Usage struct {
@@ -47,6 +48,18 @@ type meterKey struct{}
 // again when the account's turn has come: work that waited where it stood would hold on to its memory.
 // After an error, which is ctx's or a [TooLargeError], the work's result must not be used.
 func (b *Budget) Do(ctx context.Context, account string, expected int, work func(context.Context)) (Usage, error) {
+	usage, err := b.Try(ctx, account, expected, work)
+	if !errors.Is(err, ErrOverShare) || meterOf(ctx) != nil {
+		return usage, err
+	}
+	if err := b.alone.take(ctx, account); err != nil {
+		return Usage{}, err
+	}
+	return (&meter{budget: b, account: account, alone: true}).run(ctx, work)
+}
+
+// Try is Do for a caller who must not wait.
+func (b *Budget) Try(ctx context.Context, account string, expected int, work func(context.Context)) (Usage, error) {
 	if b == nil {
 		work(ctx)
 		return Usage{}, nil
@@ -55,15 +68,7 @@ func (b *Budget) Do(ctx context.Context, account string, expected int, work func
 		work(ctx)
 		return Usage{}, outer.update(func() {})
 	}
-	expected = min(expected, b.limits.Alone)
-	usage, err := (&meter{budget: b, account: account, expected: expected}).run(ctx, work)
-	if !errors.Is(err, errOverShare) {
-		return usage, err
-	}
-	if err := b.alone.take(ctx, account); err != nil {
-		return Usage{}, err
-	}
-	return (&meter{budget: b, account: account, alone: true}).run(ctx, work)
+	return (&meter{budget: b, account: account, expected: min(expected, b.limits.Alone)}).run(ctx, work)
 }
 
 func (m *meter) run(ctx context.Context, work func(context.Context)) (usage Usage, err error) {
@@ -111,7 +116,7 @@ func (m *meter) update(change func()) error {
 		m.alone = true
 		m.setShared(0)
 	default:
-		m.err = errOverShare
+		m.err = ErrOverShare
 	}
 	if m.err != nil {
 		m.stop()

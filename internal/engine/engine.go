@@ -58,7 +58,7 @@ func New(ctx context.Context, cfg *rest.Config, live *cluster.Cluster, o Options
 	e := &Engine{
 		cluster: live, options: o, entries: map[part.Key]*entry{}, load: map[string]int{},
 		newContext: func() (context.Context, context.CancelFunc) { return context.WithCancel(ctx) },
-		queue:      fairqueue.New(ctx, newLanes(), func(n *entry, _ int) { n.takeTurn() }),
+		queue:      fairqueue.New(ctx, newLanes(), (*entry).takeTurn),
 	}
 	e.interests = watch.NewRegistry(e.wake)
 	e.watches = watch.NewPool(ctx, client, e.interests)

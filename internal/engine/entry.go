@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -28,6 +29,7 @@ type entry struct {
 	wakes         *rate.Limiter // limits the reads that a constantly changing object causes
 
 	stale     bool   // the next turn must be an evaluation, and not just a poll
+	changed   bool   // a poll has seen a change since the last evaluation
 	wakeLane  int    // the lane of the turn that a change or a subscriber has asked for
 	queuedFor string // the tenant in whose queue it is
 	polled    bool   // watches alone cannot keep it current
@@ -46,7 +48,7 @@ func newEntry(e *Engine, p part.Part) *entry {
 }
 
 // takeTurn polls the calls of the last evaluation or, if that is not enough, evaluates the query.
-func (n *entry) takeTurn() {
+func (n *entry) takeTurn(lane int) {
 	e := n.engine
 	ctx, cancel := e.newContext()
 	defer cancel()
@@ -71,7 +73,8 @@ func (n *entry) takeTurn() {
 		e.mu.Lock()
 	}
 	if full || changed {
-		n.evaluate(ctx, changed)
+		n.changed = n.changed || changed
+		n.evaluate(ctx, lane)
 	}
 	if ctx.Err() == nil && n.wakeLane == noLane {
 		n.schedulePoll()
@@ -81,15 +84,19 @@ func (n *entry) takeTurn() {
 // The methods below need Engine.mu.
 
 // evaluate releases the lock while it reads.
-func (n *entry) evaluate(ctx context.Context, changed bool) {
+func (n *entry) evaluate(ctx context.Context, lane int) {
 	started := time.Now()
 	n.lastStart = started
 	previous, tenant, expected := n.last, leastBusy(n.tenants, n.engine.load), n.largestRead
 	var rec *recorder
 	var result gates.Result
 	var parts []part.Part
+	run := n.engine.options.Budget.Try // waiting would hold a worker that other tenants need
+	if lane == overShare {
+		run = n.engine.options.Budget.Do
+	}
 	n.engine.mu.Unlock()
-	usage, err := n.engine.options.Budget.Do(ctx, tenant, expected, func(ctx context.Context) {
+	usage, err := run(ctx, tenant, expected, func(ctx context.Context) {
 		rec.forget() // of an attempt that was stopped
 		rec = newRecorder(n, previous)
 		result, parts = rec.check(ctx)
@@ -97,6 +104,13 @@ func (n *entry) evaluate(ctx context.Context, changed bool) {
 	n.engine.mu.Lock()
 	if ctx.Err() != nil {
 		rec.forget()
+		return
+	}
+	if errors.Is(err, budget.ErrOverShare) {
+		rec.forget()
+		n.dequeue()
+		n.stale, n.wakeLane, n.largestRead = true, overShare, max(expected, usage.Largest)
+		n.enqueue(0, overShare, 1)
 		return
 	}
 	n.largestRead = usage.Largest
@@ -114,8 +128,8 @@ func (n *entry) evaluate(ctx context.Context, changed bool) {
 		rec.wakeWhenDue()
 	}
 	// When a set loses its blocker, the remaining parts have not yet been seen ready together.
-	next := n.observed.followedBy(result, started, time.Now(), changed || !sameKeys(n.observed.parts, parts))
-	next.parts = parts
+	next := n.observed.followedBy(result, started, time.Now(), n.changed || !sameKeys(n.observed.parts, parts))
+	next.parts, n.changed = parts, false
 	n.publish(next)
 }
 

@@ -3,8 +3,10 @@ package engine
 import (
 	"bytes"
 	"compress/gzip"
+	"context"
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -16,6 +18,7 @@ import (
 
 	"ready.io/readygate/internal/budget"
 	"ready.io/readygate/internal/query"
+	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -81,5 +84,32 @@ func TestAReleaseThatUnpacksPastTheLimitIsNotDecoded(t *testing.T) {
 		}))
 		got := follow(t, e, ns, ofScript(t, ns, "helm:shop")).until(func(s Status) bool { return s.Complete }).Results[requirement]
 		assert.Contains(t, got.Reason+got.Message, reason, "%d bytes", size)
+	}
+}
+
+func TestChecksThatWaitForMemoryHoldNoWorkerOfOthers(t *testing.T) {
+	t.Parallel()
+	e := newEngineWith(t, server.Config, nil, Options{Budget: budget.New(budget.Limits{Kept: 1 << 20, Shared: 1 << 20, Alone: 2 << 20})})
+	mended := make(chan struct{})
+	var large []follower
+	for i := range 2 * newLanes()[immediate].Workers {
+		large = append(large, follow(t, e, fmt.Sprint(i), query.Plain(fmt.Sprint(i), func(ctx context.Context, _ gates.Reader) gates.Result {
+			if budget.Need(ctx, 1<<20) == nil {
+				select {
+				case <-mended:
+				case <-ctx.Done():
+				}
+			}
+			return gates.Holds()
+		})))
+	}
+	ns := server.Namespace(t)
+	follow(t, e, ns, exists(ns, "missing")).until(blocked)
+	for _, f := range large {
+		assert.False(t, f.Sync().Complete, "the answer of a check that was stopped")
+	}
+	close(mended)
+	for _, f := range large {
+		f.until(holds)
 	}
 }

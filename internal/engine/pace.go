@@ -10,7 +10,8 @@ import (
 
 // The lanes of the engine's queue, most urgent first.
 const (
-	immediate    = iota // a new subscriber, a confirmation, or a change that affects few queries
+	overShare    = iota // an evaluation that waits for memory. It is first so that no change moves it from its place.
+	immediate           // a new subscriber, a confirmation, or a change that affects few queries
 	bulk                // a change that affects many queries, or a new leader's first evaluations
 	dials               // polls that ask nothing of the API server, but may hang
 	followUps           // polls soon after a change, which the authorizer or discovery may lag behind
@@ -36,6 +37,7 @@ const (
 func newLanes() []fairqueue.Lane {
 	polls := fairqueue.Lane{Workers: 32, Rate: rate.NewLimiter(pollRequestsPerSecond, 2*pollRequestsPerSecond)}
 	return []fairqueue.Lane{
+		overShare: {Workers: 4},
 		immediate: {Workers: 64},
 		bulk:      {Workers: 16, Rate: rate.NewLimiter(bulkTurnsPerSecond, bulkTurnsPerSecond)},
 		dials:     {Workers: 256},

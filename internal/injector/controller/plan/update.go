@@ -33,7 +33,7 @@ func Lanes() []fairqueue.Lane {
 	return []fairqueue.Lane{
 		Urgent: {Workers: 32}, Status: {Workers: 16}, Background: {Workers: 8}, Retry: {Workers: 8},
 		Rewording: {Workers: 4, Rate: rate.NewLimiter(rewordingsPerSecond, 4*rewordingsPerSecond)},
-		DueTurn:   {Workers: 8},
+		DueTurn:   {Workers: 24},
 		Turn:      {Workers: 8, Rate: rate.NewLimiter(checksInTurnPerSecond, checksInTurnPerSecond)},
 	}
 }
