@@ -88,6 +88,11 @@ func (n *entry) evaluate(ctx context.Context, lane int) {
 	started := time.Now()
 	n.lastStart = started
 	previous, tenant, expected := n.last, leastBusy(n.tenants, n.engine.load), n.largestRead
+	// A first attempt would most likely be stopped like the others, after the API server has done its part.
+	if previous == nil && lane != overShare && n.engine.queue.Backlog(tenant, overShare) >= overShareBacklog {
+		n.awaitMemory()
+		return
+	}
 	var rec *recorder
 	var result gates.Result
 	var parts []part.Part
@@ -108,9 +113,8 @@ func (n *entry) evaluate(ctx context.Context, lane int) {
 	}
 	if errors.Is(err, budget.ErrOverShare) {
 		rec.forget()
-		n.dequeue()
-		n.stale, n.wakeLane, n.largestRead = true, overShare, max(expected, usage.Largest)
-		n.enqueue(0, overShare, 1)
+		n.largestRead = max(expected, usage.Largest)
+		n.awaitMemory()
 		return
 	}
 	n.largestRead = usage.Largest
@@ -131,6 +135,12 @@ func (n *entry) evaluate(ctx context.Context, lane int) {
 	next := n.observed.followedBy(result, started, time.Now(), n.changed || !sameKeys(n.observed.parts, parts))
 	next.parts, n.changed = parts, false
 	n.publish(next)
+}
+
+func (n *entry) awaitMemory() {
+	n.dequeue()
+	n.stale, n.wakeLane = true, overShare
+	n.enqueue(0, overShare, 1)
 }
 
 func (n *entry) hasSubscriberInTurn() bool {

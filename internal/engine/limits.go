@@ -13,6 +13,9 @@ const (
 	// nodeBytes is what a subscription takes for each further part.
 	nodeBytes = 160
 
+	// overShareBacklog is the number of a tenant's evaluations that wait for memory from which its new ones join them at once.
+	overShareBacklog = 3
+
 	reasonOverLimit = "TooManyRequirements"
 )
 

@@ -87,6 +87,16 @@ func (q *Queue[T]) Remove(item T) {
 	}
 }
 
+// Backlog is the number of a tenant's items that wait in a lane.
+func (q *Queue[T]) Backlog(tenant string, lane int) int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if tq := q.lanes[lane].tenants[tenant]; tq != nil {
+		return tq.requests.Len()
+	}
+	return 0
+}
+
 // Wait returns once the context has ended and no work is in progress.
 func (q *Queue[T]) Wait() {
 	<-q.done
