@@ -101,7 +101,7 @@ func byArgoCD(entry metav1.ManagedFieldsEntry) bool {
 }
 
 func owns(entry metav1.ManagedFieldsEntry, field string) bool {
-	return entry.FieldsV1 != nil && strings.Contains(string(entry.FieldsV1.Raw), `"f:`+field+`"`)
+	return entry.FieldsV1 != nil && strings.Contains(entry.FieldsV1.GetRawString(), `"f:`+field+`"`)
 }
 
 func (o *Object) isServing() bool {

@@ -31,7 +31,7 @@ func (o *Object) templateWithout(edits []metav1.ManagedFieldsEntry) tree {
 	_ = json.Unmarshal(o.Spec, &spec)
 	for _, edit := range edits {
 		var fields tree
-		_ = json.Unmarshal(edit.FieldsV1.Raw, &fields)
+		_ = json.Unmarshal(edit.FieldsV1.GetRawBytes(), &fields)
 		removeFields(spec, child(fields, "f:spec"))
 	}
 	if job := child(child(spec, "jobTemplate"), "spec"); job != nil {

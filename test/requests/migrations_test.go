@@ -109,8 +109,9 @@ func (f *fleet) pod(owners []metav1.OwnerReference, template corev1.PodTemplateS
 	return pod
 }
 
+// job is suspended, so that no list of its pods is made to explain the wait.
 func (f *fleet) job(name string) *batchv1.Job {
-	job := &batchv1.Job{ObjectMeta: ofRelease(name), Spec: batchv1.JobSpec{TTLSecondsAfterFinished: new(int32(0))}}
+	job := &batchv1.Job{ObjectMeta: ofRelease(name), Spec: batchv1.JobSpec{TTLSecondsAfterFinished: new(int32(0)), Suspend: new(true)}}
 	job.Labels["step"] = name
 	job.Spec.Template.Spec = f.Pod(nil).Spec
 	job.Spec.Template.Spec.RestartPolicy = corev1.RestartPolicyNever
@@ -186,7 +187,7 @@ func TestNoWorkloadIsStrandedByARollingRestart(t *testing.T) {
 		pods[i] = f.podOf(deployments[i])
 	})
 	for _, pod := range pods {
-		awaitPod(t, pod, fixture.Held("[JobNotStarted]"))
+		awaitPod(t, pod, fixture.Held("[JobSuspended]"))
 	}
 	// Each replica looks at a new workload once more when no Job can be about to come.
 	require.Eventually(t, func() bool { return time.Since(jobs[size-1].CreationTimestamp.Time) > 8*time.Second }, release.Patience, release.Poll)
@@ -226,7 +227,7 @@ func TestAJobThatGoesUnwatchedStillCounts(t *testing.T) {
 	replica := f.startReplica()
 	held := func(name, requirement string) (*corev1.Pod, *batchv1.Job) {
 		pod, job := f.podOf(f.deployment(name, requirement)), f.job(name)
-		awaitPod(t, pod, fixture.Held("[JobNotStarted]"))
+		awaitPod(t, pod, fixture.Held("[JobSuspended]"))
 		return pod, job
 	}
 	pod, job := held("cut", "job:cut")
@@ -281,7 +282,7 @@ func TestRecords(t *testing.T) {
 	}
 	first, job := newPods(), f.job("custom")
 	for _, pod := range first {
-		awaitPod(t, pod, fixture.Held("[JobNotStarted]"))
+		awaitPod(t, pod, fixture.Held("[JobSuspended]"))
 	}
 	f.finish(job)
 	records += 2
@@ -297,7 +298,7 @@ func TestRecords(t *testing.T) {
 	quota.Status = corev1.ResourceQuotaStatus{Hard: none, Used: none}
 	require.NoError(t, server.Client.Status().Update(t.Context(), quota))
 	pod, job = f.podOf(f.deployment("refused", "job:refused")), f.job("refused")
-	awaitPod(t, pod, fixture.Held("[JobNotStarted]"))
+	awaitPod(t, pod, fixture.Held("[JobSuspended]"))
 	f.finish(job)
 	awaitPod(t, pod, fixture.Held("[NotRemembered]", "exceeded quota"))
 	require.NoError(t, server.Client.Delete(t.Context(), quota))

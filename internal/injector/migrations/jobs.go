@@ -49,7 +49,7 @@ func (k *Keeper) followEvents(ctx context.Context, listed func()) {
 	}
 	list := func() error {
 		for options := (metav1.ListOptions{Limit: eventPage, FieldSelector: aboutJobs}); ; {
-			page, err := source.EventInterface.List(ctx, options)
+			page, err := source.List(ctx, options)
 			if err != nil {
 				return err
 			}

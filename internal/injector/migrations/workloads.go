@@ -40,7 +40,7 @@ func (k *Keeper) followWorkloads(ctx context.Context, resource gates.Resource) {
 			}
 			// The names of the template's annotations are among the managed fields.
 			mentioned := slices.ContainsFunc(object.ManagedFields, func(e metav1.ManagedFieldsEntry) bool {
-				return e.FieldsV1 != nil && bytes.Contains(e.FieldsV1.Raw, requiresKey)
+				return e.FieldsV1 != nil && bytes.Contains(e.FieldsV1.GetRawBytes(), requiresKey)
 			})
 			if (mentioned || known.uid != "") && (known.uid != object.UID || known.generation != object.Generation) {
 				k.enqueue(task{Ref: at})
