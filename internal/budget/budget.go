@@ -30,14 +30,14 @@ type Budget struct {
 	limits Limits
 	alone  *turns
 
-	mu            sync.Mutex
-	kept, working ledger
-	reservations  map[any]reservation // by owner
+	mu                    sync.Mutex
+	kept, inTurn, working ledger
+	reservations          map[any]Claim // by owner
 }
 
 // New returns a budget of which nothing is used.
 func New(limits Limits) *Budget {
-	return &Budget{limits: limits, alone: newTurns(), kept: newLedger(), working: newLedger(), reservations: map[any]reservation{}}
+	return &Budget{limits: limits, alone: newTurns(), kept: newLedger(), inTurn: newLedger(), working: newLedger(), reservations: map[any]Claim{}}
 }
 
 // ForMemory returns the budget of a process with this memory limit. It is nil if the Go runtime has no limit.

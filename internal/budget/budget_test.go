@@ -33,6 +33,10 @@ func TestNamespacesThatKeepAllTheyCanLeaveRoomForAnother(t *testing.T) {
 	assert.True(t, b.Keep("newcomer", Claim{Namespace: "new", Bytes: pod}))
 	assert.False(t, b.Keep("set", Claim{Namespace: "0", Bytes: 10 << 20}))
 	assert.True(t, b.Keep("set", Claim{Namespace: "0", Bytes: 10 << 20, InTurn: true}))
+	for i := 0; b.Keep(i, Claim{Namespace: "0", Bytes: pod, InTurn: true}); i++ {
+		require.LessOrEqual(t, b.kept.total+b.inTurn.total, b.limits.Kept)
+	}
+	assert.True(t, b.Keep("another", Claim{Namespace: "newer", Bytes: pod}), "turns take nothing from namespaces that keep little")
 	assert.True(t, b.Keep([2]int{0, 0}, Claim{Namespace: "0", Bytes: pod}), "what is reserved is not taken back")
 	for _, owner := range b.Owners() {
 		b.Release(owner)

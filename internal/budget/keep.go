@@ -13,11 +13,6 @@ type Claim struct {
 	InTurn bool
 }
 
-type reservation struct {
-	namespace string
-	bytes     int
-}
-
 // Keep sets an owner's reservation, and reports whether it fits. If it does not, the owner is left with none.
 // The owner is any comparable value.
 func (b *Budget) Keep(owner any, c Claim) bool {
@@ -31,8 +26,8 @@ func (b *Budget) Keep(owner any, c Claim) bool {
 		return false
 	}
 	if c.Bytes > 0 {
-		b.reservations[owner] = reservation{c.Namespace, c.Bytes}
-		b.kept.add(c.Namespace, c.Bytes)
+		b.reservations[owner] = c
+		b.ledgerOf(c).add(c.Namespace, c.Bytes)
 	}
 	return true
 }
@@ -40,10 +35,18 @@ func (b *Budget) Keep(owner any, c Claim) bool {
 // fits gives three quarters to whoever comes first, an eighth more to namespaces that keep little, and the rest to turns.
 func (b *Budget) fits(c Claim) bool {
 	eighth := b.limits.Kept / 8
+	overflow := func(more int) int { return max(0, b.inTurn.total+more-eighth) } // of the turns, into the three quarters
 	if c.InTurn {
-		return b.kept.total+c.Bytes <= b.limits.Kept
+		return overflow(c.Bytes) == 0 || b.kept.total+overflow(c.Bytes) <= 6*eighth
 	}
-	return b.kept.total+c.Bytes <= 6*eighth || b.kept.leaves(8, c.Namespace, c.Bytes, 7*eighth)
+	return b.kept.total+overflow(0)+c.Bytes <= 6*eighth || b.kept.leaves(8, c.Namespace, c.Bytes, 7*eighth-overflow(0))
+}
+
+func (b *Budget) ledgerOf(c Claim) *ledger {
+	if c.InTurn {
+		return &b.inTurn
+	}
+	return &b.kept
 }
 
 // Release ends an owner's reservation, if it has one.
@@ -52,8 +55,8 @@ func (b *Budget) Release(owner any) { b.Keep(owner, Claim{}) }
 func (b *Budget) release(owner any) (bytes int) {
 	r := b.reservations[owner]
 	delete(b.reservations, owner)
-	b.kept.add(r.namespace, -r.bytes)
-	return r.bytes
+	b.ledgerOf(r).add(r.Namespace, -r.Bytes)
+	return r.Bytes
 }
 
 // Owners lists those that have a reservation.

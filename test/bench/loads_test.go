@@ -86,7 +86,7 @@ func (t tenant) press(ctx context.Context, begun func()) {
 				for answered := err != nil || t.requires == ""; !answered && ctx.Err() == nil; {
 					_, answered = t.lab.pods.await(time.Second, pod, sighting.waiting)
 				}
-				_ = pods.Delete(t.lab.ctx, fmt.Sprint("client-", i), metav1.DeleteOptions{})
+				_ = pods.Delete(context.WithoutCancel(ctx), fmt.Sprint("client-", i), metav1.DeleteOptions{})
 				time.Sleep(time.Duration(t.clients) * 50 * time.Millisecond)
 			}
 		})
