@@ -64,7 +64,7 @@ func (l *changeLog) update(report wait.Report) {
 			l.write(item)
 		}
 		for _, object := range objects {
-			if _, told := l.lines[object.Requirement]; told || object.State != verdict.Ready {
+			if _, told := l.lines[object.Requirement]; (told || object.State != verdict.Ready) && object.HeldBy == "" {
 				l.write(object.Item)
 			}
 		}

@@ -64,6 +64,22 @@ func TestWaitForAManifestLogsEachObjectsChanges(t *testing.T) {
 	assert.Regexp(t, `\nok +configmap:\S+/late: after \S+\nok +manifest:"-": 2 objects\nslowest  configmap:\S+/late: \S+\nready after`, p.finish().exits(exitOK).out)
 }
 
+func TestTheLogAndTheSummaryTellEachCauseOnce(t *testing.T) {
+	t.Parallel()
+	const service = "{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {selector: {app: web}, ports: [{port: 80}]}}\n"
+	s := newShell(t).withManifest(deploymentText, service)
+	server.Create(t, s.namespace, deploymentText)
+	server.Create(t, s.namespace, service)
+	server.Create(t, s.namespace, "{apiVersion: v1, kind: Pod, metadata: {name: web-1, labels: {app: web}}, spec: {schedulingGates: [{name: quota}], containers: [{name: app, image: web}]}}")
+	s.rollOut(`"readyReplicas":0`)
+	r := s.run("wait", "-f", "-", "--timeout=0").exits(exitTimedOut)
+	for _, output := range []string{r.out, r.err} {
+		assert.Equal(t, 1, strings.Count(output, "is held by scheduling gate quota"), output)
+		assert.Contains(t, output, "this holds up service:"+s.namespace+"/web")
+	}
+	assert.Contains(t, s.run("wait", "-f", "-", "--timeout=0", "-ojson").out, `"heldBy": "deployment:`+s.namespace+`/web"`)
+}
+
 func TestWaitReadsWhatKubectlWould(t *testing.T) {
 	t.Parallel()
 	s := newShell(t)
