@@ -1,5 +1,5 @@
 // Command publish takes the latest full-scale results of the cases in its argument, or of all, into docs/performance.json,
-// and rewrites the tables and the chart of docs/performance.md from that. Other cases keep their published figures.
+// and rewrites the results and the chart of docs/performance.md from that. Other cases keep their published figures.
 package main
 
 import (
@@ -44,7 +44,7 @@ func publish(list string) error {
 			return fmt.Errorf("%s has no new results at full scale; run make bench CASES=%[1]s", name)
 		}
 	}
-	page, err := fill(string(text), sections(published))
+	page, err := render(string(text), published)
 	if err != nil {
 		return err
 	}
@@ -54,17 +54,25 @@ func publish(list string) error {
 		os.WriteFile(docs+".svg", []byte(report.Chart(published["flakes"].Races, published["start"].Series)), 0o644))
 }
 
-func sections(results report.Results) map[string]string {
-	sections, casesOn := map[string]string{}, map[string][]string{}
+// render rewrites the generated blocks of the page.
+func render(page string, results report.Results) (string, error) {
+	summary, err := results.Summary()
+	if err != nil {
+		return "", err
+	}
+	return fill(page, map[string]string{"results": summary, "machine": machines(results)})
+}
+
+func machines(results report.Results) (list string) {
+	casesOn := map[string][]string{}
 	for _, name := range slices.Sorted(maps.Keys(results)) {
-		c := results[name]
-		sections[name] = c.Tables()
-		casesOn[c.Machine] = append(casesOn[c.Machine], "`"+name+"`")
+		machine := results[name].Machine
+		casesOn[machine] = append(casesOn[machine], "`"+name+"`")
 	}
 	for _, machine := range slices.Sorted(maps.Keys(casesOn)) {
-		sections["machine"] += fmt.Sprintf("- %s: %s.\n", machine, strings.Join(casesOn[machine], ", "))
+		list += fmt.Sprintf("- %s: %s.\n", machine, strings.Join(casesOn[machine], ", "))
 	}
-	return sections
+	return list
 }
 
 func fill(page string, sections map[string]string) (string, error) {

@@ -26,11 +26,7 @@ type bar struct {
 // Chart draws the failed runs of all races together, and the times of starts on one scale, as SVG.
 func Chart(races []Race, starts []Series) string {
 	var svg drawing
-	var all Race
-	for _, r := range races {
-		all.Runs, all.NoWaiting = all.Runs+r.Runs, all.NoWaiting+r.NoWaiting
-		all.Idiom, all.Readygate = all.Idiom+r.Idiom, all.Readygate+r.Readygate
-	}
+	all := total(races)
 	count := func(label string, failed int) bar {
 		return bar{label: label, text: fmt.Sprint(failed), value: float64(failed)}
 	}
