@@ -7,11 +7,11 @@
 # +pattern=^([0-9]*|([0-9]+(\.[0-9]+)?(ms|s|m|h))+)$
 defaultTimeout: ""
 
-# How long an endpoint must have been ready before it counts: a duration, or seconds. Make it longer than the Service proxy's minimum sync period.
+# How long an endpoint must have been ready before it counts: a duration, or seconds. `auto` follows kube-proxy's settings, which usually gives 2 seconds.
 # +type=string,integer
 # +minimum=0
-# +pattern=^([0-9]+|([0-9]+(\.[0-9]+)?(ms|s|m|h))+)$
-routeDelay: 2s
+# +pattern=^(auto|[0-9]+|([0-9]+(\.[0-9]+)?(ms|s|m|h))+)$
+routeDelay: auto
 
 # Let pods wait for Secrets. This lets the injector read every Secret in the cluster.
 allowSecrets: false

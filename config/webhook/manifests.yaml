@@ -843,7 +843,7 @@ spec:
             - --protocols-image=$(PROTOCOLS_IMAGE)
             - --gate-pull-policy=IfNotPresent
             - --excluded-namespaces=readygate-system,kube-system,kube-node-lease
-            - --route-delay=2s
+            - --route-delay=auto
           env:
             - name: GATE_IMAGE
               value: "local.test/readygate/gate:0.1.0"

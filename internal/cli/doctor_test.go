@@ -8,7 +8,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
@@ -87,4 +89,29 @@ func TestDoctorWantsALiveLease(t *testing.T) {
 	lease.Spec.RenewTime = new(metav1.NowMicro())
 	require.NoError(t, server.Client.Update(t.Context(), lease))
 	assert.Equal(t, doctor.Check{Name: "controller", Status: doctor.OK, Message: "replica-1 is the leader"}, look())
+}
+
+func TestDoctorSaysWhichRouteDelayIsInUse(t *testing.T) {
+	t.Parallel()
+	s := newShell(t)
+	live, err := cluster.New(server.Config, nil)
+	require.NoError(t, err)
+	look := func(name string, args ...string) doctor.Check {
+		labels := map[string]string{"app": name}
+		s.create(&appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: name}, Spec: appsv1.DeploymentSpec{
+			Selector: &metav1.LabelSelector{MatchLabels: labels},
+			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "injector", Image: "injector", Args: args}}}},
+		}})
+		return doctor.Doctor{Cluster: live}.CheckRouteDelay(t.Context(), &admissionv1.ServiceReference{Namespace: s.namespace, Name: name})
+	}
+	s.createForThisTest(&corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "kube-proxy-config"},
+		Data:       map[string]string{"config": "{kind: KubeProxyConfiguration, iptables: {minSyncPeriod: 500ms}}"},
+	})
+	const why = "kube-proxy may take 500ms to write a rule, according to ConfigMap kube-system/kube-proxy-config"
+	assert.Equal(t, doctor.Check{Name: "route delay", Status: doctor.OK, Message: "2s, since " + why}, look("auto", "--route-delay=auto"))
+	assert.Equal(t, doctor.Check{Name: "route delay", Status: doctor.OK, Message: "7s, as the chart's routeDelay says; " + why}, look("long", "--route-delay=7"))
+	short := look("short", "--route-delay=100ms")
+	assert.Equal(t, doctor.Warning, short.Status)
+	assert.Contains(t, short.Hint, "routeDelay=auto")
 }

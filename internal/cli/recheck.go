@@ -8,10 +8,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/kubeproxy"
 	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/internal/query/once"
 	"ready.io/readygate/internal/wait"
-	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -32,7 +32,7 @@ func (c connection) recheck(ctx context.Context, p *podstate.Pod, s *podStatus) 
 	if len(list) == 0 {
 		return nil
 	}
-	report, err := wait.Until(ctx, c.cfg, list, wait.Options{Namespace: p.Namespace, Node: p.Node, RouteDelay: gates.DefaultRouteDelay, Once: true})
+	report, err := wait.Until(ctx, c.cfg, list, wait.Options{Namespace: p.Namespace, Node: p.Node, RouteDelay: kubeproxy.Auto, Once: true})
 	if !wait.Explains(err) || ctx.Err() != nil {
 		return err
 	}

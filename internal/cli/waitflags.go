@@ -5,24 +5,25 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"ready.io/readygate/internal/kubeproxy"
 	"ready.io/readygate/internal/wait"
-	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
 )
 
 type waitFlags struct {
-	timeout, stableFor, routeDelay durationFlag
-	files, kustomizations, tests   []string
-	recursive, print               bool
-	onFailure                      string // as --fail-fast says, if it is given
+	timeout, stableFor           durationFlag
+	routeDelay                   kubeproxy.RouteDelayFlag
+	files, kustomizations, tests []string
+	recursive, print             bool
+	onFailure                    string // as --fail-fast says, if it is given
 }
 
 func addWaitFlags(command *cobra.Command) *waitFlags {
-	f := &waitFlags{timeout: durationFlag(wait.DefaultTimeout), routeDelay: durationFlag(gates.DefaultRouteDelay)}
+	f := &waitFlags{timeout: durationFlag(wait.DefaultTimeout), routeDelay: kubeproxy.RouteDelayFlag(kubeproxy.Auto)}
 	flags := command.Flags()
 	flags.Var(&f.timeout, "timeout", "How long to wait; 0 checks once")
 	flags.Var(&f.stableFor, "stable-for", "How long everything must hold without a break")
-	flags.Var(&f.routeDelay, "route-delay", "How long an endpoint must have been ready, where no dry run shows that it is reached")
+	flags.Var(&f.routeDelay, "route-delay", "How long an endpoint must have been ready, where no dry run shows that it is reached; auto follows kube-proxy's settings")
 	flags.StringSliceVarP(&f.files, "filename", "f", nil, "Wait for every object in this file, folder or URL; - is standard input")
 	flags.BoolVarP(&f.recursive, "recursive", "R", false, "Read the folders of -f at any depth")
 	flags.StringArrayVarP(&f.kustomizations, "kustomize", "k", nil, "Wait for every object of this kustomization")

@@ -21,6 +21,7 @@ import (
 	"k8s.io/utils/lru"
 
 	"ready.io/readygate/internal/budget"
+	"ready.io/readygate/internal/kubeproxy"
 	"ready.io/readygate/pkg/gates"
 )
 
@@ -34,7 +35,7 @@ const (
 type Dialer func(ctx context.Context, to gates.Endpoint) (net.Conn, error)
 
 // Cluster reads from the API server on every call. Of what it reads it keeps
-// only the names of CRDs, the last lines of logs, and discovery for as long as the server confirms it.
+// only the names of CRDs, the last lines of logs, kube-proxy's period, and discovery for as long as the server confirms it.
 type Cluster struct {
 	gates.Forgetful
 	client *rest.RESTClient
@@ -49,7 +50,9 @@ type Cluster struct {
 	lists         shared[schema.GroupVersionResource, [][]byte]
 	crds          shared[string, []gates.CRDName]
 	crdNames      crdMemo
-	logLines      *lru.Cache // by gates.ContainerLog
+	proxySyncs    shared[struct{}, kubeproxy.Sync]
+	proxySync     proxySyncRead // only a read of proxySyncs uses it
+	logLines      *lru.Cache    // by gates.ContainerLog
 }
 
 var _ gates.Reader = (*Cluster)(nil)

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/json"
 
+	"ready.io/readygate/internal/kubeproxy"
 	"ready.io/readygate/pkg/gates"
 )
 
@@ -103,6 +104,10 @@ func (*Manifests) DryRun(context.Context, gates.Objects, []byte, string) ([]byte
 
 func (*Manifests) ListBindings(context.Context, gates.Objects, []rbacv1.Subject, func([]byte) error) error {
 	return errOffline
+}
+
+func (*Manifests) ProxySync(context.Context) (kubeproxy.Sync, error) {
+	return kubeproxy.Sync{}, errOffline
 }
 
 func (*Manifests) Names(context.Context, gates.Objects) []string          { return nil }

@@ -18,6 +18,7 @@ import (
 
 	"ready.io/readygate/internal/engine/watch"
 	"ready.io/readygate/internal/jobrun"
+	"ready.io/readygate/internal/kubeproxy"
 	"ready.io/readygate/internal/query/part"
 	"ready.io/readygate/internal/refusal"
 	"ready.io/readygate/pkg/gates"
@@ -96,6 +97,11 @@ func (r *recorder) Names(ctx context.Context, o gates.Objects) []string {
 // LastLogLine is not watched: the log of a run that has ended does not change.
 func (r *recorder) LastLogLine(ctx context.Context, log gates.ContainerLog) string {
 	return r.engine.cluster.LastLogLine(ctx, log)
+}
+
+// ProxySync is not watched: it is asked again before an endpoint first counts.
+func (r *recorder) ProxySync(ctx context.Context) (kubeproxy.Sync, error) {
+	return r.engine.cluster.ProxySync(ctx)
 }
 
 func (r *recorder) CRDs(ctx context.Context, name string) ([]gates.CRDName, error) {

@@ -11,8 +11,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"ready.io/readygate/internal/kubeproxy"
 	"ready.io/readygate/internal/query"
-	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/mutate"
 	"ready.io/readygate/pkg/requires"
 )
@@ -64,8 +64,8 @@ func (o *options) flags() *flag.FlagSet {
 	f.Func("gate-pull-secrets", "pull secrets to add to gated pods, separated by commas", listInto(&o.gate.PullSecrets))
 	f.Func("excluded-namespaces", "namespaces that the pod webhook skips, separated by commas", listInto(&o.excludedNamespaces))
 	f.Func("default-timeout", "time-out of pods that name none (default for ever)", durationInto(&o.gate.DefaultTimeout))
-	o.policy.RouteDelay = gates.DefaultRouteDelay
-	f.Func("route-delay", "how long an endpoint must have been ready before it counts (default "+o.policy.RouteDelay.String()+")", durationInto(&o.policy.RouteDelay))
+	o.policy.RouteDelay = kubeproxy.Auto
+	f.Var((*kubeproxy.RouteDelayFlag)(&o.policy.RouteDelay), "route-delay", "how long an endpoint must have been ready before it counts; auto follows kube-proxy's settings")
 	f.BoolVar(&o.policy.AllowSecrets, "allow-secrets", false, "let pods wait for Secrets")
 	f.BoolVar(&o.gate.AllowAppAccess, "allow-app-access", false, "let annotations use the app's variables and files, and run commands in its image")
 	f.BoolVar(&o.policy.AllowCrossNamespace, "allow-cross-namespace", false, "let pods wait for anything in any namespace")

@@ -44,7 +44,7 @@ func (c caller) weigh(facts *gates.Result) standing {
 		s.idle = facts.Idle
 	}
 	var fatal []gates.Blocker
-	for _, b := range facts.Blockers() {
+	for _, b := range append(facts.Blockers(), facts.NodeLocal.BlockersOn(c.waiter.Node)...) {
 		switch {
 		case c.requirement.Kind == requires.Job && !inSet && c.waiter.isOwn(b.Object): // a selector has matched it
 			fatal = append(fatal, selfDependency(b.Object).Blocker)

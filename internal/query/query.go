@@ -23,7 +23,7 @@ import (
 // Policy is the same for every waiter of a program.
 type Policy struct {
 	tenancy.Rules
-	// RouteDelay is how long an endpoint must have been ready before it counts. See [gates.DefaultRouteDelay].
+	// RouteDelay is how long an endpoint must have been ready before it counts, or kubeproxy.Auto.
 	RouteDelay time.Duration
 }
 

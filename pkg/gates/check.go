@@ -12,9 +12,6 @@ import (
 	"ready.io/readygate/pkg/requires"
 )
 
-// DefaultRouteDelay is twice the shortest time between two of kube-proxy's rounds, as it is usually set.
-const DefaultRouteDelay = 2 * time.Second
-
 // Check returns an error only when it could not look.
 type Check func(context.Context, Reader, Target) (Result, error)
 
@@ -33,7 +30,7 @@ type Target struct {
 
 // Settings are the same for every target of a program.
 type Settings struct {
-	// RouteDelay is how long an endpoint must have been ready before it counts.
+	// RouteDelay is how long an endpoint must have been ready before it counts, or kubeproxy.Auto.
 	RouteDelay time.Duration
 	// DryRunNamespace is where a webhook is tried with a dry run. If it is empty, no dry run is made.
 	DryRunNamespace string

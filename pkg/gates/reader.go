@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"ready.io/readygate/internal/jobrun"
+	"ready.io/readygate/internal/kubeproxy"
 )
 
 // Reader is all that a check may look at. Its methods read live, never from a cache, and may be called concurrently.
@@ -42,6 +43,8 @@ type Reader interface {
 	DryRun(ctx context.Context, o Objects, object []byte, fieldValidation string) ([]byte, error)
 	// LastLogLine is empty if the log cannot be read.
 	LastLogLine(ctx context.Context, log ContainerLog) string
+	// ProxySync says how often kube-proxy writes its rules, as of a few seconds ago.
+	ProxySync(ctx context.Context) (kubeproxy.Sync, error)
 	// JobRuns returns what watches and Events have told of the Jobs with a name or with labels, also of deleted ones.
 	JobRuns(ctx context.Context, jobs Objects) []jobrun.Run
 

@@ -1,6 +1,7 @@
 package gates
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -41,6 +42,8 @@ type Result struct {
 	// Transient reports an obstacle whose end no watch will announce, such as an
 	// error while looking. The whole check must be polled.
 	Transient bool
+	// NodeLocal is set if the result is Ready only on some nodes.
+	NodeLocal *NodeLocal
 	// Children are the objects of a set. One with Children of its own only groups them.
 	Children []Child
 	// Remember is the record to store before a pod is released on this result.
@@ -116,6 +119,10 @@ func (r Result) Size() int {
 	for _, b := range r.Blockers() {
 		bytes += fixed/2*(1+len(b.Needs)) + len(b.Message) + len(b.Hint) + len(b.Detail) + len(b.DetailedHint)
 	}
+	if r.NodeLocal != nil {
+		const nodeName = 80
+		bytes += 2*fixed + nodeName*len(r.NodeLocal.Nodes)
+	}
 	if r.Jobs != nil {
 		bytes += r.Jobs.Size()
 	}
@@ -161,6 +168,7 @@ func AllOf(results ...Result) Result {
 		}
 		all.Notes = append(all.Notes, r.Notes...)
 		all.Transient = all.Transient || r.Transient
+		all.NodeLocal = cmp.Or(all.NodeLocal, r.NodeLocal)
 		all.MutatesPods = all.MutatesPods || r.MutatesPods
 	}
 	all.Evidence = Evidence(ids)

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"ready.io/readygate/internal/cluster"
+	"ready.io/readygate/internal/kubeproxy"
 )
 
 // later is a cluster on whose clock some time has passed since the test's writes.
@@ -79,4 +80,70 @@ func TestChurnAmongOtherEndpointsAddsNoDelay(t *testing.T) {
 
 	w.patch(old, "metadata: {labels: {role: primary}}")
 	w.held("service:svc", "RoutePending")
+}
+
+func TestANodeLocalServiceCountsOnlyThePodsOwnNode(t *testing.T) {
+	w := newWorld(t)
+	w.policy.RouteDelay = time.Hour
+	w.create("v1 Service svc", "spec: {selector: {app: agent}, internalTrafficPolicy: Local, ports: [{port: 80}]}")
+	const onNodes = "endpoints: [{addresses: [192.0.2.1], nodeName: node-1, conditions: {ready: %t}}, {addresses: [192.0.2.2], nodeName: node-2}]"
+	slice := w.slice("a", "IPv4", "{port: 80}")
+	w.patch(slice, onNodes, false)
+	w = w.after(2 * time.Hour)
+	onOtherNode, unscheduled := *w, *w
+	onOtherNode.waiter.Node, unscheduled.waiter.Node = "node-2", ""
+
+	for _, requirement := range []string{"service:svc", "object:services/*"} {
+		w.held(requirement, "NoLocalEndpoint", "this pod's node")
+		unscheduled.held(requirement, "NoLocalEndpoint", "some of the nodes")
+		w.fromCommandLine().held(requirement, "NoLocalEndpoint", "some of the nodes")
+		onOtherNode.released(requirement)
+	}
+	unscheduled.released("service:svc min=1")
+
+	w.patch(slice, onNodes, true)
+	w.released("service:svc")
+	unscheduled.released("service:svc")
+	onOtherNode.waiter.Node = "node-3"
+	onOtherNode.held("service:svc", "NoLocalEndpoint")
+}
+
+// No other test reads kube-proxy's settings, since each sets its route delay.
+func TestTheRouteDelayFollowsKubeProxy(t *testing.T) {
+	w := newWorld(t)
+	w.policy.RouteDelay = kubeproxy.Auto
+	w.create("v1 Service svc", "spec: {ports: [{port: 80}]}")
+	w.slice("a", "IPv4", "{port: 80}", endpoint("192.0.2.1", "one", ""))
+	delayIs := func(delay string) {
+		t.Helper()
+		w.connect(server.Config)
+		w.after(-time.Minute).held("service:svc", "RoutePending", "route delay of "+delay)
+	}
+	delayIs("2s")
+
+	w.create("v1 ConfigMap kube-system/kube-proxy", `data: {
+		kubeconfig.conf: "kind: Config", config.conf: "{kind: KubeProxyConfiguration, mode: ipvs, ipvs: {minSyncPeriod: 5s}}"}`)
+	delayIs("6s")
+
+	w.create("v1 ServiceAccount kube-system/default", "")
+	w.create("v1 Pod kube-system/kube-proxy-gke-pool-1", `metadata: {labels: {component: kube-proxy}}, spec: {containers: [
+		{name: kube-proxy, image: kube-proxy, command: [/bin/sh, -c, "exec kube-proxy --iptables-min-sync-period=10s 1>>/var/log/kube-proxy.log"]}]}`)
+	delayIs("12s")
+	w.after(20 * time.Second).released("service:svc")
+
+	w.policy.RouteDelay = time.Hour
+	delayIs("1h0m0s")
+}
+
+func TestASetLeavesTheRouteToAHooksServerToTheHook(t *testing.T) {
+	w := newWorld(t)
+	w.policy.RouteDelay = time.Hour
+	o := w.operator()
+	w.patch(o.service, "spec: {selector: {app: x}}")
+	deployment := w.workload("Deployment", "x", "")
+	service, hook := w.expand("service:$NS/svc"), w.expand("webhook:$NS type=validating")
+
+	assert.Equal(t, "RoutePending", reasons(w.checkSet(deployment, o.service))[service])
+	// No dry run can show this hook's route, so the hook waits for it.
+	assert.Subset(t, reasons(w.checkSet(deployment, o.service, o.config)), map[string]string{service: "", hook: "RoutePending"})
 }

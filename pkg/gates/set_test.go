@@ -31,7 +31,7 @@ func (w *world) checkSet(objects ...object) gates.Result {
 		manifest = append(manifest, text)
 	}
 	r := requires.Requirement{Kind: requires.Manifest, Name: "x"}
-	return query.BindSet(r, query.Waiter{Namespace: w.ns}, query.Policy{}, set.Input{Objects: manifest}).Check(w.Context(), w.cluster)
+	return query.BindSet(r, query.Waiter{Namespace: w.ns}, query.Policy{RouteDelay: w.policy.RouteDelay}, set.Input{Objects: manifest}).Check(w.Context(), w.cluster)
 }
 
 func reasons(result gates.Result) map[string]string {

@@ -3,7 +3,6 @@
 package ready
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,9 +12,9 @@ import (
 	"k8s.io/client-go/rest"
 
 	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/kubeproxy"
 	"ready.io/readygate/internal/netcheck"
 	"ready.io/readygate/internal/wait"
-	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -26,7 +25,7 @@ type Options struct {
 	// StableFor is how long all requirements must hold without a break.
 	StableFor time.Duration
 	// RouteDelay is how long an endpoint must have been ready before it counts, where no dry run can show
-	// that it is reached. Zero means two seconds, and a negative value none.
+	// that it is reached. Zero follows kube-proxy's settings, which usually gives two seconds. A negative value means none.
 	RouteDelay time.Duration
 	// Drivers must be set to check a database or broker; see package drivers.
 	Drivers Drivers
@@ -64,7 +63,7 @@ func (o Options) Wait(ctx context.Context, cfg *rest.Config, requirements ...str
 	ctx = logr.NewContext(ctx, logr.FromContextOrDiscard(ctx))
 
 	report, err := wait.Until(ctx, cfg, list, wait.Options{
-		Namespace: o.Namespace, StableFor: o.StableFor, RouteDelay: cmp.Or(o.RouteDelay, gates.DefaultRouteDelay), Drivers: o.Drivers,
+		Namespace: o.Namespace, StableFor: o.StableFor, RouteDelay: o.routeDelay(), Drivers: o.Drivers,
 	})
 	switch {
 	case err == nil:
@@ -75,4 +74,11 @@ func (o Options) Wait(ctx context.Context, cfg *rest.Config, requirements ...str
 		return fmt.Errorf("not ready: %w: every requirement holds, but not yet for %s", err, o.StableFor)
 	}
 	return fmt.Errorf("not ready: %w\n%s", err, verdict.Lines(verdict.Blockers(report.Unfolded())))
+}
+
+func (o Options) routeDelay() time.Duration {
+	if o.RouteDelay == 0 {
+		return kubeproxy.Auto
+	}
+	return max(o.RouteDelay, 0)
 }

@@ -47,6 +47,9 @@ func (d Doctor) Installation(ctx context.Context) []Check {
 		d.checkRequirement(ctx, "certificate", handshake, "every endpoint serves a certificate that caBundle trusts"),
 		d.checkInjection(ctx, hook.NamespaceSelector),
 		d.CheckLeader(ctx, service))
+	if service != nil {
+		checks = append(checks, d.CheckRouteDelay(ctx, service))
+	}
 	return checks
 }
 

@@ -126,7 +126,7 @@ var wellKnown = slices.Concat(gates.Workloads, gates.Webhooks, []gates.Resource{
 // members says what is asked of each object.
 func (in installation) members(served map[schema.GroupKind]*servedKind) []member {
 	bound, workloads := relations(slices.Concat(in.objects, in.beside))
-	witnesses := in.witnesses
+	witnesses, hookServers := in.witnesses, in.hookServers()
 	members := make([]member, len(in.objects))
 	for i, d := range in.objects {
 		m := member{byDefault(served[d.GroupKind].resource.Ref(d.namespace, d.name), in.settings), d.role, d.manifest}
@@ -144,6 +144,9 @@ func (in installation) members(served map[schema.GroupKind]*servedKind) []member
 		case d.is(gates.ServiceAccounts) && bound[rbac.Account{Namespace: d.namespace, Name: d.name}]:
 			m.Kind, m.Resource = requires.RBAC, ""
 		}
+		if hookServers[m.Object] {
+			m.RouteDelay = 0
+		}
 		members[i] = m
 	}
 	for i, d := range in.objects {
@@ -152,6 +155,19 @@ func (in installation) members(served map[schema.GroupKind]*servedKind) []member
 		}
 	}
 	return members
+}
+
+// hookServers are the Services whose route is left to the check of a webhook. It proves the route with a dry run, or else waits for it.
+func (in installation) hookServers() map[gates.Ref]bool {
+	servers := map[gates.Ref]bool{}
+	for _, d := range in.objects {
+		if d.unsought == "" && d.role == nil && !d.hasRule && !slices.ContainsFunc(in.tests, d.isMeantBy) {
+			for _, server := range d.servers {
+				servers[server] = true
+			}
+		}
+	}
+	return servers
 }
 
 // relations returns the accounts that have a binding, and the workloads by namespace.

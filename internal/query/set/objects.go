@@ -3,6 +3,7 @@ package set
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -30,6 +31,7 @@ type declared struct {
 	podLabels labels.Set       // of a workload
 	selector  labels.Set       // of a Service
 	subjects  []rbacv1.Subject // of a binding
+	servers   []gates.Ref      // the Services that the hooks of a webhook configuration call
 }
 
 type objectName struct {
@@ -48,7 +50,12 @@ func describe(object []byte) (declared, hooks.Hook) {
 			Annotations                   map[string]string
 		}
 		Subjects []rbacv1.Subject
-		Spec     struct {
+		Webhooks []struct {
+			ClientConfig struct {
+				Service struct{ Namespace, Name string }
+			}
+		}
+		Spec struct {
 			Type                    string
 			TTLSecondsAfterFinished *int64
 			Selector                labels.Set
@@ -73,6 +80,10 @@ func describe(object []byte) (declared, hooks.Hook) {
 		d.selector = o.Spec.Selector
 	case d.is(gates.RoleBindings), d.is(gates.ClusterRoleBindings):
 		d.subjects = o.Subjects
+	case slices.ContainsFunc(gates.Webhooks, d.is):
+		for _, hook := range o.Webhooks {
+			d.servers = append(d.servers, gates.Services.Ref(hook.ClientConfig.Service.Namespace, hook.ClientConfig.Service.Name))
+		}
 	}
 	return d, hooks.Read(o.Metadata.Annotations)
 }

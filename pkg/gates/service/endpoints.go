@@ -22,7 +22,8 @@ import (
 // routed to whether or not it is serving.
 type backend struct {
 	gates.Endpoint
-	routed, serving bool
+	routed, serving, terminating bool
+	node                         string
 	// Its slice has not changed since sliceWritten, and last did so for a change made at sliceTrigger. Either may be zero.
 	sliceWritten, sliceTrigger time.Time
 }
@@ -79,7 +80,8 @@ func backendsIn(slice *discoveryv1.EndpointSlice, port *corev1.ServicePort) []ba
 		}
 		b := backend{Endpoint: gates.Endpoint{Address: net.JoinHostPort(e.Addresses[0], number)}, routed: ptr.Deref(e.Conditions.Ready, true)}
 		b.sliceWritten, b.sliceTrigger = written, trigger
-		b.serving = b.routed && ptr.Deref(e.Conditions.Serving, true) && !ptr.Deref(e.Conditions.Terminating, false)
+		b.node, b.terminating = ptr.Deref(e.NodeName, ""), ptr.Deref(e.Conditions.Terminating, false)
+		b.serving = b.routed && ptr.Deref(e.Conditions.Serving, true) && !b.terminating
 		if e.TargetRef != nil && e.TargetRef.Kind == gates.Pods.Kind {
 			b.Namespace, b.Pod = slice.Namespace, e.TargetRef.Name
 		}

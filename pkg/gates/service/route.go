@@ -3,11 +3,13 @@ package service
 import (
 	"bytes"
 	"context"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"ready.io/readygate/internal/kubeproxy"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/gates/cause"
 )
@@ -18,33 +20,55 @@ const publishLag = 15 * time.Second
 // RoutesExist holds once enough endpoints have been ready for the route delay. No object says when a
 // node has its rules for them.
 func (e *Serving) RoutesExist(ctx context.Context) gates.Result {
-	if e.ReadyFor(ctx, e.routeDelay) {
+	delay, err := e.delay(ctx)
+	switch {
+	case err != nil:
+		return gates.Explain(err)
+	case e.ReadyFor(ctx, delay):
 		return gates.Holds()
 	}
-	return gates.Waits(gates.ReasonRoutePending, "%s has had the ready endpoints required for less than the route delay of %s",
-		refOf(e.service), e.routeDelay).WithHint("Each node needs a moment to route to them; this passes by itself.")
+	return routePending(refOf(e.service), delay)
+}
+
+func routePending(service gates.Ref, delay time.Duration) gates.Result {
+	return gates.Waits(gates.ReasonRoutePending, "%s has had the ready endpoints required for less than the route delay of %s", service, delay).
+		WithHint("Each node needs a moment to route to them; this passes by itself.")
+}
+
+// delay reads kube-proxy's settings only if some endpoint is young enough for them to matter.
+func (e *Serving) delay(ctx context.Context) (time.Duration, error) {
+	if e.routeDelay != kubeproxy.Auto {
+		return e.routeDelay, nil
+	}
+	if !slices.ContainsFunc(e.backends, func(b backend) bool { return gates.Age(e.reader, b.sliceWritten) < kubeproxy.MaxRouteDelay }) {
+		return 0, nil
+	}
+	sync, err := e.reader.ProxySync(ctx)
+	return sync.RouteDelay(), err
 }
 
 // ReadyFor reports whether enough endpoints have been ready for so long.
 func (e *Serving) ReadyFor(ctx context.Context, d time.Duration) bool {
-	if d <= 0 {
-		return true
-	}
-	count := func(age func(backend) time.Duration) (n int) {
+	return len(e.readyFor(ctx, d, e.needed)) >= e.needed
+}
+
+// readyFor returns the endpoints that have been ready for so long. It may leave out any beyond the number wanted.
+func (e *Serving) readyFor(ctx context.Context, d time.Duration, wanted int) []backend {
+	older := func(age func(backend) time.Duration) (found []backend) {
 		for _, b := range e.backends {
-			if b.serving && e.reader.Lasted(string(e.service.UID)+" "+b.Address+" "+b.Pod, age(b), d) {
-				n++
+			if b.serving && (d <= 0 || e.reader.Lasted(string(e.service.UID)+" "+b.Address+" "+b.Pod, age(b), d)) {
+				found = append(found, b)
 			}
 		}
-		return n
+		return found
 	}
-	routed := count(func(b backend) time.Duration { return gates.Age(e.reader, b.sliceWritten) })
-	if routed < e.needed {
-		// A slice is written for every endpoint that comes or goes. The pods tell which have been there all along.
-		pods := selectedBy(ctx, e.reader, e.service)
-		routed = count(func(b backend) time.Duration { return gates.Age(e.reader, publishedBy(e.service, b, pods[b.Pod])) })
+	found := older(func(b backend) time.Duration { return gates.Age(e.reader, b.sliceWritten) })
+	if len(found) >= wanted {
+		return found
 	}
-	return routed >= e.needed
+	// A slice is written for every endpoint that comes or goes. The pods tell which have been there all along.
+	pods := selectedBy(ctx, e.reader, e.service)
+	return older(func(b backend) time.Duration { return gates.Age(e.reader, publishedBy(e.service, b, pods[b.Pod])) })
 }
 
 // selectedBy is empty for a caller who may not list the pods, who then waits for the whole delay.

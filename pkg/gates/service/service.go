@@ -25,7 +25,11 @@ func Check(ctx context.Context, reader gates.Reader, t gates.Target) (gates.Resu
 		if err != nil || blocker.State != gates.Ready {
 			return WithPods(ctx, reader, t, blocker, &service), err
 		}
-		return gates.AllOf(gates.Holds(service.UID), serving.RoutesExist(ctx)), nil
+		result := gates.AllOf(gates.Holds(service.UID), serving.RoutesExist(ctx))
+		if result.State == gates.Ready && isNodeLocal(&service) {
+			result.NodeLocal, err = serving.nodeLocal(ctx, t)
+		}
+		return result, err
 	})
 }
 
