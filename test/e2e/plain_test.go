@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -89,14 +90,13 @@ func TestAPlainGateGetsACorrectedSecretWhenItRestarts(t *testing.T) {
 			if fixture.AppStarted(pod) {
 				return fixture.Final(errors.New("the app started with a wrong password"))
 			}
-			if fixture.Status(pod, "wait").LastTerminationState.Terminated == nil {
-				return errors.New("the gate has not timed out yet")
+			// On a busy machine, a short run can end before the server has answered.
+			if last := fixture.Status(pod, "wait").LastTerminationState.Terminated; last == nil || !strings.Contains(last.Message, "[LoginRefused]") {
+				return errors.New("the gate has not timed out on a refused login yet")
 			}
 			return nil
 		})
-		described := x.Kubectl("describe", "pod", name)
-		assert.Contains(t, described, "[LoginRefused]")
-		assert.NotContains(t, described, passwordMarker)
+		assert.NotContains(t, x.Kubectl("describe", "pod", name), passwordMarker)
 	}
 	require.NoError(t, x.Namespace.Change(t.Context(), secret, func() {
 		secret.Data = map[string][]byte{"PASSWORD": []byte(password), "DATABASE_URL": []byte("postgres://" + url.UserPassword("postgres", password).String() + "@db")}
@@ -116,6 +116,7 @@ func startPostgres(t *testing.T, x *fixture.Test) (sql func(database, statement 
 	service.Spec.Ports = []corev1.ServicePort{{Port: 5432, TargetPort: intstr.FromInt32(5432)}}
 	x.Create(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "db"}, StringData: map[string]string{"password": password}}, service, db)
 	x.AwaitLog("db", fixture.App, "ready to accept connections")
+	x.Kubectl("ready", "wait", "service:db")
 	return func(database, statement string) {
 		_, err := env.Run(t.Context(), "kubectl", "exec", "--namespace", x.Namespace.Name, "db", "--", "psql", "postgres://postgres@localhost/"+database, "-c", statement)
 		require.NoError(t, err)
