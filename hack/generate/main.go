@@ -1,5 +1,5 @@
 // Generate writes the files that are derived from others: the chart's CRDs and schema, the
-// values reference and the kustomize base.
+// references of values and reasons, and the kustomize base.
 package main
 
 import (
@@ -43,6 +43,13 @@ func generate(root string, check bool) error {
 		return err
 	}
 	if err := emit(chart+"/files/crds.yaml", crds); err != nil {
+		return err
+	}
+	reasons, err := renderReasons(os.DirFS(tools.Root()))
+	if err != nil {
+		return err
+	}
+	if err := emit("docs/reference/reasons.md", reasons); err != nil {
 		return err
 	}
 	source, err := os.ReadFile(filepath.Join(root, chart, "values.yaml"))

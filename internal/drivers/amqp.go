@@ -8,6 +8,7 @@ import (
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/format/verdict"
 )
 
@@ -53,14 +54,14 @@ func (c amqpClient) close(context.Context) { _ = c.conn.Close() }
 func amqpBlocker(ctx context.Context, s *session, err error) *verdict.Item {
 	switch refusal, _ := errors.AsType[*amqp.Error](err); {
 	case errors.Is(err, amqp.ErrSASL):
-		return s.blocked(reasonLoginRefused, "does not offer this way of logging in", "The check logs in with PLAIN, or with a client certificate if the URL says auth_mechanism=external.")
+		return s.blocked(reasons.LoginRefused, "does not offer this way of logging in", "The check logs in with PLAIN, or with a client certificate if the URL says auth_mechanism=external.")
 	case ctx.Err() != nil || refusal == nil:
 	case refusal.Code == amqp.NotAllowed && strings.HasSuffix(refusal.Reason, "not found"):
 		return s.noDatabase("has no such virtual host")
 	case refusal.Code == amqp.NotAllowed && strings.Contains(refusal.Reason, "limit"):
 		return s.notServing("has no connection to spare")
 	case refusal.Code == amqp.NotAllowed || errors.Is(err, amqp.ErrVhost):
-		return s.blocked(reasonLoginRefused, "does not let this user into the virtual host", "Give the user permissions on it.")
+		return s.blocked(reasons.LoginRefused, "does not let this user into the virtual host", "Give the user permissions on it.")
 	case refusal.Code == amqp.AccessRefused:
 		return s.loginRefused()
 	case refusal.Server:

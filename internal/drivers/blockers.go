@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"time"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/netcheck"
 )
@@ -14,14 +15,12 @@ func (s *session) blocked(reason, symptom, hint string) *verdict.Item {
 }
 
 func (s *session) starting(symptom string) *verdict.Item {
-	return s.blocked("Starting", symptom, "This usually ends by itself; if it does not, see the server's log.")
+	return s.blocked(reasons.Starting, symptom, "This usually ends by itself; if it does not, see the server's log.")
 }
 
 func (s *session) notServing(symptom string) *verdict.Item {
-	return s.blocked("NotServing", symptom, "See the server's log.")
+	return s.blocked(reasons.NotServing, symptom, "See the server's log.")
 }
-
-const reasonLoginRefused = "LoginRefused"
 
 // loginRefused is for a login that was made, which the server may count against the account.
 func (s *session) loginRefused() *verdict.Item {
@@ -29,40 +28,40 @@ func (s *session) loginRefused() *verdict.Item {
 	if s.anonymous() {
 		return s.loginNeeded()
 	}
-	return s.blocked(reasonLoginRefused, "refuses the login", "Check the user and the password, and that the user may connect from here.")
+	return s.blocked(reasons.LoginRefused, "refuses the login", "Check the user and the password, and that the user may connect from here.")
 }
 
 func (s *session) loginNeeded() *verdict.Item {
 	if s.anonymous() {
-		return s.blocked(reasonLoginRefused, "wants a login before it says more", "Add password=$(VARIABLE), and user= if it has users.")
+		return s.blocked(reasons.LoginRefused, "wants a login before it says more", "Add password=$(VARIABLE), and user= if it has users.")
 	}
-	return s.blocked(reasonLoginRefused, "wants a password, and there is none", "Add password=$(VARIABLE), or give that variable a value.")
+	return s.blocked(reasons.LoginRefused, "wants a password, and there is none", "Add password=$(VARIABLE), or give that variable a value.")
 }
 
 func (s *session) proxyWantsLogin() *verdict.Item {
 	s.refused = true
-	return s.blocked(reasonLoginRefused, "is a pooler or proxy, which does not show without a login whether its database is up",
+	return s.blocked(reasons.LoginRefused, "is a pooler or proxy, which does not show without a login whether its database is up",
 		"Add user= and password=$(VARIABLE), or check the database's own Service.")
 }
 
 func (s *session) tlsRequired() *verdict.Item {
-	return s.blocked("TLSRequired", "wants TLS", "Add tls=true, or ca= for a private CA.")
+	return s.blocked(reasons.TLSRequired, "wants TLS", "Add tls=true, or ca= for a private CA.")
 }
 
 func (s *session) noTLS() *verdict.Item {
-	return s.blocked("NotTLS", "does not offer TLS, which is asked for", "Turn TLS on in the server, or off in the URL and the options.")
+	return s.blocked(reasons.NotTLS, "does not offer TLS, which is asked for", "Turn TLS on in the server, or off in the URL and the options.")
 }
 
 func (s *session) noDatabase(symptom string) *verdict.Item {
-	return s.blocked("DatabaseNotFound", symptom, "Check the URL's path, and that whatever creates it has run.")
+	return s.blocked(reasons.DatabaseNotFound, symptom, "Check the URL's path, and that whatever creates it has run.")
 }
 
 func (s *session) notPrimary() *verdict.Item {
-	return s.blocked("WrongRole", "is not the primary", "Use the Service that leads to the primary, or wait for the failover to end.")
+	return s.blocked(reasons.WrongRole, "is not the primary", "Use the Service that leads to the primary, or wait for the failover to end.")
 }
 
 func queryFailed(cause, code string) *verdict.Item {
-	return netcheck.Blocked("QueryFailed", "the query "+cause+" (error "+code+")", "If a migration is still to run, this ends with it. Otherwise try the query by hand, as this user.")
+	return netcheck.Blocked(reasons.QueryFailed, "the query "+cause+" (error "+code+")", "If a migration is still to run, this ends with it. Otherwise try the query by hand, as this user.")
 }
 
 // Causes of a failed query.
@@ -98,5 +97,5 @@ func judgeRow(found bool, value []byte) *verdict.Item {
 	default:
 		return nil
 	}
-	return netcheck.Blocked("QueryFalse", "the query returns "+answer, "It must return a row whose first value is not false, 0 or null.")
+	return netcheck.Blocked(reasons.QueryFalse, "the query returns "+answer, "It must return a row whose first value is not false, 0 or null.")
 }

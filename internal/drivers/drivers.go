@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/netcheck"
 	"ready.io/readygate/pkg/requires"
@@ -96,7 +97,7 @@ func (All) Check(ctx context.Context, r requires.Requirement, network netcheck.N
 
 // mostTelling prefers what a server said to the silence of another.
 func mostTelling(blockers []*verdict.Item) *verdict.Item {
-	silent := []string{"NameNotFound", "ConnectionRefused", "ConnectionTimedOut", "Unreachable"}
+	silent := []string{reasons.NameNotFound, reasons.ConnectionRefused, reasons.ConnectionTimedOut, reasons.Unreachable}
 	b := blockers[max(0, slices.IndexFunc(blockers, func(b *verdict.Item) bool { return !slices.Contains(silent, b.Reason) }))]
 	if len(blockers) > 1 {
 		b.Message += "; none of the " + strconv.Itoa(len(blockers)) + " hosts passes"

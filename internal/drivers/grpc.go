@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/format/verdict"
 )
 
@@ -48,14 +49,14 @@ func (c grpcClient) check(ctx context.Context) *verdict.Item {
 	case err == nil && answer.GetStatus() == health.HealthCheckResponse_SERVING:
 		return nil
 	case code == codes.NotFound || answer.GetStatus() == health.HealthCheckResponse_SERVICE_UNKNOWN:
-		return s.blocked("ServiceNotFound", "reports on no service of that name", "The path is the full name, as in /shop.v1.Cart. With none, the whole server is asked about.")
+		return s.blocked(reasons.ServiceNotFound, "reports on no service of that name", "The path is the full name, as in /shop.v1.Cart. With none, the whole server is asked about.")
 	case err == nil:
 		return s.notServing("reports " + answer.GetStatus().String())
 	case code == codes.Unimplemented:
-		return s.blocked("NoHealthService", "does not have the service grpc.health.v1.Health", "Register it in the server, or use service:.")
+		return s.blocked(reasons.NoHealthService, "does not have the service grpc.health.v1.Health", "Register it in the server, or use service:.")
 	case code == codes.Unauthenticated || code == codes.PermissionDenied:
 		s.refused = code == codes.Unauthenticated && s.HTTP.HasSecrets()
-		return s.blocked(reasonLoginRefused, "refuses the call", `Send credentials with header="authorization: Bearer $(TOKEN)", or with cert= and key=.`)
+		return s.blocked(reasons.LoginRefused, "refuses the call", `Send credentials with header="authorization: Bearer $(TOKEN)", or with cert= and key=.`)
 	case code == codes.DeadlineExceeded:
 		return s.broken(ctx, context.DeadlineExceeded)
 	case s.fault.Load() != nil || s.readError.Load() != nil || ctx.Err() != nil:

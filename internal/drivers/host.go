@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/netcheck"
 )
@@ -18,7 +19,7 @@ const (
 
 // awaitsData has the reasons for which the server is right and its contents are not. After any other, the
 // next attempt connects again, since the address may by then lead to another server.
-var awaitsData = []string{"QueryFalse", "QueryFailed", "DatabaseNotFound", "TopicNotFound", "NoLeader"}
+var awaitsData = []string{reasons.QueryFalse, reasons.QueryFailed, reasons.DatabaseNotFound, reasons.TopicNotFound, reasons.NoLeader}
 
 // hosts is what one checker remembers between its attempts.
 type hosts struct {
@@ -133,7 +134,7 @@ func (h *host) ask(ctx context.Context) *verdict.Item {
 	s := h.session
 	b := s.attempt(ctx)
 	switch {
-	case b != nil && s.refused && s.anonymous() && b.Reason == reasonLoginRefused:
+	case b != nil && s.refused && s.anonymous() && b.Reason == reasons.LoginRefused:
 		h.learnt.wantsCredentials = new(*b)
 	case b != nil && s.refused:
 		b.Hint += " " + netcheck.BackoffHint

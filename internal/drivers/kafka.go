@@ -16,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/serverurl"
 )
@@ -61,11 +62,11 @@ func (c kafkaClient) check(ctx context.Context) *verdict.Item {
 		at := slices.IndexFunc(metadata.Topics, func(t kmsg.MetadataResponseTopic) bool { return t.Topic != nil && *t.Topic == name })
 		switch {
 		case at < 0 || metadata.Topics[at].ErrorCode == kerr.UnknownTopicOrPartition.Code || metadata.Topics[at].ErrorCode == kerr.InvalidTopicException.Code:
-			return s.blocked("TopicNotFound", "does not have "+which, "Check its name, and that whatever creates it has run.")
+			return s.blocked(reasons.TopicNotFound, "does not have "+which, "Check its name, and that whatever creates it has run.")
 		case metadata.Topics[at].ErrorCode == kerr.TopicAuthorizationFailed.Code:
-			return s.blocked(reasonLoginRefused, "does not let this user describe "+which, "Add an ACL that does.")
+			return s.blocked(reasons.LoginRefused, "does not let this user describe "+which, "Add an ACL that does.")
 		case !hasLeaders(metadata.Topics[at]):
-			return s.blocked("NoLeader", "has a partition of "+which+" without a leader", "The topic is new, or the brokers that hold it are down.")
+			return s.blocked(reasons.NoLeader, "has a partition of "+which+" without a leader", "The topic is new, or the brokers that hold it are down.")
 		}
 	}
 	return c.checkAdvertised(ctx, metadata)
@@ -110,7 +111,7 @@ func (c kafkaClient) checkAdvertised(ctx context.Context, metadata *kmsg.Metadat
 	if _, answered := errors.AsType[*kerr.Error](failure); answered || c.fault.Load() != nil {
 		return kafkaBlocker(ctx, c.session, failure)
 	}
-	return c.blocked("Unreachable", "advertises a broker that does not answer from here", "Clients go on to the addresses in advertised.listeners. Check those, and that the brokers are up.")
+	return c.blocked(reasons.Unreachable, "advertises a broker that does not answer from here", "Clients go on to the addresses in advertised.listeners. Check those, and that the brokers are up.")
 }
 
 func hasLeaders(topic kmsg.MetadataResponseTopic) bool {
@@ -135,12 +136,12 @@ func kafkaBlocker(ctx context.Context, s *session, err error) *verdict.Item {
 		b.Hint = "If the broker offers several mechanisms, name the user's with sasl=. " + b.Hint
 		return b
 	case errors.Is(err, kerr.UnsupportedSaslMechanism) || errors.Is(err, kerr.IllegalSaslState):
-		return s.blocked(reasonLoginRefused, "does not offer this way of logging in", "Check sasl=, and that the port is that of a SASL listener.")
+		return s.blocked(reasons.LoginRefused, "does not offer this way of logging in", "Check sasl=, and that the port is that of a SASL listener.")
 	case answered:
 		return s.notServing("answers " + refusal.Message)
 	}
 	b := s.broken(ctx, err)
-	if b.Reason == "ConnectionClosed" {
+	if b.Reason == reasons.ConnectionClosed {
 		b.Hint = "A broker does that if the listener wants TLS (tls=true) or a login (user=, password=), or refuses the login."
 	}
 	return b

@@ -14,6 +14,7 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo/readpref"
 	"go.mongodb.org/mongo-driver/v2/x/mongo/driver"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/format/verdict"
 )
 
@@ -32,7 +33,7 @@ func openMongoDB(ctx context.Context, s *session) (client, *verdict.Item) {
 		mechanism = ""
 	}
 	if !slices.Contains(mongoMechanisms, mechanism) {
-		return nil, s.blocked("InvalidValue", "was not tried, because its authMechanism is not supported", "Use SCRAM, PLAIN or MONGODB-X509, or check with the app's own client and exec:.")
+		return nil, s.blocked(reasons.InvalidValue, "was not tried, because its authMechanism is not supported", "Use SCRAM, PLAIN or MONGODB-X509, or check with the app's own client and exec:.")
 	}
 	// The first heartbeat tells all but the login. Waiting for the driver to select a server would only time out.
 	described, failed := make(chan event.ServerDescription, 1), make(chan error, 1)
@@ -51,7 +52,7 @@ func openMongoDB(ctx context.Context, s *session) (client, *verdict.Item) {
 	}
 	connected, err := mongo.Connect(settings)
 	if err != nil {
-		return nil, s.blocked("InvalidValue", "was not tried, because the driver cannot use these credentials", "Give a user and a password, or a client certificate with MONGODB-X509.")
+		return nil, s.blocked(reasons.InvalidValue, "was not tried, because the driver cannot use these credentials", "Give a user and a password, or a client certificate with MONGODB-X509.")
 	}
 	c := mongoClient{s, connected, logsIn}
 	var b *verdict.Item
@@ -75,17 +76,17 @@ func (c mongoClient) close(ctx context.Context) { _ = c.driver.Disconnect(ctx) }
 func judgeMongoMember(s *session, server event.ServerDescription) *verdict.Item {
 	switch set := s.url.Parameter("replicaset"); {
 	case server.Kind == "RSArbiter":
-		return s.blocked("WrongRole", "is an arbiter, which holds no data", "Name the other members.")
+		return s.blocked(reasons.WrongRole, "is an arbiter, which holds no data", "Name the other members.")
 	case !slices.Contains([]string{"Standalone", "Mongos", "RSPrimary", "RSSecondary"}, server.Kind):
 		return s.holdsNoMongoRole()
 	case set != "" && set != server.SetName:
-		return s.blocked("WrongRole", "is not in the replica set that the URL names", "Check replicaSet= in the URL.")
+		return s.blocked(reasons.WrongRole, "is not in the replica set that the URL names", "Check replicaSet= in the URL.")
 	}
 	return nil
 }
 
 func (s *session) holdsNoMongoRole() *verdict.Item {
-	return s.blocked("Starting", "is neither primary nor secondary", "Its replica set is not initiated, or it is still syncing; see rs.status().")
+	return s.blocked(reasons.Starting, "is neither primary nor secondary", "Its replica set is not initiated, or it is still syncing; see rs.status().")
 }
 
 // check goes on to the primary, at the address that the set gives for it, if the app's driver would.

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/netcheck"
 	"ready.io/readygate/internal/serverurl"
@@ -26,7 +27,7 @@ func (t *target) lookUpHosts(ctx context.Context) *verdict.Item {
 		// TLS vouches for the host that DNS names, so DNS alone must not be able to send the password elsewhere.
 		host := strings.ToLower(strings.TrimSuffix(record.Target, "."))
 		if !strings.HasSuffix(host, "."+domain) {
-			return netcheck.Blocked("DNSFailed", "the SRV record of "+t.network.Name(name)+" lists a host in another domain", "MongoDB's drivers refuse that. Give the full name, as in db.data.svc.cluster.local.")
+			return netcheck.Blocked(reasons.DNSFailed, "the SRV record of "+t.network.Name(name)+" lists a host in another domain", "MongoDB's drivers refuse that. Give the full name, as in db.data.svc.cluster.local.")
 		}
 		t.url.Hosts = append(t.url.Hosts, net.JoinHostPort(host, strconv.Itoa(int(record.Port))))
 	}

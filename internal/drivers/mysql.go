@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-sql-driver/mysql"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/format/verdict"
 )
 
@@ -242,7 +243,7 @@ func mysqlBlocker(ctx context.Context, s *session, err error) *verdict.Item {
 		return s.noTLS()
 	case errors.Is(err, mysql.ErrCleartextPassword) || errors.Is(err, mysql.ErrUnknownPlugin) || errors.Is(err, mysql.ErrOldPassword):
 		s.refused = true
-		return s.blocked(reasonLoginRefused, "wants a way of logging in that the check does not offer", "For PAM or LDAP, use TLS and allowCleartextPasswords=true. Otherwise check with the app's own client and exec:.")
+		return s.blocked(reasons.LoginRefused, "wants a way of logging in that the check does not offer", "For PAM or LDAP, use TLS and allowCleartextPasswords=true. Otherwise check with the app's own client and exec:.")
 	case !answered:
 		return s.broken(ctx, err)
 	}
@@ -250,7 +251,7 @@ func mysqlBlocker(ctx context.Context, s *session, err error) *verdict.Item {
 	case 1045, 1698, 1820, 1862, 3118, 3955, 4150, 4151: // denied; password expired; account locked
 		return s.loginRefused()
 	case 1130:
-		return s.blocked(reasonLoginRefused, "has no account that may connect from here", "Create the user, with a host that covers this address.")
+		return s.blocked(reasons.LoginRefused, "has no account that may connect from here", "Create the user, with a host that covers this address.")
 	case 1044: // to a user without rights, a missing database looks the same
 		return s.noDatabase("has no such database, or none that this user may use")
 	case mysqlUnknownDatabase, 1102:
@@ -266,7 +267,7 @@ func mysqlBlocker(ctx context.Context, s *session, err error) *verdict.Item {
 	case 3159:
 		return s.tlsRequired()
 	case 1129:
-		return s.blocked("NotServing", "has blocked this host after too many broken connections",
+		return s.blocked(reasons.NotServing, "has blocked this host after too many broken connections",
 			"A tcp: check or probe of its port does that. Remove it, and run TRUNCATE performance_schema.host_cache.")
 	}
 	return s.notServing("refuses the session (error " + strconv.Itoa(int(refusal.Number)) + ")")

@@ -10,6 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/format/verdict"
 )
 
@@ -24,7 +25,7 @@ func openPostgres(ctx context.Context, s *session) (client, *verdict.Item) {
 	config, err := postgresConfig(s)
 	role, known := postgresRole(s)
 	if err != nil || !known {
-		return nil, s.blocked("InvalidValue", "was not tried, because a parameter or a PG… variable has a value that libpq does not know",
+		return nil, s.blocked(reasons.InvalidValue, "was not tried, because a parameter or a PG… variable has a value that libpq does not know",
 			"Check target_session_attrs, channel_binding, require_auth and sslcertmode.")
 	}
 	needsSession := s.needsSession() || role != anyRole
@@ -156,7 +157,7 @@ func (c postgresClient) check(ctx context.Context) *verdict.Item {
 	case string(fits) != "t" && c.Server.Primary:
 		return c.notPrimary()
 	case string(fits) != "t":
-		return c.blocked("WrongRole", "is not of the kind that target_session_attrs or targetServerType asks for",
+		return c.blocked(reasons.WrongRole, "is not of the kind that target_session_attrs or targetServerType asks for",
 			"Use the Service that leads to such a server, or wait for the failover to end. With default_transaction_read_only, even a primary is read-only.")
 	case c.Server.Query == "":
 		return nil
@@ -221,7 +222,7 @@ func postgresBlocker(ctx context.Context, s *session, err error) *verdict.Item {
 	case asksForPassword(err) && s.url.Parameter("require_auth") == "":
 		return s.loginNeeded()
 	case asksForPassword(err) || strings.Contains(text, "channel binding") || strings.Contains(text, "sslcertmode"):
-		return s.blocked(reasonLoginRefused, "does not offer the way of logging in that is demanded", "Check channel_binding, require_auth and sslcertmode. Channel binding needs TLS and SCRAM.")
+		return s.blocked(reasons.LoginRefused, "does not offer the way of logging in that is demanded", "Check channel_binding, require_auth and sslcertmode. Channel binding needs TLS and SCRAM.")
 	case strings.Contains(text, "server refused TLS"):
 		return s.noTLS()
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gomodule/redigo/redis"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/pkg/requires"
 )
@@ -97,7 +98,7 @@ func (c *redisClient) describe(ctx context.Context) (redisInfo, *verdict.Item) {
 	}
 	text, err := redis.String(c.conn.Do("INFO"))
 	if err != nil && redisCode(err) == "" {
-		if b := c.broken(ctx, err); b.Reason != "ConnectionClosed" {
+		if b := c.broken(ctx, err); b.Reason != reasons.ConnectionClosed {
 			return nil, b
 		}
 		c.hangsUpOnInfo = true
@@ -160,7 +161,7 @@ func (c *redisClient) checkRole(info redisInfo) *verdict.Item {
 	case c.wantsPrimary():
 		return c.notPrimary()
 	case info["master_link_status"] == "":
-		return c.blocked(reasonLoginRefused, "is a replica, and does not let this user ask whether it has synced", "Allow +info in the user's ACL.")
+		return c.blocked(reasons.LoginRefused, "is a replica, and does not let this user ask whether it has synced", "Allow +info in the user's ACL.")
 	case info["master_link_status"] != "up" && info["master_link_down_since_seconds"] == "-1":
 		return c.starting("is a replica that has not synced with its primary yet")
 	}
@@ -168,7 +169,7 @@ func (c *redisClient) checkRole(info redisInfo) *verdict.Item {
 }
 
 func (c *redisClient) clusterDown() *verdict.Item {
-	return c.blocked("ClusterDown", "is in a cluster whose state is not ok", "Slots are unassigned, or their primaries are down; see CLUSTER NODES.")
+	return c.blocked(reasons.ClusterDown, "is in a cluster whose state is not ok", "Slots are unassigned, or their primaries are down; see CLUSTER NODES.")
 }
 
 // redisCode is the first word of a server's refusal, and "" for any other error.
@@ -188,7 +189,7 @@ func (c *redisClient) blocker(ctx context.Context, err error, otherwise *verdict
 	case "NOAUTH":
 		return c.loginNeeded()
 	case "NOPERM":
-		return c.blocked(reasonLoginRefused, "does not let this user run the check's commands", "Allow +ping in its ACL, and +select, +cluster|info and +sentinel if they are used.")
+		return c.blocked(reasons.LoginRefused, "does not let this user run the check's commands", "Allow +ping in its ACL, and +select, +cluster|info and +sentinel if they are used.")
 	case "DENIED":
 		return c.notServing("is in protected mode, and takes no connection from elsewhere")
 	case "MASTERDOWN":

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gomodule/redigo/redis"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/format/verdict"
 )
 
@@ -25,9 +26,9 @@ func (c *redisClient) findMaster(ctx context.Context) *verdict.Item {
 	address, err := redis.Strings(c.conn.Do("SENTINEL", "GET-MASTER-ADDR-BY-NAME", c.masterName()))
 	switch {
 	case errors.Is(err, redis.ErrNil) || err == nil && len(address) != 2:
-		return c.blocked("MasterNotFound", "is a Sentinel that knows no master of that name", "Check master=; SENTINEL MASTERS lists the names.")
+		return c.blocked(reasons.MasterNotFound, "is a Sentinel that knows no master of that name", "Check master=; SENTINEL MASTERS lists the names.")
 	case err != nil:
-		return c.blocker(ctx, err, c.blocked("WrongRole", "is not a Sentinel", "Use the Sentinels' port, usually 26379, or leave master= out."))
+		return c.blocker(ctx, err, c.blocked(reasons.WrongRole, "is not a Sentinel", "Use the Sentinels' port, usually 26379, or leave master= out."))
 	}
 	c.primary = net.JoinHostPort(address[0], address[1])
 	return nil
@@ -41,12 +42,12 @@ func (c *redisClient) checkAllMasters(ctx context.Context) *verdict.Item {
 		return c.blocker(ctx, err, c.notServing("refuses SENTINEL MASTERS"))
 	}
 	if len(masters) == 0 {
-		return c.blocked("MasterNotFound", "is a Sentinel that monitors no master", hint)
+		return c.blocked(reasons.MasterNotFound, "is a Sentinel that monitors no master", hint)
 	}
 	for _, master := range masters {
 		fields, _ := redis.StringMap(master, nil)
 		if flags := fields["flags"]; flags == "" || strings.Contains(flags, "_down") || strings.Contains(flags, "disconnected") {
-			return c.blocked("NotServing", "is a Sentinel that cannot reach one of its masters", hint)
+			return c.blocked(reasons.NotServing, "is a Sentinel that cannot reach one of its masters", hint)
 		}
 	}
 	return nil

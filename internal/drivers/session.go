@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/netcheck"
 )
@@ -133,7 +134,7 @@ func (c *watchedConn) Read(p []byte) (n int, err error) {
 		}
 	}
 	if s.received.Load() > maxAnswer {
-		return 0, s.fail(s.blocked("BadResponse", "sends more than 1 MiB", "Check the port. A query should return one small value."))
+		return 0, s.fail(s.blocked(reasons.BadResponse, "sends more than 1 MiB", "Check the port. A query should return one small value."))
 	}
 	if err == nil {
 		n, err = c.reader.Read(p)
@@ -150,7 +151,7 @@ func (s *session) wrongProtocol(first [5]byte) *verdict.Item {
 	if first[0] == tlsAlert && first[1] == tlsMajorVersion {
 		return s.tlsRequired()
 	}
-	return s.blocked("WrongProtocol", "does not speak "+s.protocol.name, "Check the port and the scheme.")
+	return s.blocked(reasons.WrongProtocol, "does not speak "+s.protocol.name, "Check the port and the scheme.")
 }
 
 // broken explains an error that is not the server's own answer.
@@ -165,5 +166,5 @@ func (s *session) broken(ctx context.Context, err error) *verdict.Item {
 		err = *readError
 	}
 	return cmp.Or(netcheck.ConnectionBlocker(s.name, cmp.Or(ctx.Err(), err)),
-		s.blocked("BadResponse", "answers in a way that the "+s.protocol.name+" driver does not understand", "Check the port, and the server's version and way of logging in."))
+		s.blocked(reasons.BadResponse, "answers in a way that the "+s.protocol.name+" driver does not understand", "Check the port, and the server's version and way of logging in."))
 }

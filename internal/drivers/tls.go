@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"strings"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/netcheck"
 	"ready.io/readygate/internal/serverurl"
@@ -52,7 +53,7 @@ type tlsSettings struct {
 func newTLSSettings(r requires.Requirement, u serverurl.URL, preferred bool) (tlsSettings, *verdict.Item) {
 	mode, known := tlsModeOf(r, u, preferred)
 	if !known {
-		return tlsSettings{}, netcheck.Blocked("InvalidValue", "the URL asks for a TLS mode that is not known", "Use sslmode=disable, prefer, require, verify-ca or verify-full.")
+		return tlsSettings{}, netcheck.Blocked(reasons.InvalidValue, "the URL asks for a TLS mode that is not known", "Use sslmode=disable, prefer, require, verify-ca or verify-full.")
 	}
 	if mode == tlsOff {
 		return tlsSettings{mode: mode}, nil

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"ready.io/readygate/internal/budget"
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/query/part"
 	"ready.io/readygate/pkg/gates"
 )
@@ -15,8 +16,6 @@ const (
 
 	// overShareBacklog is the number of a tenant's evaluations that wait for memory from which its new ones join them at once.
 	overShareBacklog = 3
-
-	reasonOverLimit = "TooManyRequirements"
 )
 
 // keptBytes is what an entry takes beyond RequirementBytes.
@@ -25,11 +24,11 @@ func keptBytes(result gates.Result, further []part.Part, usage budget.Usage) int
 }
 
 func overLimit() gates.Result {
-	return gates.Waits(reasonOverLimit, "the injector has no memory left for the objects that this stands for").
+	return gates.Waits(reasons.TooManyRequirements, "the injector has no memory left for the objects that this stands for").
 		WithHint("It is tried again in turn. Wait for smaller sets, or ask an administrator to raise the chart's resources.limits.memory.")
 }
 
 func tooLarge(err error) gates.Result {
-	return gates.Waits("TooLarge", "reading what this stands for %s", err).
+	return gates.Waits(reasons.TooLarge, "reading what this stands for %s", err).
 		WithHint("Wait for smaller objects or fewer, or ask an administrator to raise the chart's resources.limits.memory.")
 }

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"ready.io/readygate/internal/engine/watch"
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/jobrun"
 	"ready.io/readygate/internal/kubeproxy"
 	"ready.io/readygate/internal/query/part"
@@ -54,7 +55,7 @@ func (r *recorder) check(ctx context.Context) (result gates.Result, parts []part
 	defer func() {
 		if cause := recover(); cause != nil {
 			logr.FromContextOrDiscard(ctx).Error(nil, "A check panicked", "cause", cause, "stack", string(debug.Stack()))
-			result = gates.Waits("InternalError", "the check crashed").WithHint("This is a bug in readygate; the injector's log has the details.").Polled()
+			result = gates.Waits(reasons.InternalError, "the check crashed").WithHint("This is a bug in readygate; the injector's log has the details.").Polled()
 		}
 	}()
 	if checked := r.engine.options.Checked; checked != nil && r.entry.part.Kind != "" {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"ready.io/readygate/internal/budget"
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/query/part"
 	"ready.io/readygate/pkg/gates"
 )
@@ -135,7 +136,7 @@ func (s *Subscription) Sync() Status {
 func (s *Subscription) syncNode(n *node, tenant string, entries *[]*entry) gates.Result {
 	*entries = append(*entries, n.entry)
 	seen := n.entry.observed
-	if seen.result.Reason == reasonOverLimit {
+	if seen.result.Reason == reasons.TooManyRequirements {
 		if s.confirmSince([]*entry{n.entry}, s.arrived) {
 			return gates.Result{} // there may be room now
 		}

@@ -9,6 +9,7 @@ import (
 
 	"ready.io/readygate/internal/format/gateargs"
 	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/netcheck"
 	"ready.io/readygate/internal/sanitize"
@@ -92,11 +93,11 @@ func withFixedVariables(check checkFunc, shownAs map[string]string) checkFunc {
 		item, output := check(ctx, r)
 		item.Requirement = shownAs[r.Redacted()]
 		switch item.Reason {
-		case "VariableUnset":
+		case reasons.VariableUnset:
 			item.State, item.Hint = verdict.Failed, "Give it a value in this container's own env or envFrom."
-		case "InvalidValue":
+		case reasons.InvalidValue:
 			item.State = verdict.Failed
-		case "LoginRefused":
+		case reasons.LoginRefused:
 			item.Hint += " A corrected variable is read when this container restarts, after its time-out; password-file= is read at each attempt."
 		}
 		return item, output

@@ -11,6 +11,7 @@ import (
 
 	"ready.io/readygate/internal/api/v1alpha1"
 	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/internal/format/reasons"
 )
 
 // CompletedEvent is the reason with which the Job controller reports that a Job has completed.
@@ -34,7 +35,7 @@ func (r Run) Event(namespace string) *corev1.Event {
 		},
 		InvolvedObject: corev1.ObjectReference{APIVersion: "batch/v1", Kind: "Job", Namespace: namespace, Name: r.Name, UID: r.UID},
 		Source:         corev1.EventSource{Component: "readygate"},
-		Type:           corev1.EventTypeNormal, Reason: "Noted", Message: "Pods that wait for this Job can still tell it apart after it is deleted",
+		Type:           corev1.EventTypeNormal, Reason: reasons.Noted, Message: "Pods that wait for this Job can still tell it apart after it is deleted",
 		FirstTimestamp: r.Created, LastTimestamp: r.Created, Count: 1,
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"syscall"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/format/verdict"
 )
 
@@ -34,14 +35,14 @@ func isClosed(err error) bool {
 func LookUpBlocker(name string, err error) *verdict.Item {
 	var dnsErr *net.DNSError
 	if errors.As(err, &dnsErr) && dnsErr.IsNotFound {
-		return Blocked("NameNotFound", "DNS has no address for "+name,
+		return Blocked(reasons.NameNotFound, "DNS has no address for "+name,
 			"A Service in another namespace is NAME.NAMESPACE; a headless one has no address until a pod is Ready.")
 	}
 	if isTimeout(err) {
-		return Blocked("DNSTimedOut", "the DNS server did not answer for "+name,
+		return Blocked(reasons.DNSTimedOut, "the DNS server did not answer for "+name,
 			"Check that cluster DNS runs and that NetworkPolicy allows egress to port 53.")
 	}
-	return Blocked("DNSFailed", "the DNS server refused or failed the query for "+name,
+	return Blocked(reasons.DNSFailed, "the DNS server refused or failed the query for "+name,
 		"Check that cluster DNS runs and can reach its upstream servers.")
 }
 
@@ -53,17 +54,17 @@ func dialBlocker(address string, err error) *verdict.Item {
 		host, _, _ := net.SplitHostPort(address)
 		return LookUpBlocker(cmp.Or(host, address), err)
 	case isRefused(err):
-		return Blocked("ConnectionRefused", address+" refuses connections",
+		return Blocked(reasons.ConnectionRefused, address+" refuses connections",
 			"Nothing listens on that port yet, or its Service has no ready endpoint.")
 	case isTimeout(err):
-		return Blocked("ConnectionTimedOut", address+" does not answer",
+		return Blocked(reasons.ConnectionTimedOut, address+" does not answer",
 			"Packets are being dropped: check the port, NetworkPolicy and firewalls.")
 	}
 	message := address + " cannot be reached"
 	if errors.As(err, &syscallErr) {
 		message += ": " + syscallErr.Err.Error()
 	}
-	return Blocked("Unreachable", message, "Check the address, and that this network has a route to it.")
+	return Blocked(reasons.Unreachable, message, "Check the address, and that this network has a route to it.")
 }
 
 // HandshakeBlocker explains a failed TLS handshake.
@@ -74,11 +75,11 @@ func HandshakeBlocker(address string, err error) *verdict.Item {
 	if fault, ok := DiagnoseTLS(err); ok {
 		return Blocked(fault.networkReason, address+" "+fault.Symptom, fault.networkHint)
 	}
-	return Blocked("HandshakeFailed", "the TLS handshake with "+address+" failed", "The server must offer TLS 1.2 or later.")
+	return Blocked(reasons.HandshakeFailed, "the TLS handshake with "+address+" failed", "The server must offer TLS 1.2 or later.")
 }
 
 func responseBlocker(address string, err error) *verdict.Item {
-	return cmp.Or(ConnectionBlocker(address, err), Blocked("BadResponse", address+" does not answer with valid HTTP/1",
+	return cmp.Or(ConnectionBlocker(address, err), Blocked(reasons.BadResponse, address+" does not answer with valid HTTP/1",
 		"Check the port and the scheme; for other protocols use tcp:."))
 }
 
@@ -87,10 +88,10 @@ func ConnectionBlocker(address string, err error) *verdict.Item {
 	_, isTLS := DiagnoseTLS(err)
 	switch {
 	case isTimeout(err):
-		return Blocked("ResponseTimedOut", address+" accepts connections but does not answer in time",
+		return Blocked(reasons.ResponseTimedOut, address+" accepts connections but does not answer in time",
 			"The server is listening but not serving yet, or the port is that of another protocol; see its log. The next attempts wait longer, up to 30 s or attempt-timeout=.")
 	case isClosed(err):
-		return Blocked("ConnectionClosed", address+" closes the connection without a whole answer",
+		return Blocked(reasons.ConnectionClosed, address+" closes the connection without a whole answer",
 			"The server may still be starting, or expect TLS.")
 	case isTLS:
 		// In TLS 1.3 a refusal of the client arrives only with the first read.

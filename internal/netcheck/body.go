@@ -6,6 +6,7 @@ import (
 	"io"
 	"regexp"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/pkg/requires"
 )
@@ -24,9 +25,9 @@ func checkBody(address string, body io.Reader, text string) *verdict.Item {
 		case bytes.Contains(filled, []byte(text)):
 			return nil
 		case limited.N == 0:
-			return Blocked("TextNotFound", "the first 1 MiB of the body does not contain the text", "Use a URL with a shorter answer.")
+			return Blocked(reasons.TextNotFound, "the first 1 MiB of the body does not contain the text", "Use a URL with a shorter answer.")
 		case errors.Is(err, io.EOF):
-			return Blocked("TextNotFound", "the body does not contain the text", "The match is exact, in letter case and spacing too.")
+			return Blocked(reasons.TextNotFound, "the body does not contain the text", "The match is exact, in letter case and spacing too.")
 		case err != nil:
 			return responseBlocker(address, err)
 		}
@@ -45,7 +46,7 @@ func matchBody(address string, body io.Reader, r requires.Requirement) *verdict.
 		return responseBlocker(address, err)
 	}
 	if !expression.Match(bytes.TrimRight(text, "\r\n")) {
-		return Blocked("TextNotFound", "the body does not match the expression", "Only the first 1 MiB is searched. (?i) ignores letter case, and (?m) lets ^ and $ match at each line.")
+		return Blocked(reasons.TextNotFound, "the body does not match the expression", "Only the first 1 MiB is searched. (?i) ignores letter case, and (?m) lets ^ and $ match at each line.")
 	}
 	return checkBody(address, bytes.NewReader(text), r.HTTP.Contains)
 }

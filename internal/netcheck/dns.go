@@ -10,6 +10,7 @@ import (
 
 	"github.com/miekg/dns"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/pkg/requires"
 )
@@ -52,7 +53,7 @@ func (p attempt) dns(ctx context.Context, r requires.Requirement) *verdict.Item 
 
 // ownName holds until DNS gives an address of this pod: a predecessor's can linger in caches.
 func (p attempt) ownName(ctx context.Context, name string, own []netip.Addr) *verdict.Item {
-	b := Blocked("NameNotFound", "DNS has no address for this pod's own name, "+p.name(name),
+	b := Blocked(reasons.NameNotFound, "DNS has no address for this pod's own name, "+p.name(name),
 		"A pod that has not started is in DNS only if the headless Service of its subdomain selects it and has publishNotReadyAddresses.")
 	var failure error
 	for _, address := range own {
@@ -62,7 +63,7 @@ func (p attempt) ownName(ctx context.Context, name string, own []netip.Addr) *ve
 		case slices.Contains(found, address):
 			return nil
 		case len(found) > 0:
-			b = Blocked("StaleAddress", "DNS has another pod's address for this pod's own name, "+p.name(name),
+			b = Blocked(reasons.StaleAddress, "DNS has another pod's address for this pod's own name, "+p.name(name),
 				"An earlier pod's record may be cached. If this lasts, check that the Service has publishNotReadyAddresses.")
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"net"
 	"time"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/pkg/requires"
 )
@@ -50,7 +51,7 @@ func (n Network) Sessions(create func() io.Closer) io.Closer {
 
 func (p attempt) driver(ctx context.Context, r requires.Requirement) *verdict.Item {
 	if p.drivers == nil {
-		return Blocked("NoDriver", "this program has no driver for "+string(r.Kind), "The pod needs the gate-protocols image; see the chart's image.protocols.")
+		return Blocked(reasons.NoDriver, "this program has no driver for "+string(r.Kind), "The pod needs the gate-protocols image; see the chart's image.protocols.")
 	}
 	return p.drivers.Check(ctx, r, Network{p})
 }

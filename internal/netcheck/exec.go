@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"ready.io/readygate/internal/command"
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/pkg/requires"
 )
@@ -27,15 +28,15 @@ func (p attempt) exec(ctx context.Context, r requires.Requirement) *verdict.Item
 	const seeLog = "The log of this wait has the end of what it printed."
 	switch errno, isErrno := errors.AsType[syscall.Errno](result.Err); {
 	case ctx.Err() != nil:
-		return Blocked("CommandTimedOut", "did not end in time", "An attempt has "+p.timeout.String()+"; if it needs longer, raise attempt-timeout=. "+seeLog)
+		return Blocked(reasons.CommandTimedOut, "did not end in time", "An attempt has "+p.timeout.String()+"; if it needs longer, raise attempt-timeout=. "+seeLog)
 	case errors.Is(result.Err, exec.ErrNotFound) || errors.Is(result.Err, fs.ErrNotExist):
-		return Blocked("CommandNotFound", "the program, or its interpreter, is not there", "Check its path and PATH. No shell is involved, so a shell's built-in commands do not exist.")
+		return Blocked(reasons.CommandNotFound, "the program, or its interpreter, is not there", "Check its path and PATH. No shell is involved, so a shell's built-in commands do not exist.")
 	case result.State == nil && isErrno:
-		return Blocked("CommandNotStarted", "the program cannot be started: "+errno.Error(), "It must be executable by this user, and a script must start with #!.")
+		return Blocked(reasons.CommandNotStarted, "the program cannot be started: "+errno.Error(), "It must be executable by this user, and a script must start with #!.")
 	case result.State == nil:
-		return Blocked("CommandNotStarted", "the program cannot be started", "Give its whole path.")
+		return Blocked(reasons.CommandNotStarted, "the program cannot be started", "Give its whole path.")
 	case !result.State.Exited():
-		return Blocked("CommandFailed", "was ended by a "+result.State.String(), "If it was killed, the memory limit may be too low. "+seeLog)
+		return Blocked(reasons.CommandFailed, "was ended by a "+result.State.String(), "If it was killed, the memory limit may be too low. "+seeLog)
 	}
-	return Blocked("CommandFailed", "exits with code "+strconv.Itoa(result.State.ExitCode()), seeLog)
+	return Blocked(reasons.CommandFailed, "exits with code "+strconv.Itoa(result.State.ExitCode()), seeLog)
 }

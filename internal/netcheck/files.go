@@ -8,6 +8,7 @@ import (
 	"os"
 	"syscall"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/pkg/requires"
 )
@@ -22,7 +23,7 @@ func TLSConfig(r requires.Requirement) (*tls.Config, *verdict.Item) {
 		}
 		config.RootCAs = x509.NewCertPool()
 		if !config.RootCAs.AppendCertsFromPEM(bundle) {
-			return nil, Blocked("FileInvalid", "the CA file holds no certificate", "It must be in PEM format.")
+			return nil, Blocked(reasons.FileInvalid, "the CA file holds no certificate", "It must be in PEM format.")
 		}
 	}
 	if r.TLS.CertFile != "" {
@@ -34,7 +35,7 @@ func TLSConfig(r requires.Requirement) (*tls.Config, *verdict.Item) {
 		}
 		pair, err := tls.X509KeyPair(certificate, key)
 		if err != nil {
-			return nil, Blocked("FileInvalid", "the client certificate and key are not a valid pair", "Both must be in PEM format, and the key not encrypted. If it has a file of its own, add key=.")
+			return nil, Blocked(reasons.FileInvalid, "the client certificate and key are not a valid pair", "Both must be in PEM format, and the key not encrypted. If it has a file of its own, add key=.")
 		}
 		config.Certificates = []tls.Certificate{pair}
 	}
@@ -49,7 +50,7 @@ func ReadFile(what, path string) ([]byte, *verdict.Item) {
 	// A pipe would never open.
 	info, err := os.Stat(path)
 	if err == nil && (!info.Mode().IsRegular() || info.Size() > maxFile) {
-		return nil, Blocked("FileInvalid", what+" is not a regular file of at most 1 MiB", "Name the file itself, not its folder.")
+		return nil, Blocked(reasons.FileInvalid, what+" is not a regular file of at most 1 MiB", "Name the file itself, not its folder.")
 	}
 	if err == nil {
 		data, err = os.ReadFile(path)
@@ -58,9 +59,9 @@ func ReadFile(what, path string) ([]byte, *verdict.Item) {
 	case err == nil:
 		return data, nil
 	case errors.Is(err, os.ErrPermission):
-		return nil, Blocked("FileUnreadable", what+" may not be read", "The gate never runs as root. Set the pod's fsGroup, or widen the volume's defaultMode.")
+		return nil, Blocked(reasons.FileUnreadable, what+" may not be read", "The gate never runs as root. Set the pod's fsGroup, or widen the volume's defaultMode.")
 	default:
-		return nil, Blocked("FileUnreadable", what+" cannot be read: "+errno.Error(),
+		return nil, Blocked(reasons.FileUnreadable, what+" cannot be read: "+errno.Error(),
 			"In a pod it must be on a volume that the app container mounts. If a variable's URL names it, name it with ca=, cert=, key= or password-file= too.")
 	}
 }

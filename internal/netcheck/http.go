@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/version"
 	"ready.io/readygate/pkg/requires"
@@ -24,8 +25,6 @@ const (
 	maxRedirects = 10
 	maxHeader    = 64 << 10
 	maxBody      = 1 << 20
-
-	reasonUnexpectedStatus = "UnexpectedStatus"
 )
 
 // http does without http.Client: one connection per request knows no proxy, tells
@@ -44,7 +43,7 @@ func (p attempt) http(ctx context.Context, r requires.Requirement) *verdict.Item
 	}
 	hasCredentials := u.User != nil || r.HTTP.HasSecrets()
 	if hasCredentials && u.Scheme == "http" && r.TLS.CAFile != "" {
-		return Blocked("NotTLS", "the URL is not https, so the credentials would reach a server that ca= has not verified", "Use an https URL, or leave ca= out.")
+		return Blocked(reasons.NotTLS, "the URL is not https, so the credentials would reach a server that ca= has not verified", "Use an https URL, or leave ca= out.")
 	}
 	credentials := strings.Join(append([]string{u.String(), r.HTTP.Body}, r.HTTP.Headers...), "\x00")
 	if refusal := p.memory.httpLogin.Pending(credentials, p.env.now()); refusal != nil {
@@ -52,7 +51,7 @@ func (p attempt) http(ctx context.Context, r requires.Requirement) *verdict.Item
 	}
 	for range maxRedirects + 1 {
 		next, code, b := p.request(ctx, u, &r)
-		if b != nil && b.Reason == reasonUnexpectedStatus && code == http.StatusUnauthorized && hasCredentials {
+		if b != nil && b.Reason == reasons.UnexpectedStatus && code == http.StatusUnauthorized && hasCredentials {
 			b.Hint = "Check the credentials. " + BackoffHint
 			p.memory.httpLogin.Refused(credentials, p.env.now(), *b)
 		}
@@ -61,7 +60,7 @@ func (p attempt) http(ctx context.Context, r requires.Requirement) *verdict.Item
 		}
 		u = next
 	}
-	return Blocked("TooManyRedirects", "still redirected after "+strconv.Itoa(maxRedirects)+" redirects",
+	return Blocked(reasons.TooManyRedirects, "still redirected after "+strconv.Itoa(maxRedirects)+" redirects",
 		"Use a URL that answers directly, or accept the redirect with status=.")
 }
 
@@ -165,13 +164,13 @@ func (p attempt) redirect(from *url.URL, location string, code int) (*url.URL, *
 	to, err := from.Parse(location)
 	switch {
 	case err != nil || to.Scheme != "http" && to.Scheme != "https":
-		return nil, Blocked("RedirectRefused", "redirects to something that is not an HTTP URL", hint)
+		return nil, Blocked(reasons.RedirectRefused, "redirects to something that is not an HTTP URL", hint)
 	case !strings.EqualFold(to.Hostname(), from.Hostname()) && len(p.variables) > 0:
-		return nil, Blocked("RedirectRefused", "redirects to another host", hint)
+		return nil, Blocked(reasons.RedirectRefused, "redirects to another host", hint)
 	case !strings.EqualFold(to.Hostname(), from.Hostname()):
-		return nil, Blocked("RedirectRefused", "redirects to another host, "+to.Hostname(), hint)
+		return nil, Blocked(reasons.RedirectRefused, "redirects to another host, "+to.Hostname(), hint)
 	case from.Scheme == "https" && to.Scheme == "http":
-		return nil, Blocked("RedirectRefused", "redirects from https to http", hint)
+		return nil, Blocked(reasons.RedirectRefused, "redirects from https to http", hint)
 	}
 	to.User = from.User
 	return to, nil
@@ -183,5 +182,5 @@ func statusBlocker(code int, wanted []string) *verdict.Item {
 	if code/100 == 5 {
 		hint = "The server, or a proxy before it, is not ready; see its log."
 	}
-	return Blocked(reasonUnexpectedStatus, "answers "+got+", not "+cmp.Or(strings.Join(wanted, " or "), "2xx"), hint)
+	return Blocked(reasons.UnexpectedStatus, "answers "+got+", not "+cmp.Or(strings.Join(wanted, " or "), "2xx"), hint)
 }

@@ -7,6 +7,7 @@ import (
 	"net"
 	"time"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/sanitize"
 	"ready.io/readygate/internal/variable"
@@ -57,7 +58,7 @@ func (p attempt) check(ctx context.Context, written requires.Requirement) verdic
 	if written.NeedsDriver() {
 		try = attempt.driver
 	} else if !known {
-		return *Blocked("NotANetworkCheck", string(written.Kind)+" is not checked over the network", "")
+		return *Blocked(reasons.NotANetworkCheck, string(written.Kind)+" is not checked over the network", "")
 	}
 	p.variables, p.standIn = Variables(written), standIn(written)
 	p.givesPassword = written.Login.Password+written.Login.PasswordFile != ""
@@ -69,7 +70,7 @@ func (p attempt) check(ctx context.Context, written requires.Requirement) verdic
 		return verdict.Item{State: verdict.Ready}
 	}
 	// The names in a certificate would give the host away.
-	if (p.standIn != "" || variable.In(written.TLS.ServerName)) && b.Reason == reasonNameMismatch {
+	if (p.standIn != "" || variable.In(written.TLS.ServerName)) && b.Reason == reasons.CertificateNameMismatch {
 		b.Message = p.name("the server") + " has a certificate for another name"
 	}
 	return *b

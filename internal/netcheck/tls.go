@@ -8,10 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/sanitize"
 )
-
-const reasonNameMismatch = "CertificateNameMismatch"
 
 // TLSFault is why a TLS handshake failed.
 type TLSFault struct {
@@ -32,22 +31,22 @@ func DiagnoseTLS(err error) (TLSFault, bool) {
 	alert, isNetwork := errors.AsType[*net.OpError](err)
 	switch outOfDate := isInvalid && invalid.Reason == x509.Expired; {
 	case outOfDate && time.Now().Before(invalid.Cert.NotBefore):
-		return certificateFault("CertificateNotYetValid", "CertificateExpired", "that is not valid before "+invalid.Cert.NotBefore.UTC().Format(time.RFC3339)), true
+		return certificateFault(reasons.CertificateNotYetValid, reasons.CertificateExpired, "that is not valid before "+invalid.Cert.NotBefore.UTC().Format(time.RFC3339)), true
 	case outOfDate:
-		return certificateFault("CertificateExpired", "CertificateExpired", "that expired at "+invalid.Cert.NotAfter.UTC().Format(time.RFC3339)), true
+		return certificateFault(reasons.CertificateExpired, reasons.CertificateExpired, "that expired at "+invalid.Cert.NotAfter.UTC().Format(time.RFC3339)), true
 	case isMisnamed:
 		names := sanitize.Clip(sanitize.Line(strings.Join(misnamed.Certificate.DNSNames, " ")), 240)
-		return certificateFault("CertificateWrongName", reasonNameMismatch, "for ["+names+"], not for "+misnamed.Host), true
+		return certificateFault(reasons.CertificateWrongName, reasons.CertificateNameMismatch, "for ["+names+"], not for "+misnamed.Host), true
 	case isUntrusted:
-		return certificateFault("CertificateUntrusted", "CertificateUntrusted", "that is not signed by a trusted authority"), true
+		return certificateFault(reasons.CertificateUntrusted, reasons.CertificateUntrusted, "that is not signed by a trusted authority"), true
 	case isNotTLS:
 		return TLSFault{
-			Reason: "HandshakeFailed", networkReason: "NotTLS", Symptom: "does not speak TLS",
+			Reason: reasons.HandshakeFailed, networkReason: reasons.NotTLS, Symptom: "does not speak TLS",
 			networkHint: "Use the scheme without TLS, or check the port.",
 		}, true
 	case isNetwork && alert.Op == "remote error":
 		return TLSFault{
-			Reason: "HandshakeFailed", networkReason: "HandshakeFailed", Symptom: "ended the TLS handshake: " + alert.Err.Error(),
+			Reason: reasons.HandshakeFailed, networkReason: reasons.HandshakeFailed, Symptom: "ended the TLS handshake: " + alert.Err.Error(),
 			networkHint: "The server may have no certificate yet. If it wants a client certificate, add cert= and key=.",
 		}, true
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/serverurl"
 	"ready.io/readygate/internal/variable"
@@ -70,11 +71,11 @@ func resolve(r requires.Requirement, lookUp func(string) (string, bool)) (requir
 		}
 	}
 	if len(unset) > 0 {
-		return r, Blocked("VariableUnset", strings.Join(unset, ", ")+" is not set",
+		return r, Blocked(reasons.VariableUnset, strings.Join(unset, ", ")+" is not set",
 			"In a pod, set it in the app container's env or envFrom, or name another container with container=. For the text itself, write $$(NAME).")
 	}
 	if len(empty) > 0 {
-		return r, Blocked("VariableUnset", strings.Join(empty, ", ")+" is empty", "Give it a value, or take it out of the requirement.")
+		return r, Blocked(reasons.VariableUnset, strings.Join(empty, ", ")+" is empty", "Give it a value, or take it out of the requirement.")
 	}
 	resolved, err := expand(r, func(name string) string {
 		value, _ := lookUp(name)
@@ -105,7 +106,7 @@ func mustHaveValues(r requires.Requirement) []string {
 
 // InvalidValue is the blocker of a requirement that is not valid once its variables are filled in.
 func InvalidValue(problem string) *verdict.Item {
-	return Blocked("InvalidValue", "with its variables filled in, "+problem, "Correct the value.")
+	return Blocked(reasons.InvalidValue, "with its variables filled in, "+problem, "Correct the value.")
 }
 
 // standIn returns what messages call a server whose address comes from a variable, or "".

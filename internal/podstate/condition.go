@@ -12,24 +12,42 @@ import (
 	"ready.io/readygate/internal/sanitize"
 )
 
-// Reasons of the pod condition, of Events, and of "kubectl ready status".
+// The state of a pod
+//
+// These appear in the pod's condition, in its Events and in `kubectl ready status`.
 const (
-	ReasonWaiting        = "Waiting"
+	// A requirement does not hold. The message has that requirement's own reason.
+	ReasonWaiting = "Waiting"
+	// The requirements hold, but the pod has no node. See the scheduler's Events.
 	ReasonWaitingForNode = "WaitingForNode"
-	ReasonStabilising    = "Stabilising"
-	ReasonInPodChecks    = "InPodChecks"
-	ReasonQueued         = "OtherSchedulingGates"
-	ReasonRefused        = "UpdateRefused"
+	// The requirements hold, but not yet for `ready.io/stable-for`. Wait.
+	ReasonStabilising = "Stabilising"
+	// Only checks inside the pod are left. See the `readygate` container's log.
+	ReasonInPodChecks = "InPodChecks"
+	// Another scheduling gate must go first. Check its controller.
+	ReasonQueued = "OtherSchedulingGates"
+	// An admission policy or webhook refuses readygate's update. Exempt the injector.
+	ReasonRefused = "UpdateRefused"
+	// The kubelet cannot run the `readygate` container. Check its image.
 	ReasonGateNotRunning = "GateNotRunning"
-	ReasonFailed         = "Failed"
-	ReasonTimedOut       = "TimedOut"
-	ReasonInvalid        = "InvalidRequirements"
-	ReasonReady          = "Ready"
-	ReasonReleased       = "Released"
+	// A requirement cannot be met. Fix the cause, and recreate the pod.
+	ReasonFailed = "Failed"
+	// The time-out has passed. The message says what was not met.
+	ReasonTimedOut = "TimedOut"
+	// The annotations no longer parse. Correct them.
+	ReasonInvalid = "InvalidRequirements"
+	// Every requirement was met.
+	ReasonReady = "Ready"
+	// Someone released the pod by hand.
+	ReasonReleased = "Released"
 
-	// These are never written to a pod.
-	ReasonNotGated    = "NotGated"
-	ReasonNoVerdict   = "NoVerdict"
+	// The rest are never written to the condition.
+
+	// The pod is annotated, but has no gate. Recreate it.
+	ReasonNotGated = "NotGated"
+	// The injector has not checked the pod yet. Run `kubectl ready doctor`.
+	ReasonNoVerdict = "NoVerdict"
+	// The pod is being deleted.
 	ReasonTerminating = "Terminating"
 )
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/sanitize"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
@@ -73,7 +74,7 @@ func (c caller) weigh(facts *gates.Result) standing {
 
 // isFatal spares a pod whose requirement is invalid, since its annotation can still be mended.
 func (c caller) isFatal(b gates.Blocker) bool {
-	return b.Terminal && c.onFailure() == "fail" || b.Reason == reasonSelfDependency || b.Reason == gates.ReasonInvalid && !c.asker.IsPod()
+	return b.Terminal && c.onFailure() == "fail" || b.Reason == reasons.SelfDependency || b.Reason == gates.ReasonInvalid && !c.asker.IsPod()
 }
 
 func (c caller) onFailure() string {
@@ -110,7 +111,7 @@ func (c caller) tell(facts *gates.Result, s standing) gates.Result {
 		messages[i] = result.Message
 	}
 	result.Message = sanitize.FirstFew(messages, "; ")
-	if s.blockers[0].Reason == "JobFailed" && s.state == gates.Waiting {
+	if s.blockers[0].Reason == reasons.JobFailed && s.state == gates.Waiting {
 		result.Hint += "  Or set on-failure=fail or start."
 	}
 	return result

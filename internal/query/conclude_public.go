@@ -3,6 +3,7 @@ package query
 import (
 	"fmt"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/sanitize"
 	"ready.io/readygate/pkg/gates"
 )
@@ -13,7 +14,7 @@ func (c caller) countsOnly(facts, full gates.Result) gates.Result {
 	result := gates.Result{State: full.State, Evidence: full.Evidence, MutatesPods: full.MutatesPods, Transient: full.Transient, Remember: full.Remember}
 	t := c.tally(facts)
 	if result.State == gates.Ready && len(t.idle) > 0 {
-		result.Notes = []gates.Note{{Reason: reasonNotWaitedFor, Message: notWaitedFor(t.idle)}}
+		result.Notes = []gates.Note{{Reason: reasons.NotWaitedFor, Message: notWaitedFor(t.idle)}}
 	}
 	if result.State == gates.Ready || result.State == "" {
 		return result

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/query/set"
 	"ready.io/readygate/internal/sanitize"
 	"ready.io/readygate/pkg/gates"
@@ -14,8 +15,6 @@ import (
 
 // maxNotesForPods bounds the notes of a set's objects, each of which becomes an Event.
 const maxNotesForPods = 8
-
-const reasonNotWaitedFor = "NotWaitedFor"
 
 // member is one of a set's objects, with what it means to the waiter.
 type member struct {
@@ -138,14 +137,14 @@ func (c caller) together(listed gates.Ref, t tally) gates.Result {
 	case r.Kind == requires.Absent, r.Kind == requires.Manifest, r.Kind == requires.Helm && !t.isSwitchedOff():
 		return gates.Holds()
 	case r.Kind == requires.Namespace && t.workloads == 0:
-		return gates.Waits("NoWorkloads", "namespace %s has no Deployment, StatefulSet, DaemonSet or Job to wait for", r.Name).
+		return gates.Waits(reasons.NoWorkloads, "namespace %s has no Deployment, StatefulSet, DaemonSet or Job to wait for", r.Name).
 			WithHint("Install them, or check the name with: kubectl get namespaces")
 	case len(t.all) == 0:
 		return gates.Waits(gates.ReasonNoMatch, "no %s matches", listed.Resource.Kind).WithHint("Check the labels and the namespace: %s", listCommand(listed))
 	case r.Min > 0:
-		return gates.Waits("TooFewMatches", "%d of the %d objects required are there and not idle", t.working, r.Min).WithHint("Create more, or lower min=.")
+		return gates.Waits(reasons.TooFewMatches, "%d of the %d objects required are there and not idle", t.working, r.Min).WithHint("Create more, or lower min=.")
 	case t.working == 0, r.Kind == requires.Helm, r.Kind == requires.Namespace && (t.isSwitchedOff() || t.workingLongRunning+t.workingJobs == 0):
-		return gates.Waits("AllIdle", "nothing in it runs: %s", sanitize.FirstFew(describeIdle(t.idle), "; ")).WithHint("Scale it up or resume it.")
+		return gates.Waits(reasons.AllIdle, "nothing in it runs: %s", sanitize.FirstFew(describeIdle(t.idle), "; ")).WithHint("Scale it up or resume it.")
 	}
 	return gates.Holds()
 }
@@ -206,7 +205,7 @@ func (c caller) leftOut(idle []*member) []gates.Note {
 	if c.asker.IsPod() {
 		list = sanitize.FirstFew
 	}
-	return []gates.Note{{Reason: reasonNotWaitedFor, Message: notWaitedFor(idle) + ": " + list(describeIdle(idle), "; ")}}
+	return []gates.Note{{Reason: reasons.NotWaitedFor, Message: notWaitedFor(idle) + ": " + list(describeIdle(idle), "; ")}}
 }
 
 func describeIdle(idle []*member) (texts []string) {

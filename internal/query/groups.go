@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/query/part"
 	"ready.io/readygate/internal/query/set"
 	"ready.io/readygate/internal/query/tenancy"
@@ -14,7 +15,7 @@ import (
 
 // contradictions say that an object is there and fails its test. That it is
 // missing, or has no such field, only suggests that another one was meant.
-var contradictions = []string{"StillExists", "StillTerminating", "ConditionNotMet", "CELFalse", "InProgress", "Unhealthy", "Stalled", "ObjectFailed"}
+var contradictions = []string{reasons.StillExists, reasons.StillTerminating, reasons.ConditionNotMet, reasons.CELFalse, reasons.InProgress, reasons.Unhealthy, reasons.Stalled, reasons.ObjectFailed}
 
 // inEveryGroup looks up the resource of an object: or absent:. It judges kubectl's choice, and lets a namesake in
 // another group overturn a pass.

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/owner"
 	"ready.io/readygate/internal/query/once"
 	"ready.io/readygate/pkg/gates"
@@ -105,9 +106,7 @@ func (w Waiter) origin(r requires.Requirement) once.Origin {
 	return once.OriginOf(&pod, w.App.Images[r.Container])
 }
 
-const reasonSelfDependency = "SelfDependency"
-
 func selfDependency(own gates.Ref) gates.Result {
-	return gates.Waits(reasonSelfDependency, "%s cannot be ready before this pod starts", own).
+	return gates.Waits(reasons.SelfDependency, "%s cannot be ready before this pod starts", own).
 		WithHint("Remove the requirement from this pod's template; a chart may have copied it there.")
 }

@@ -9,6 +9,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/manifest"
 	"ready.io/readygate/internal/refusal"
 	"ready.io/readygate/pkg/gates"
@@ -41,31 +42,31 @@ func blocker(a attempt, all []attempt) gates.Result {
 		if needed.File != a.object.File {
 			from = needed.File
 		}
-		result := gates.Waits("NeedsObjectInFile", "%s needs %s from %s, which a dry run does not create", a.object, needed, from).WithHint("Apply %s first.", needed)
+		result := gates.Waits(reasons.NeedsObjectInFile, "%s needs %s from %s, which a dry run does not create", a.object, needed, from).WithHint("Apply %s first.", needed)
 		result.State = gates.Failed
 		return result
 	}
 	_, answered := errors.AsType[*apierrors.StatusError](a.err)
 	switch text := a.err.Error(); {
 	case errors.Is(a.err, errNotServed):
-		return waiting("KindNotServed", fmt.Sprintf("%s: the cluster does not serve this kind in %s", a.object, a.object.APIVersion),
+		return waiting(reasons.KindNotServed, fmt.Sprintf("%s: the cluster does not serve this kind in %s", a.object, a.object.APIVersion),
 			"Install its CRD, or check apiVersion and kind.")
 	case errors.Is(a.err, errTerminating):
-		return waiting("Terminating", fmt.Sprintf("%s exists and is being deleted", a.object), "See its finalizers.")
+		return waiting(reasons.Terminating, fmt.Sprintf("%s exists and is being deleted", a.object), "See its finalizers.")
 	case !answered:
-		return waiting("RequestFailed", a.stable(), "")
+		return waiting(reasons.RequestFailed, a.stable(), "")
 	case missingNamespace(a.err) != "":
-		return waiting("NamespaceNotFound", a.stable(), "Create the namespace, or choose another.")
+		return waiting(reasons.NamespaceNotFound, a.stable(), "Create the namespace, or choose another.")
 	case refusal.Of(a.err).CallFailed:
-		return waiting("WebhookCallFailed", a.stable(), "The API server cannot use this webhook yet; see its pods.")
+		return waiting(reasons.WebhookCallFailed, a.stable(), "The API server cannot use this webhook yet; see its pods.")
 	case apierrors.IsForbidden(a.err) && strings.Contains(text, `" cannot `):
-		return waiting("Forbidden", a.stable(), "A dry run needs the same permission as the real request.")
+		return waiting(reasons.Forbidden, a.stable(), "A dry run needs the same permission as the real request.")
 	case strings.Contains(text, "denied"), apierrors.IsForbidden(a.err):
-		return waiting("Denied", a.stable(), "The file must hold objects that admission accepts.")
+		return waiting(reasons.Denied, a.stable(), "The file must hold objects that admission accepts.")
 	case apierrors.IsInvalid(a.err), apierrors.IsBadRequest(a.err):
-		return waiting("Invalid", a.stable(), "Correct the file, unless a webhook or a newer CRD is about to make it valid.")
+		return waiting(reasons.Invalid, a.stable(), "Correct the file, unless a webhook or a newer CRD is about to make it valid.")
 	}
-	return waiting("RequestFailed", a.stable(), "")
+	return waiting(reasons.RequestFailed, a.stable(), "")
 }
 
 // prerequisiteInFile finds the Namespace or CRD for want of which a was refused, if only this file would create it.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"ready.io/readygate/internal/engine"
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/sanitize"
 	"ready.io/readygate/pkg/gates"
@@ -14,7 +15,7 @@ import (
 )
 
 // ReasonNotChecked marks a requirement whose first check has not returned.
-const ReasonNotChecked = "NotChecked"
+const ReasonNotChecked = reasons.NotChecked
 
 // Report is where a wait stands.
 type Report struct {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/sanitize"
 )
 
@@ -59,14 +60,14 @@ type Need struct {
 	UnlessOwn bool
 }
 
-// The reasons that several packages give or test for. Any other stands in its check. docs/kinds.md explains each.
+// The reasons that callers of the checks test for.
 const (
-	ReasonInvalid         = "InvalidRequirement"
-	ReasonNoMatch         = "NoMatch"
-	ReasonNotFound        = "NotFound"
-	ReasonRoutePending    = "RoutePending"
-	ReasonStaleStatus     = "StaleStatus"
-	ReasonUnknownResource = "UnknownResource"
+	ReasonInvalid         = reasons.InvalidRequirement
+	ReasonNoMatch         = reasons.NoMatch
+	ReasonNotFound        = reasons.NotFound
+	ReasonRoutePending    = reasons.RoutePending
+	ReasonStaleStatus     = reasons.StaleStatus
+	ReasonUnknownResource = reasons.UnknownResource
 )
 
 // WithHint sets the first blocker's hint.

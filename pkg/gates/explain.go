@@ -6,6 +6,8 @@ import (
 	"net"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"ready.io/readygate/internal/format/reasons"
 )
 
 // readError is a failure to look, with the permission that the look takes.
@@ -54,26 +56,26 @@ func Explain(err error) Result {
 		return Waits(ReasonUnknownResource, "%s", cause).
 			WithHint("Install its CRD, or check the spelling with: kubectl api-resources")
 	case apierrors.IsForbidden(err):
-		result := Waits("Forbidden", "you may not %s", read.needs).WithHint("Ask an administrator for a role with %s", read.needs.Rule())
+		result := Waits(reasons.Forbidden, "you may not %s", read.needs).WithHint("Ask an administrator for a role with %s", read.needs.Rule())
 		result.Denied = &read.needs
 		return result.Polled()
 	case apierrors.IsUnauthorized(err):
-		return Waits("Unauthorized", "the API server did not accept the credentials").
+		return Waits(reasons.Unauthorized, "the API server did not accept the credentials").
 			WithHint("Log in again, or check the kubeconfig's user.").Polled()
 	case IsTimeout(err):
-		return Waits("LookupTimedOut", "timed out trying to %s", read.needs).
+		return Waits(reasons.LookupTimedOut, "timed out trying to %s", read.needs).
 			WithHint("The API server is slow or out of reach; the check is repeated.").Polled()
 	case errors.As(err, &network):
-		return Waits("APIServerUnreachable", "cannot reach the API server: %s", cause).
+		return Waits(reasons.APIServerUnreachable, "cannot reach the API server: %s", cause).
 			WithHint("Check the server's address and the network; the check is repeated.").Polled()
 	case read.discovery:
-		return Waits("DiscoveryFailed", "cannot read %s: %s", read.needs.Path, cause).
+		return Waits(reasons.DiscoveryFailed, "cannot read %s: %s", read.needs.Path, cause).
 			WithHint("Look for an API that is not available: kubectl get apiservices").Polled()
 	case apierrors.IsNotFound(err):
 		return Waits(ReasonUnknownResource, "the cluster does not serve %s", read.needs.Subject()).
 			WithHint("Its CRD may just have been removed: kubectl api-resources").Polled()
 	}
-	return Waits("LookupFailed", "cannot %s: %s", read.needs, cause).WithHint("The check is repeated.").Polled()
+	return Waits(reasons.LookupFailed, "cannot %s: %s", read.needs, cause).WithHint("The check is repeated.").Polled()
 }
 
 // IsTimeout covers the time-outs of a context, of the API server and of the network.

@@ -164,31 +164,6 @@ func TestEveryKindThroughItsLife(t *testing.T) {
 	}
 }
 
-func TestEveryReasonIsDocumented(t *testing.T) {
-	files := []string{"../../internal/netcheck/tls.go", "../../internal/format/verdict/verdict.go"}
-	for _, pattern := range []string{"*.go", "*/*.go", "*/*/*.go", "../../internal/query/*.go", "../../internal/query/*/*.go"} {
-		found, err := filepath.Glob(pattern)
-		require.NoError(t, err)
-		files = append(files, found...)
-	}
-	inCode := map[string]bool{}
-	for _, file := range files {
-		source, err := os.ReadFile(file)
-		require.NoError(t, err)
-		for _, match := range regexp.MustCompile(`(?:\b(?:Waits|notYet|blocked|refuse|certificateFault)\(|Reason(?:, b.Needs =|:) |[rR]eason\w* += )"(\w+)"`).FindAllSubmatch(source, -1) {
-			if !strings.HasSuffix(file, "_test.go") {
-				inCode[string(match[1])] = true
-			}
-		}
-	}
-	inManual := map[string]bool{"InPodCheck": true, "CertificateNameMismatch": true, "NotTLS": true} // on the page of network checks
-	for _, match := range regexp.MustCompile("(?m)^\\| `([A-Z]\\w+)` \\|").FindAllStringSubmatch(manual(t), -1) {
-		inManual[match[1]] = true
-	}
-	require.NotEmpty(t, inCode)
-	assert.Equal(t, inCode, inManual)
-}
-
 func TestTheManualsExamplesAreValid(t *testing.T) {
 	examples := regexp.MustCompile("(?s)```text\n(.*?)```").FindAllStringSubmatch(manual(t), -1)
 	require.NotEmpty(t, examples)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/sanitize"
 )
 
@@ -31,7 +32,7 @@ func Resolve(ctx context.Context, reader Reader, typed string) (Resolution, erro
 func (n Resolution) InDoubt() bool { return len(n.Namesakes) > 0 && !n.BuiltIn() }
 
 // ReasonAmbiguous marks the note that Notes returns.
-const ReasonAmbiguous = "AmbiguousResource"
+const ReasonAmbiguous = reasons.AmbiguousResource
 
 // Notes say that the name could mean something else, if it could.
 func (n Resolution) Notes() []Note {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"ready.io/readygate/internal/api/v1alpha1"
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/jobrun"
 	"ready.io/readygate/internal/owner"
@@ -78,7 +79,7 @@ type Note struct {
 }
 
 // ReasonNotChecked marks a Note that says what a pass does not vouch for.
-const ReasonNotChecked = "NotChecked"
+const ReasonNotChecked = reasons.NotChecked
 
 // NotChecked returns a Ready result with such a note.
 func NotChecked(format string, args ...any) Result {

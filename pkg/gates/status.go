@@ -4,6 +4,8 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"ready.io/readygate/internal/format/reasons"
 )
 
 // NotFound is the blocker for an object that does not exist.
@@ -18,7 +20,7 @@ func NotFound(r Ref) Result {
 
 // Terminating is the blocker for an object that is being deleted.
 func Terminating(r Ref) Result {
-	return Waits("Terminating", "%s is being deleted", r).
+	return Waits(reasons.Terminating, "%s is being deleted", r).
 		WithHint("It must be created again; if it lingers, see its finalizers: %s", r.Describe())
 }
 

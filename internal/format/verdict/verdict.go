@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"ready.io/readygate/internal/format/reasons"
 )
 
 // State is the answer for one requirement or for a whole pod.
@@ -21,8 +23,8 @@ const (
 
 // Reasons of items that the controller has not checked.
 const (
-	ReasonInPodCheck   = "InPodCheck"   // it is left to the gate
-	ReasonNotScheduled = "NotScheduled" // it depends on the pod's node
+	ReasonInPodCheck   = reasons.InPodCheck   // it is left to the gate
+	ReasonNotScheduled = reasons.NotScheduled // it depends on the pod's node
 )
 
 const (

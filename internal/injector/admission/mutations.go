@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"ready.io/readygate/internal/budget"
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/query"
 	"ready.io/readygate/internal/query/part"
 	"ready.io/readygate/pkg/gates"
@@ -54,7 +55,7 @@ func (u *outages) reviewMutations(ctx context.Context, request admission.Request
 		switch {
 		case result.State != gates.Ready:
 			// One that is not registered will show when it was. A check that was cancelled says nothing of the hook.
-			if result.Reason != "NotFound" && !errors.Is(ctx.Err(), context.Canceled) {
+			if result.Reason != reasons.NotFound && !errors.Is(ctx.Err(), context.Canceled) {
 				u.follow(budget.Exempt(ctx), hook, o.Cluster)
 			}
 			return deny(fmt.Sprintf("%s: the pod could miss its mutation, so try again when it works: %s [%s] %s", r, result.Message, result.Reason, result.Hint))
@@ -92,7 +93,7 @@ func (u *outages) follow(ctx context.Context, hook query.Query, cluster gates.Re
 			if result.State != gates.Ready {
 				failed = time.Now()
 			}
-			over = time.Since(failed) >= recovery || result.Reason == "NotFound" || time.Now().After(end)
+			over = time.Since(failed) >= recovery || result.Reason == reasons.NotFound || time.Now().After(end)
 			if over {
 				delete(u.down, key)
 			}

@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/injector/controller/plan"
 	"ready.io/readygate/internal/podstate"
@@ -33,7 +34,7 @@ func notesFor(all plan.Requirements, results map[string]gates.Result, stored ver
 			return item.Requirement == r.Redacted() && item.State != verdict.Ready
 		})
 		if result.State != gates.Ready || blockedBefore {
-			notes = append(notes, gates.Note{Warning: true, Reason: "MutationMayBeMissing", Message: fmt.Sprintf(
+			notes = append(notes, gates.Note{Warning: true, Reason: reasons.MutationMayBeMissing, Message: fmt.Sprintf(
 				"%s mutates pods, and was not working when this pod was created. Waiting cannot apply a missed "+
 					"mutation: if the pod needs it, recreate the pod once the webhook works.", r.Redacted())})
 		}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"ready.io/readygate/internal/engine"
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/injector/controller/plan"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
@@ -31,7 +32,7 @@ func (c *controller) remember(ctx context.Context, e *podEntry, status *engine.S
 		}
 		if err := c.writeRecord(ctx, &e.records, result.Remember); err != nil && result.Remember.Needed {
 			status.Holds, status.Stabilising, retryAt = false, false, e.records.backoff.RetryAt
-			status.Results[r.String()] = gates.Waits("NotRemembered", "it holds, but its ReadyRecord cannot be written: %s", err).
+			status.Results[r.String()] = gates.Waits(reasons.NotRemembered, "it holds, but its ReadyRecord cannot be written: %s", err).
 				WithHint("Later pods would be stranded without it. See whether a quota or a policy refuses it.")
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"ready.io/readygate/internal/engine"
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/injector/controller/plan"
 	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/pkg/gates"
@@ -120,7 +121,7 @@ func (c *controller) withObstacles(e *podEntry, d plan.Desired) plan.Desired {
 	waits := d.Action == plan.NoAction && slices.Contains([]string{podstate.ReasonWaiting, podstate.ReasonInPodChecks, podstate.ReasonTimedOut}, d.Reason)
 	if cycle := c.deadlockOf(e.pod); cycle != "" && waits && e.pod.Undecided() {
 		d.Condition = podstate.Unmet(d.Reason, "Deadlock: %s. %s", cycle, d.Message)
-		c.emitOnce(e, gates.Note{Warning: true, Reason: "Deadlock", Message: cycle + ". Remove one of these requirements, or release one of the pods."})
+		c.emitOnce(e, gates.Note{Warning: true, Reason: reasons.Deadlock, Message: cycle + ". Remove one of these requirements, or release one of the pods."})
 	}
 	if d.Action == plan.Ungate && d.Status != "" && e.ungateRefusal != "" && d.Reason != podstate.ReasonTimedOut {
 		d.Condition = podstate.Unmet(podstate.ReasonRefused, "The pod may be scheduled, but readygate is refused the removal of its scheduling gate, and keeps trying: %s", e.ungateRefusal)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/hooks"
 	"ready.io/readygate/internal/jobrun"
 	"ready.io/readygate/pkg/gates"
@@ -25,7 +26,7 @@ func (j jobWait) lastChange() time.Time {
 func (j jobWait) deleted(run jobrun.Run) gates.Result {
 	job := gates.Jobs.Ref(j.target.Object.Namespace, run.Name)
 	if run.Failed {
-		return gates.Waits("JobFailed", "%s failed, and has been deleted since", job).WithHint("Mend it and create it again.").ForGood()
+		return gates.Waits(reasons.JobFailed, "%s failed, and has been deleted since", job).WithHint("Mend it and create it again.").ForGood()
 	}
 	return gates.Waits(gates.ReasonNotFound, "%s has been deleted, and nothing tells whether it completed", job).
 		WithHint("Create it again. %s", j.howToAccept())
@@ -59,11 +60,11 @@ func (j jobWait) passedOver(run jobrun.Run) gates.Result {
 	var result gates.Result
 	switch {
 	case q.Image != "" && run.Identified() && !slices.Contains(run.Images, q.Image):
-		result = gates.Waits("JobImageDiffers", "%s does not run this pod's image, %s", job, gates.Quote(q.Image))
+		result = gates.Waits(reasons.JobImageDiffers, "%s does not run this pod's image, %s", job, gates.Quote(q.Image))
 	case run.Time().Before(q.Created):
-		result = gates.Waits("JobOfEarlierInstall", "%s last ran before this pod's workload was installed", job)
+		result = gates.Waits(reasons.JobOfEarlierInstall, "%s last ran before this pod's workload was installed", job)
 	default:
-		result = gates.Waits("JobOfEarlierRelease", "%s last ran before this pod's template was deployed", job)
+		result = gates.Waits(reasons.JobOfEarlierRelease, "%s last ran before this pod's template was deployed", job)
 	}
 	return result.WithHint("This release's Job may be still to come. Otherwise create it again.")
 }

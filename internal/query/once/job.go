@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"ready.io/readygate/internal/api/v1alpha1"
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/jobrun"
 	"ready.io/readygate/internal/query/part"
 	"ready.io/readygate/pkg/gates"
@@ -86,7 +87,7 @@ func (j jobWait) gather(ctx context.Context, reader gates.Reader) (own gates.Res
 	// A result that blocks is checked again when the time is up. No waiter sees this one.
 	own = gates.Holds()
 	if !e.Settled && len(e.Seen)+len(e.Recorded) > 0 {
-		own = gates.Waits("JobOfEarlierRelease", "a newer Job may be about to come")
+		own = gates.Waits(reasons.JobOfEarlierRelease, "a newer Job may be about to come")
 	}
 	own.Jobs, own.Remember = &e, &gates.Memory{Stored: stored}
 	return own, false, err

@@ -4,6 +4,7 @@ package once
 import (
 	"context"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/query/part"
 	"ready.io/readygate/internal/query/tenancy"
 	"ready.io/readygate/pkg/gates"
@@ -26,12 +27,12 @@ func ForPod(r requires.Requirement, t gates.Target, origin Origin, asker tenancy
 	step := func(ctx context.Context, reader gates.Reader) (gates.Result, []part.Part) {
 		w, found, err := findWorkload(ctx, reader, r, origin)
 		switch {
-		case err == nil && found.Reason == reasonOwnerNotFound && !hasOptions:
+		case err == nil && found.Reason == reasons.OwnerNotFound && !hasOptions:
 			return gates.Holds(), []part.Part{plain}
 		case err != nil || found.State != gates.Ready:
 			return gates.OrExplain(found, err), nil
 		case r.SameImage && !w.HasImage():
-			return gates.Waits("ContainerNotFound", "this pod's template has no container %s", r.Container).WithHint("Correct container=."), nil
+			return gates.Waits(reasons.ContainerNotFound, "this pod's template has no container %s", r.Container).WithHint("Correct container=."), nil
 		case namesJobs(r):
 			return found, []part.Part{asker.Guard(t, ForJobs(r, t, w))}
 		}

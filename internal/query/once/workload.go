@@ -17,14 +17,14 @@ import (
 
 	"ready.io/readygate/internal/containers"
 	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/jobrun"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
 )
 
 const (
-	helmRelease         = "meta.helm.sh/release-name"
-	reasonOwnerNotFound = "OwnerNotFound"
+	helmRelease = "meta.helm.sh/release-name"
 )
 
 var builtInControllers = []gates.Resource{gates.ReplicaSets, gates.Deployments, gates.StatefulSets, gates.DaemonSets, gates.Jobs, gates.CronJobs}
@@ -154,7 +154,7 @@ func readOwner(ctx context.Context, reader gates.Reader, namespace string, o Own
 // findWorkload follows a pod's controller up to its workload. The result is not Ready if one of them is gone.
 func findWorkload(ctx context.Context, reader gates.Reader, r requires.Requirement, o Origin) (Workload, gates.Result, error) {
 	missing := func(at gates.Ref, err error) (Workload, gates.Result, error) {
-		return Workload{}, gates.Waits(reasonOwnerNotFound, "%s, which this pod comes from, does not exist", at).WithHint("Delete the pod."), err
+		return Workload{}, gates.Waits(reasons.OwnerNotFound, "%s, which this pod comes from, does not exist", at).WithHint("Delete the pod."), err
 	}
 	if o.Owner.isPod() {
 		return o.ofPod(r), gates.Holds(), nil

@@ -10,6 +10,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/query/part"
 	"ready.io/readygate/internal/query/tenancy"
 	"ready.io/readygate/pkg/gates"
@@ -56,7 +57,7 @@ func (in installation) expand(ctx context.Context, reader gates.Reader) (gates.R
 		settled = append(settled, child)
 	}
 	if !slices.ContainsFunc(in.objects, func(d declared) bool { return d.unsought == "" }) {
-		return gates.Waits("EmptySet", "%s has no object to wait for", in.name).
+		return gates.Waits(reasons.EmptySet, "%s has no object to wait for", in.name).
 			WithHint("Test hooks, and objects with a generated name, do not count.").ForGood(), nil
 	}
 	placeholders, parts := gather(members, in.access)
@@ -204,7 +205,7 @@ func selectedBy(service declared, workloads []declared) (behind frontOf) {
 func (in installation) unusedTests() (notes []gates.Note) {
 	for _, test := range in.tests {
 		if !slices.ContainsFunc(in.objects, func(d declared) bool { return d.isMeantBy(test) }) {
-			notes = append(notes, gates.Note{Warning: true, Reason: "UnusedTest", Message: fmt.Sprintf("%s has no %s to test", in.name, test.Resource)})
+			notes = append(notes, gates.Note{Warning: true, Reason: reasons.UnusedTest, Message: fmt.Sprintf("%s has no %s to test", in.name, test.Resource)})
 		}
 	}
 	return notes

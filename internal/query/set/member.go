@@ -8,14 +8,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/json"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/query/part"
 	"ready.io/readygate/internal/query/set/applied"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/gates/kinds"
 	"ready.io/readygate/pkg/requires"
 )
-
-const reasonNotApplied = "NotApplied"
 
 // member is one object of a set.
 type member struct {
@@ -106,7 +105,7 @@ func (m member) updated(ctx context.Context, reader gates.Reader, live []byte) (
 	case err != nil:
 		return gates.Result{}, gates.WhileTrying(m.Object.Permission("patch"), err)
 	case found.NotApplied:
-		return gates.Waits(reasonNotApplied, "%s %s", m.Object, found.Message).Quoting(m.Object, "", found.Detail).WithHint("%s", found.Hint), nil
+		return gates.Waits(reasons.NotApplied, "%s %s", m.Object, found.Message).Quoting(m.Object, "", found.Detail).WithHint("%s", found.Hint), nil
 	case found.NotChecked != "":
 		return gates.NotChecked("whether %s was updated to its manifest: %s", m.Object, found.NotChecked), nil
 	}

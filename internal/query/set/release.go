@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"ready.io/readygate/internal/budget"
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/query/part"
 	"ready.io/readygate/internal/query/set/helm"
 	"ready.io/readygate/internal/query/tenancy"
@@ -27,8 +28,6 @@ const (
 	maxKept = 2 << 20
 	// helmPause is how long a release's workloads must have gone unchanged before Helm is taken to be only waiting.
 	helmPause = 3 * time.Second
-
-	reasonNotDeployed = "ReleaseNotDeployed"
 )
 
 // revision is what is kept of a record.
@@ -74,16 +73,16 @@ func newestRevision(ctx context.Context, reader gates.Reader, t gates.Target, la
 	name = "revision " + gates.Quote(record.Labels["version"]) + " of " + name
 	history := gates.Command("helm", "-n", t.Object.Namespace, "history", t.Object.Name)
 	status := record.Labels["status"]
-	notDeployed := gates.Waits(reasonNotDeployed, "%s is %s", name, gates.Quote(status)).WithHint("Helm is at work, or was interrupted. See: %s", history)
+	notDeployed := gates.Waits(reasons.ReleaseNotDeployed, "%s is %s", name, gates.Quote(status)).WithHint("Helm is at work, or was interrupted. See: %s", history)
 	switch {
 	case record.DeletionTimestamp != nil:
-		return gates.Waits(reasonNotDeployed, "%s is being deleted", name).WithHint("Install it again."), nil, nil
+		return gates.Waits(reasons.ReleaseNotDeployed, "%s is being deleted", name).WithHint("Install it again."), nil, nil
 	case status != "deployed" && status != "failed" && !strings.HasPrefix(status, "pending-"):
 		return notDeployed, nil, nil
 	}
 	read, err := last.read(ctx, reader, record)
 	if unreadable, ok := errors.AsType[helm.RecordError](err); ok {
-		return gates.Waits("ReleaseUnreadable", "the record of %s %s", name, unreadable).
+		return gates.Waits(reasons.ReleaseUnreadable, "the record of %s %s", name, unreadable).
 			WithHint("It is Secret %s. Upgrade the release to write another, or wait for its objects by name.", record.Name).ForGood(), nil, nil
 	} else if err != nil {
 		return gates.Result{}, nil, err
@@ -94,7 +93,7 @@ func newestRevision(ctx context.Context, reader gates.Reader, t gates.Target, la
 	}
 	result := gates.Holds(record.UID)
 	if status == "failed" {
-		result = gates.Waits("ReleaseFailed", "%s has failed", name).WithHint("Upgrade it or roll it back. See why: %s", history).ForGood()
+		result = gates.Waits(reasons.ReleaseFailed, "%s has failed", name).WithHint("Upgrade it or roll it back. See why: %s", history).ForGood()
 	} else if status != "deployed" {
 		result = notDeployed.Needing(awaitedByHelm(ctx, reader, in, read.Release)...)
 	}
@@ -123,10 +122,10 @@ func versionOf(name string, release helm.Release, wanted, history string) gates.
 	versions := gates.Quote(gates.JoinNonEmpty(", with app version ", "chart version "+release.ChartVersion, release.AppVersion))
 	result := gates.Holds()
 	if wanted != "" && !release.HasVersion(wanted) {
-		result = gates.Waits("VersionNotDeployed", "%s has %s, not %s", name, versions, wanted).WithHint("Upgrade it, or see why an upgrade failed: %s", history)
+		result = gates.Waits(reasons.VersionNotDeployed, "%s has %s, not %s", name, versions, wanted).WithHint("Upgrade it, or see why an upgrade failed: %s", history)
 	}
 	if release.RolledBackTo > 0 {
-		result.Notes = append(result.Notes, gates.Note{Warning: true, Reason: "RolledBack", Message: fmt.Sprintf(
+		result.Notes = append(result.Notes, gates.Note{Warning: true, Reason: reasons.RolledBack, Message: fmt.Sprintf(
 			"%s is a rollback to revision %d, which has %s. To wait for an upgrade, name its version with version=.", name, release.RolledBackTo, versions)})
 	}
 	if len(release.Subcharts) > 0 {

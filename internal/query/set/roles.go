@@ -6,6 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/pkg/gates"
 )
 
@@ -15,7 +16,7 @@ func idle(how string) gates.Result { return gates.Holds().Intended(how) }
 type optional string
 
 func (why optional) interpret(_ context.Context, _ gates.Reader, _ gates.Ref, result gates.Result) gates.Result {
-	if slices.Contains([]string{gates.ReasonNotFound, gates.ReasonUnknownResource, "Terminating"}, result.Reason) {
+	if slices.Contains([]string{gates.ReasonNotFound, gates.ReasonUnknownResource, reasons.Terminating}, result.Reason) {
 		return idle(string(why))
 	}
 	return result
@@ -50,9 +51,9 @@ func (workloads frontOf) interpret(ctx context.Context, reader gates.Reader, _ g
 		return !found || w.Spec.Replicas+w.Status.Nodes > 0 || w.Status.ObservedGeneration < w.Generation
 	}
 	switch {
-	case len(workloads) == 0 && result.Reason == "NoEndpoints":
+	case len(workloads) == 0 && result.Reason == reasons.NoEndpoints:
 		return idle("has no endpoints, and selects no workload of the set")
-	case len(workloads) == 0, result.Reason != "NoEndpoints" && result.Reason != "EndpointsNotReady", slices.ContainsFunc(workloads, wantsPods):
+	case len(workloads) == 0, result.Reason != reasons.NoEndpoints && result.Reason != reasons.EndpointsNotReady, slices.ContainsFunc(workloads, wantsPods):
 		return result
 	}
 	return idle("has no workload that wants pods")

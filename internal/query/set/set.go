@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
 )
@@ -53,5 +54,5 @@ func join(own gates.Result, parts []gates.Result) gates.Result {
 }
 
 func tooMany(what string) gates.Result {
-	return gates.Waits("TooManyObjects", "%s has more than %d objects", what, maxSize).WithHint("Wait for smaller sets.").ForGood()
+	return gates.Waits(reasons.TooManyObjects, "%s has more than %d objects", what, maxSize).WithHint("Wait for smaller sets.").ForGood()
 }

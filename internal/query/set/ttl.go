@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/jobrun"
 	"ready.io/readygate/internal/query/once"
 	"ready.io/readygate/pkg/gates"
@@ -33,7 +34,7 @@ type jobWithTTL struct{ witnesses []gates.Ref }
 func (j jobWithTTL) interpret(ctx context.Context, reader gates.Reader, r gates.Ref, result gates.Result) gates.Result {
 	var job batchv1.Job
 	var outcome string
-	if result.Reason == reasonNotApplied {
+	if result.Reason == reasons.NotApplied {
 		outcome = outdated
 	} else if result.Reason != gates.ReasonNotFound {
 		if found, _ := gates.Get(ctx, reader, r, &job); found {
@@ -75,7 +76,7 @@ func (hookJob) interpret(ctx context.Context, reader gates.Reader, r gates.Ref, 
 }
 
 func failedAndGone(r gates.Ref, why corev1.Event) gates.Result {
-	return gates.Waits("JobFailed", "%s failed, and has been deleted since", r).Quoting(r, why.Reason, why.Message).
+	return gates.Waits(reasons.JobFailed, "%s failed, and has been deleted since", r).Quoting(r, why.Reason, why.Message).
 		WithHint("Mend it and create it again.").ForGood()
 }
 

@@ -6,17 +6,11 @@ import (
 	"context"
 	"slices"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/query/part"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/gates/rbac"
 	"ready.io/readygate/pkg/requires"
-)
-
-const (
-	reasonCrossNamespace    = "CrossNamespaceNotAllowed"
-	reasonReadNotAllowed    = "ReadNotAllowed"
-	reasonReviewNotAllowed  = "ReviewNotAllowed"
-	reasonSecretsNotAllowed = "SecretsNotAllowed"
 )
 
 // Rules are an installation's.
@@ -40,7 +34,7 @@ var publicKinds = []requires.Kind{requires.CRD, requires.Webhook, requires.APISe
 
 // IsRefusal reports whether a blocker's reason is one with which a pod is turned away.
 func IsRefusal(reason string) bool {
-	return reason == reasonCrossNamespace || reason == reasonReadNotAllowed || reason == reasonSecretsNotAllowed
+	return reason == reasons.CrossNamespaceNotAllowed || reason == reasons.ReadNotAllowed || reason == reasons.SecretsNotAllowed
 }
 
 // Guard returns a part that leads to next if the asker may ask about the target. Where no rule can refuse, it is next itself.
@@ -87,7 +81,7 @@ func (a Asker) Admit(ctx context.Context, reader gates.Reader, t gates.Target) g
 	}
 	switch {
 	case a.refusesSecrets(t):
-		return gates.Waits(reasonSecretsNotAllowed, "this installation does not read Secrets").
+		return gates.Waits(reasons.SecretsNotAllowed, "this installation does not read Secrets").
 			WithHint("%s", a.remedy(ctx, reader, t, gates.Permission{}))
 	case t.Kind == requires.RBAC && len(rights) == 0:
 		return gates.OrExplain(a.admitReviews(ctx, reader, t))
@@ -159,14 +153,14 @@ func namesSecrets(t gates.Target) bool {
 }
 
 func (a Asker) refusal(ctx context.Context, reader gates.Reader, t gates.Target, needed gates.Permission) gates.Result {
-	reason, why := reasonCrossNamespace, "this is outside the pod's namespace"
+	reason, why := reasons.CrossNamespaceNotAllowed, "this is outside the pod's namespace"
 	switch {
 	case t.RBAC.Subject != "":
-		reason, why = reasonReviewNotAllowed, "this asks what a "+t.RBAC.Subject+" may do"
+		reason, why = reasons.ReviewNotAllowed, "this asks what a "+t.RBAC.Subject+" may do"
 	case t.Test.CEL != "":
-		reason, why = reasonReadNotAllowed, "cel= reads the object"
+		reason, why = reasons.ReadNotAllowed, "cel= reads the object"
 	case namesSecrets(t):
-		reason, why = reasonReadNotAllowed, "this names Secrets"
+		reason, why = reasons.ReadNotAllowed, "this names Secrets"
 	case canBePublic(t):
 		why += ", that namespace is not public"
 	}

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/query/part"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/gates/kinds"
@@ -74,7 +75,7 @@ func (m Members) Guard(t gates.Target, next part.Part) part.Part {
 	} else if !resource.Namespaced {
 		return next
 	}
-	unread := part.Constant(gates.Waits(reasonCrossNamespace, "%s is outside the release's namespace", t.Object))
+	unread := part.Constant(gates.Waits(reasons.CrossNamespaceNotAllowed, "%s is outside the release's namespace", t.Object))
 	if slices.ContainsFunc(runNothing, resource.Is) {
 		unread = part.Leaf(part.KeyOf("outside the release's namespace"), "", func(context.Context, gates.Reader) gates.Result {
 			return gates.Holds().Intended("is outside the release's namespace")

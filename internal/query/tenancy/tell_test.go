@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/gates/kinds"
 	"ready.io/readygate/pkg/gates/rbac"
@@ -23,7 +24,7 @@ func TestOfAPublicNamespaceAPodIsToldOnlyTheReason(t *testing.T) {
 	for _, requirement := range []string{"helm:data/x", "namespace:data", "deployment:data/x", "job:* in=data"} {
 		parsed, err := requires.Parse(requirement)
 		require.NoError(t, err)
-		for reason, denied := range map[string]*gates.Permission{"NotFound": nil, reasonCrossNamespace: nil, "Forbidden": new(private.Permission("get"))} {
+		for reason, denied := range map[string]*gates.Permission{"NotFound": nil, reasons.CrossNamespaceNotAllowed: nil, "Forbidden": new(private.Permission("get"))} {
 			blocker.Reason, blocker.Denied = reason, denied
 			told := pod.Tell(kinds.TargetOf(parsed[0], "shop", gates.Settings{}), blocker)
 			assert.Equal(t, gates.Blocker{Reason: reason, Message: told.Message, Hint: told.Hint}, told)

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/pkg/gates"
 )
 
@@ -22,7 +23,7 @@ const (
 	exitOnSIGTERM = 143
 
 	// ReasonRecentlyCrashed is that of RecentlyCrashed.
-	ReasonRecentlyCrashed = "RecentlyCrashed"
+	ReasonRecentlyCrashed = reasons.RecentlyCrashed
 )
 
 // containerRuns is the part of a container's status that tells of its present run and its last.

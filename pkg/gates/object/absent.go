@@ -5,6 +5,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/sanitize"
 	"ready.io/readygate/pkg/gates"
 )
@@ -18,11 +19,11 @@ func Absent(ctx context.Context, reader gates.Reader, t gates.Target) (gates.Res
 	case !found:
 		return gates.Holds(), nil
 	case object.DeletionTimestamp == nil:
-		return gates.Waits("StillExists", "%s exists", t.Object).WithHint("Nothing has asked to delete it yet."), nil
+		return gates.Waits(reasons.StillExists, "%s exists", t.Object).WithHint("Nothing has asked to delete it yet."), nil
 	case len(object.Finalizers) == 0:
-		return gates.Waits("StillTerminating", "%s is being deleted", t.Object).
+		return gates.Waits(reasons.StillTerminating, "%s is being deleted", t.Object).
 			WithHint("If it lingers, see: %s", t.Object.Describe()), nil
 	}
-	return gates.Waits("StillTerminating", "%s is being deleted, and is held by finalizer %s", t.Object, gates.Quote(sanitize.FirstFew(object.Finalizers, ", "))).
+	return gates.Waits(reasons.StillTerminating, "%s is being deleted, and is held by finalizer %s", t.Object, gates.Quote(sanitize.FirstFew(object.Finalizers, ", "))).
 		WithHint("Check that the finalizer's controller runs."), nil
 }

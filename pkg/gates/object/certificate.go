@@ -9,6 +9,7 @@ import (
 	certmanagerv1 "github.com/cert-manager/cert-manager/pkg/apis/certmanager/v1"
 	certmanagermeta "github.com/cert-manager/cert-manager/pkg/apis/meta/v1"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/gates/cause"
 )
@@ -43,15 +44,15 @@ func judgeCertificate(r gates.Ref, certificate *certmanagerv1.Certificate, now t
 	case seen.ObservedGeneration != 0 && seen.ObservedGeneration < certificate.Generation:
 		return gates.StaleStatus(r, seen.ObservedGeneration, certificate.Generation)
 	case status.NotAfter != nil && !now.Before(status.NotAfter.Time):
-		return gates.Waits("CertificateExpired", "%s expired at %s", r, gates.Timestamp(status.NotAfter.Time)).
+		return gates.Waits(reasons.CertificateExpired, "%s expired at %s", r, gates.Timestamp(status.NotAfter.Time)).
 			WithHint("See why cert-manager has not renewed it: %s", see)
 	case seen.Status != certmanagermeta.ConditionTrue:
-		return gates.Waits("CertificateNotReady", "%s is not Ready", r).Quoting(r, seen.Reason, seen.Message).
+		return gates.Waits(reasons.CertificateNotReady, "%s is not Ready", r).Quoting(r, seen.Reason, seen.Message).
 			WithHint("Check its issuer and its CertificateRequest: %s", see)
 	case status.NotAfter == nil:
-		return gates.Waits("CertificateNotReady", "%s does not say when it expires", r).WithHint("See its status: %s", see)
+		return gates.Waits(reasons.CertificateNotReady, "%s does not say when it expires", r).WithHint("See its status: %s", see)
 	case status.NotBefore != nil && now.Before(status.NotBefore.Time):
-		return gates.Waits("CertificateNotYetValid", "%s is not valid before %s", r, gates.Timestamp(status.NotBefore.Time)).
+		return gates.Waits(reasons.CertificateNotYetValid, "%s is not valid before %s", r, gates.Timestamp(status.NotBefore.Time)).
 			WithHint("Check the issuer's clock.").Polled()
 	}
 	return gates.Holds(certificate.UID)

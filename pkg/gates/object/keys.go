@@ -5,6 +5,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/pkg/gates"
 )
 
@@ -34,10 +35,10 @@ func Keys(ctx context.Context, reader gates.Reader, t gates.Target) (gates.Resul
 			binary, isBinary := store.BinaryData[key]
 			switch {
 			case !isText && !isBinary:
-				parts = append(parts, gates.Waits("KeyMissing", "%s has no key %s", t.Object, key).
+				parts = append(parts, gates.Waits(reasons.KeyMissing, "%s has no key %s", t.Object, key).
 					WithHint("Add the key, or check its spelling."))
 			case !bool(text || binary):
-				parts = append(parts, gates.Waits("KeyEmpty", "key %s of %s is empty", key, t.Object).
+				parts = append(parts, gates.Waits(reasons.KeyEmpty, "key %s of %s is empty", key, t.Object).
 					WithHint("Whatever fills it in has not done so yet."))
 			}
 		}

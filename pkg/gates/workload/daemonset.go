@@ -7,6 +7,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/gates/cause"
@@ -24,7 +25,7 @@ func DaemonSet(ctx context.Context, reader gates.Reader, t gates.Target) (gates.
 			meta: &d.ObjectMeta, selector: d.Spec.Selector, template: d.Spec.Template.PodSpec(), observedGeneration: d.Status.ObservedGeneration,
 			desired: d.Status.DesiredNumberScheduled, existing: d.Status.CurrentNumberScheduled, available: d.Status.NumberAvailable,
 			toUpdate: d.Status.DesiredNumberScheduled, updated: d.Status.UpdatedNumberScheduled,
-			empty: gates.Waits("NoEligibleNodes", "%s has no node to run on", c.Object).
+			empty: gates.Waits(reasons.NoEligibleNodes, "%s has no node to run on", c.Object).
 				WithHint("Check its node selector, affinity and tolerations."),
 		}
 		if d.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType && r.updated < r.existing {
@@ -62,10 +63,10 @@ func (c check) daemonOnNode(ctx context.Context, d *daemonSet) (gates.Result, er
 	case crash != nil:
 		return c.search().RecentlyCrashed(ctx, subject, *crash), nil
 	case unready == nil:
-		return gates.Waits("NoPodOnNode", "%s has no pod on node %s", c.Object, c.Node).
+		return gates.Waits(reasons.NoPodOnNode, "%s has no pod on node %s", c.Object, c.Node).
 			WithHint("Check that its node selector and tolerations admit this node."), nil
 	}
 	pod := gates.Pods.Ref(d.Namespace, unready.Name)
-	result := gates.Waits(reasonPodNotReady, "%s is not Ready", subject).WithHint("See why: %s", pod.Describe())
+	result := gates.Waits(reasons.PodNotReady, "%s is not Ready", subject).WithHint("See why: %s", pod.Describe())
 	return c.search().Add(ctx, result, c.search().InPod(ctx, pod).Under(&cause.Workload{Object: d, Template: d.Spec.Template.PodSpec()})), nil
 }

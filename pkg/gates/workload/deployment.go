@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/pkg/gates"
 )
 
@@ -30,10 +31,10 @@ func Deployment(ctx context.Context, reader gates.Reader, t gates.Target) (gates
 		}
 		switch {
 		case d.Spec.Paused && r.updated < desired:
-			r.stuck = gates.Waits("RolloutPaused", "is paused").
+			r.stuck = gates.Waits(reasons.RolloutPaused, "is paused").
 				WithHint("Resume it: %s", gates.Kubectl(d.Namespace, "rollout", "resume", "deployment", d.Name))
 		case c.stalled(&d):
-			r.stuck = gates.Waits("RolloutStalled", "is past its progress deadline").ForGood().
+			r.stuck = gates.Waits(reasons.RolloutStalled, "is past its progress deadline").ForGood().
 				WithHint("See why its new pods do not become Ready: %s", c.Object.Describe())
 		}
 		for _, condition := range d.Status.Conditions {

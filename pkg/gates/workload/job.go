@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/gates/cause"
 )
@@ -85,17 +86,17 @@ func jobProgress(job *batchv1.Job) gates.Result {
 	case JobCondition(job, batchv1.JobComplete) != nil:
 		return gates.Holds(job.UID)
 	case failure != nil:
-		return gates.Waits("JobFailed", "%s failed", r).Quoting(r, failure.Reason, failure.Message).
+		return gates.Waits(reasons.JobFailed, "%s failed", r).Quoting(r, failure.Reason, failure.Message).
 			WithHint("Mend it and create it again. See why: %s", r.Describe()).ForGood()
 	case ptr.Deref(job.Spec.Suspend, false) && job.Labels[QueueLabel] != "":
-		return gates.Waits("JobSuspended", "%s waits for admission by queue %s", r, job.Labels[QueueLabel]).
+		return gates.Waits(reasons.JobSuspended, "%s waits for admission by queue %s", r, job.Labels[QueueLabel]).
 			WithHint("A pod keeps its quota while it waits here, so it may be what keeps the Job out; if so, give them different queues. See: %s", r.Describe())
 	case ptr.Deref(job.Spec.Suspend, false):
-		return gates.Waits("JobSuspended", "%s is suspended", r).WithHint("Resume it, or see what is meant to: %s", r.Describe()).Intended("is suspended")
+		return gates.Waits(reasons.JobSuspended, "%s is suspended", r).WithHint("Resume it, or see what is meant to: %s", r.Describe()).Intended("is suspended")
 	case job.Status.Active+job.Status.Succeeded+job.Status.Failed == 0:
-		return gates.Waits("JobNotStarted", "%s has no pods yet", r).WithHint("If this lasts, see its events: %s", r.Describe())
+		return gates.Waits(reasons.JobNotStarted, "%s has no pods yet", r).WithHint("If this lasts, see its events: %s", r.Describe())
 	}
-	return gates.Waits("JobIncomplete", "%s has %d of %d completions (%d active, %d failed)",
+	return gates.Waits(reasons.JobIncomplete, "%s has %d of %d completions (%d active, %d failed)",
 		r, job.Status.Succeeded, ptr.Deref(job.Spec.Completions, 1), job.Status.Active, job.Status.Failed).
 		WithHint("Follow it: %s", r.Describe())
 }

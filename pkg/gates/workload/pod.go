@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/gates/cause"
 )
@@ -24,7 +25,7 @@ func Pod(ctx context.Context, reader gates.Reader, t gates.Target) (gates.Result
 	return gates.WhenPresent(ctx, c.reader, c.Target, &p, func() (gates.Result, error) {
 		switch {
 		case p.Finished():
-			result := gates.Waits("PodFinished", "%s has ended, in phase %s", c.Object, p.Status.Phase).
+			result := gates.Waits(reasons.PodFinished, "%s has ended, in phase %s", c.Object, p.Status.Phase).
 				WithHint("It will not be Ready again. To wait for work to finish, require a job:.").ForGood()
 			if p.Status.Phase == corev1.PodSucceeded {
 				return result.Intended("has run to completion"), nil
@@ -34,7 +35,7 @@ func Pod(ctx context.Context, reader gates.Reader, t gates.Target) (gates.Result
 			return gates.StaleStatus(c.Object, p.Status.ObservedGeneration, p.Generation), nil
 		case !p.IsReady():
 			seen := p.Status.Conditions.Find(string(corev1.PodReady))
-			result := gates.Waits(reasonPodNotReady, "%s is %s and not Ready", c.Object, p.Status.Phase).Quoting(c.Object, seen.Reason, seen.Message).
+			result := gates.Waits(reasons.PodNotReady, "%s is %s and not Ready", c.Object, p.Status.Phase).Quoting(c.Object, seen.Reason, seen.Message).
 				WithHint("See why: %s", c.Object.Describe())
 			return c.search().Add(ctx, result, c.search().InPod(ctx, c.Object)), nil
 		}
@@ -75,7 +76,7 @@ func (c check) selectedPods(ctx context.Context) (gates.Result, error) {
 		return gates.Waits(gates.ReasonNoMatch, "the selector matches no live pod in namespace %s", selected.Namespace).
 			WithHint("Check the labels, and in= for another namespace: %s", see), nil
 	case ready < needed:
-		result := gates.Waits("TooFewPodsReady", "%d of %d matching pods are Ready, and %d must be", ready, matched, needed).WithHint("See which are not: %s", see)
+		result := gates.Waits(reasons.TooFewPodsReady, "%d of %d matching pods are Ready, and %d must be", ready, matched, needed).WithHint("See which are not: %s", see)
 		if c.All {
 			result.Message = fmt.Sprintf("%d of %d matching pods are Ready", ready, matched)
 		}

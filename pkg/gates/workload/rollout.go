@@ -5,16 +5,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/gates/cause"
 )
 
 const (
 	// ReasonScaledToZero is that of a Deployment or StatefulSet that wants no pods.
-	ReasonScaledToZero = "ScaledToZero"
-
-	reasonPodNotReady         = "PodNotReady"
-	reasonReplicasUnavailable = "ReplicasUnavailable"
+	ReasonScaledToZero = reasons.ScaledToZero
 )
 
 type check struct {
@@ -52,10 +50,10 @@ func (c check) rolloutStatus(r rollout) gates.Result {
 	case r.desired == 0:
 		return r.empty.Intended("wants no pods")
 	case c.Min > int(r.desired):
-		return gates.Waits("TooFewReplicas", "%s wants %d pods, fewer than min=%d", c.Object, r.desired, c.Min).
+		return gates.Waits(reasons.TooFewReplicas, "%s wants %d pods, fewer than min=%d", c.Object, r.desired, c.Min).
 			WithHint("Scale it up, or lower min=.")
 	case c.Min > int(r.available):
-		return gates.Waits(reasonReplicasUnavailable, "%s has %d of the %d available pods required", c.Object, r.available, c.Min).
+		return gates.Waits(reasons.ReplicasUnavailable, "%s has %d of the %d available pods required", c.Object, r.available, c.Min).
 			WithHint("See why its pods are not Ready: %s", see)
 	case c.Min > 0:
 		return gates.Holds(r.meta.UID)
@@ -64,13 +62,13 @@ func (c check) rolloutStatus(r rollout) gates.Result {
 	var result gates.Result
 	switch {
 	case r.updated < r.toUpdate:
-		result = gates.Waits("RolloutInProgress", "%s has updated %d of %d pods", c.Object, r.updated, r.toUpdate).
+		result = gates.Waits(reasons.RolloutInProgress, "%s has updated %d of %d pods", c.Object, r.updated, r.toUpdate).
 			WithHint("Follow the rollout, or use min= if older pods will do: %s", see)
 	case r.existing > r.desired:
-		result = gates.Waits("RolloutInProgress", "%s still has %d pods, and wants %d", c.Object, r.existing, r.desired).
+		result = gates.Waits(reasons.RolloutInProgress, "%s still has %d pods, and wants %d", c.Object, r.existing, r.desired).
 			WithHint("Follow the rollout, or use min= if older pods will do: %s", see)
 	case r.available < r.desired:
-		result = gates.Waits(reasonReplicasUnavailable, "%s has %d of %d pods available", c.Object, r.available, r.desired).
+		result = gates.Waits(reasons.ReplicasUnavailable, "%s has %d of %d pods available", c.Object, r.available, r.desired).
 			WithHint("See why its pods are not Ready: %s", see)
 	default:
 		return gates.Holds(r.meta.UID)
@@ -87,6 +85,6 @@ func (c check) scaledToZero() gates.Result {
 }
 
 func updatesOnDelete() gates.Result {
-	return gates.Waits("ManualUpdatePending", "its update strategy is OnDelete").
+	return gates.Waits(reasons.ManualUpdatePending, "its update strategy is OnDelete").
 		WithHint("Delete its old pods, or use min= if they will do.")
 }

@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/gates/cause"
 )
@@ -53,13 +54,13 @@ func (c check) rolledOut(ctx context.Context, r rollout) (gates.Result, error) {
 	needed := cmp.Or(c.Min, int(r.desired))
 	switch {
 	case apierrors.IsForbidden(err):
-		result.Notes = []gates.Note{{Reason: "PodsNotChecked", Message: fmt.Sprintf(
+		result.Notes = []gates.Note{{Reason: reasons.PodsNotChecked, Message: fmt.Sprintf(
 			"you may not list pods in namespace %s, so this rests on the status of %s, which may count a pod that is being deleted", own.Namespace, c.Object)}}
 	case err != nil:
 		return gates.Result{}, err
 	// With no pod here to go by, as when a control plane runs them in other clusters, the status stands.
 	case seen > 0 && len(serving) < needed:
-		result = gates.Waits(reasonReplicasUnavailable, "%s has %d of the %d Ready pods required, and %d being deleted", c.Object, len(serving), needed, deleted).
+		result = gates.Waits(reasons.ReplicasUnavailable, "%s has %d of the %d Ready pods required, and %d being deleted", c.Object, len(serving), needed, deleted).
 			WithHint("Its status counts more than serve. See them: %s", gates.Kubectl(own.Namespace, "get", "pods", "-l", own.Selector))
 		return c.withCauseOfRollout(ctx, result, r), nil
 	case seen > 0 && len(stable) < needed:

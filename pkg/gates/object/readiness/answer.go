@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/pkg/gates"
 )
 
@@ -44,7 +45,7 @@ func notYet(reason, format string, args ...any) Answer {
 
 // idle takes the words that follow the object's name, as in "is suspended".
 func (s *subject) idle(why string) Answer {
-	answer := s.blocked("Idle", "%s %s", s, why)
+	answer := s.blocked(reasons.Idle, "%s %s", s, why)
 	answer.State, answer.Idle = Idle, why
 	return answer
 }

@@ -5,13 +5,15 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
+
+	"ready.io/readygate/internal/format/reasons"
 )
 
 // byKstatus judges a kind of Kubernetes itself. Those that neither kstatus nor a rule knows have nothing to wait for.
 func (s *subject) byKstatus() Answer {
 	computed, err := status.Compute(s.Object)
 	if err != nil {
-		return s.blocked(reasonInProgress, "the status of %s cannot be read", s).because("", err.Error())
+		return s.blocked(reasons.InProgress, "the status of %s cannot be read", s).because("", err.Error())
 	}
 	if computed.Status == status.CurrentStatus {
 		return Answer{State: Ready}
@@ -20,7 +22,7 @@ func (s *subject) byKstatus() Answer {
 	if len(computed.Conditions) > 0 {
 		reason = computed.Conditions[0].Reason
 	}
-	answer := s.blocked(reasonInProgress, "%s is not ready", s).because(reason, computed.Message)
+	answer := s.blocked(reasons.InProgress, "%s is not ready", s).because(reason, computed.Message)
 	if computed.Status == status.FailedStatus {
 		answer.State = Failed
 	}
@@ -31,7 +33,7 @@ var leases = schema.GroupResource{Group: "coordination.k8s.io", Resource: "lease
 
 // byLease is the one rule that is not in rules.yaml, since CEL has no clock.
 func (s *subject) byLease() Answer {
-	const reason = "LeaseNotHeld"
+	const reason = reasons.LeaseNotHeld
 	const hint = "Check that the program which should hold it runs, and may update it."
 	holder := text(s.spec["holderIdentity"])
 	if holder == "" {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/pkg/gates"
 )
 
@@ -40,7 +41,7 @@ func (s *subject) conditionIn(holder fields, conditionType, wanted string) (bloc
 }
 
 func (s *subject) conditionMissing(conditionType string) Answer {
-	return notYet("ConditionMissing", "%s has no condition %s", s, gates.Quote(conditionType)).
+	return notYet(reasons.ConditionMissing, "%s has no condition %s", s, gates.Quote(conditionType)).
 		withHint("Its controller has not reported yet, or calls the condition something else: %s", s.kubectl("describe"))
 }
 
@@ -49,7 +50,7 @@ func (s *subject) notMet(condition fields, conditionType, wanted string) Answer 
 	if !slices.Contains([]string{"true", "false", "unknown"}, strings.ToLower(actual)) {
 		actual, detail = "something else", actual
 	}
-	answer := s.blocked(reasonConditionNotMet, "condition %s of %s is %s, not %s", gates.Quote(conditionType), s, actual, wanted)
+	answer := s.blocked(reasons.ConditionNotMet, "condition %s of %s is %s, not %s", gates.Quote(conditionType), s, actual, wanted)
 	answer.Detail = detail
 	return answer.because(text(condition["reason"]), text(condition["message"]))
 }

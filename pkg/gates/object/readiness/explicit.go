@@ -10,6 +10,7 @@ import (
 
 	"ready.io/readygate/internal/celexpr"
 	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/pkg/gates"
 )
 
@@ -52,7 +53,7 @@ func (s *subject) byAnnotations(ctx context.Context, annotations map[string]stri
 		if syntax, ok := errors.AsType[*celexpr.SyntaxError](invalid); ok {
 			problem, detail = "does not compile, at "+syntax.Position(), syntax.Problem
 		}
-		return notYet("InvalidReadyWhen", "%s of %s %s", invalid.Annotation, owner, problem).because("", s.unlessSecret(detail)).
+		return notYet(reasons.InvalidReadyWhen, "%s of %s %s", invalid.Annotation, owner, problem).because("", s.unlessSecret(detail)).
 			withHint("%s takes a CEL expression such as status.phase == 'Running'. Correct it: %s", names.ReadyWhen, edit)
 	}
 	if stale := s.stale(nil); stale != nil && !isAlwaysTrue(annotations[names.ReadyWhen]) {
@@ -96,7 +97,7 @@ func (s *subject) allOfOrStalled(blockers []Answer) Answer {
 }
 
 func (s *subject) stalled(condition fields) Answer {
-	return notYet("Stalled", "%s is Stalled", s).as(Failed).
+	return notYet(reasons.Stalled, "%s is Stalled", s).as(Failed).
 		because(text(condition["reason"]), text(condition["message"])).withHint("Its controller has given up. See why: %s", s.kubectl("describe"))
 }
 
@@ -105,7 +106,7 @@ func (s *subject) expressionHolds(ctx context.Context, name, expression string) 
 	if holds || problem != nil {
 		return problem
 	}
-	return []Answer{notYet("CELFalse", "%s is false for %s", name, s).because("", s.summary()).withHint("See the object: %s", s.kubectl("describe"))}
+	return []Answer{notYet(reasons.CELFalse, "%s is false for %s", name, s).because("", s.summary()).withHint("See the object: %s", s.kubectl("describe"))}
 }
 
 // evaluate returns a user's expression's value, or else a blocker that says why it has none.
@@ -118,11 +119,11 @@ func (s *subject) evaluate(ctx context.Context, name, expression string) (bool, 
 	var notBoolean *celexpr.NotBooleanError
 	switch {
 	case errors.Is(err, celexpr.ErrTooCostly):
-		return false, []Answer{notYet("CELTooCostly", "%s exceeds its cost limit on %s", name, s).withHint("Loop over less of the object.")}
+		return false, []Answer{notYet(reasons.CELTooCostly, "%s exceeds its cost limit on %s", name, s).withHint("Loop over less of the object.")}
 	case errors.As(err, &notBoolean):
-		return false, []Answer{notYet("CELError", "%s is of type %s on %s, not true or false", name, notBoolean.Type, s).withHint("Compare it with something.")}
+		return false, []Answer{notYet(reasons.CELError, "%s is of type %s on %s, not true or false", name, notBoolean.Type, s).withHint("Compare it with something.")}
 	case err != nil:
-		return false, []Answer{notYet("CELError", "%s cannot be evaluated on %s", name, s).because("", s.unlessSecret(err.Error())).
+		return false, []Answer{notYet(reasons.CELError, "%s cannot be evaluated on %s", name, s).because("", s.unlessSecret(err.Error())).
 			withHint("A field may not be set yet; has() tests for that.")}
 	}
 	return holds, nil

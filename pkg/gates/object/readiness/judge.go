@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
 )
@@ -47,7 +48,7 @@ func Judge(ctx context.Context, in Input) Answer {
 	annotations := in.Object.GetAnnotations()
 	switch {
 	case in.Object.GetDeletionTimestamp() != nil:
-		return notYet("Terminating", "%s is being deleted", s).
+		return notYet(reasons.Terminating, "%s is being deleted", s).
 			withHint("It must be created again; if it lingers, see its finalizers: %s", s.kubectl("describe"))
 	case in.Test.IsSet():
 		return s.byTest(ctx)
@@ -101,7 +102,7 @@ func (s *subject) blocked(reason, format string, args ...any) Answer {
 
 // failed is a blocker that nothing but a change to the object will remove.
 func (s *subject) failed(format string, args ...any) Answer {
-	return s.blocked(reasonObjectFailed, format, args...).because("", s.summary()).as(Failed)
+	return s.blocked(reasons.ObjectFailed, format, args...).because("", s.summary()).as(Failed)
 }
 
 // stale has a blocker if the condition, or failing that the status, says that it describes an older generation.
@@ -116,10 +117,3 @@ func (s *subject) stale(condition fields) []Answer {
 	return []Answer{notYet(gates.ReasonStaleStatus, "the status of %s describes generation %d, not %d", s, observed, s.Object.GetGeneration()).
 		withHint("Its controller has not seen the latest change; if this lasts, check that it runs. If it never updates observedGeneration, add generation=ignore.")}
 }
-
-const (
-	reasonConditionNotMet = "ConditionNotMet"
-	reasonInProgress      = "InProgress"
-	reasonUnhealthy       = "Unhealthy"
-	reasonObjectFailed    = "ObjectFailed"
-)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/pkg/gates"
 )
 
@@ -38,7 +39,7 @@ func (s *subject) forEachParent(judge func(entry fields) []Answer) (blockers []A
 	}
 	references := entriesOf(s.spec["parentRefs"])
 	if max(len(references), len(entriesOf(s.status["parents"]))) > maxParents {
-		return []Answer{notYet("TooManyParents", "%s has more than %d parents", s, maxParents).withHint("Name fewer, or test it with cel=.")}, true
+		return []Answer{notYet(reasons.TooManyParents, "%s has more than %d parents", s, maxParents).withHint("Name fewer, or test it with cel=.")}, true
 	}
 	var wanted, reported []parent
 	for _, reference := range references {

@@ -12,6 +12,7 @@ import (
 
 	"ready.io/readygate/internal/celexpr"
 	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/internal/format/reasons"
 )
 
 //go:embed rules.yaml
@@ -68,7 +69,7 @@ func (s *subject) byRule(ctx context.Context, r *rule) Answer {
 	}
 	answer := s.applyRule(r, holds)
 	if wasCutShort {
-		return notYet("CELTooCostly", "the built-in rule exceeds its cost limit on %s", s).withHint("Give it a rule of its own, with %s.", names.ReadyWhen)
+		return notYet(reasons.CELTooCostly, "the built-in rule exceeds its cost limit on %s", s).withHint("Give it a rule of its own, with %s.", names.ReadyWhen)
 	}
 	return answer
 }
@@ -99,12 +100,12 @@ func (s *subject) applyRule(r *rule, holds func(*expression) bool) Answer {
 // notCurrent borrows its explanation from the general signs, but not their verdict.
 func (s *subject) notCurrent() Answer {
 	if isEmpty(s.Object.Object["status"]) {
-		return notYet("NoStatus", "%s has no status yet", s).withHint("Check that its controller runs.")
+		return notYet(reasons.NoStatus, "%s has no status yet", s).withHint("Check that its controller runs.")
 	}
 	if answer := allOf(s.readSigns().bad); answer.State == NotYet {
 		return answer
 	}
-	return s.blocked(reasonInProgress, "%s is not ready", s).because("", s.summary())
+	return s.blocked(reasons.InProgress, "%s is not ready", s).because("", s.summary())
 }
 
 // holds is false if the expression reads a field that is not there. An error means that it could not run to its end.

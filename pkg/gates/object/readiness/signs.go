@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/pkg/gates"
 )
 
@@ -98,7 +99,7 @@ var taskWords = strings.Fields("job run task workflow backup restore migration b
 func (s *subject) broken(answer Answer) Answer {
 	hasEnded := slices.ContainsFunc(endTimes, func(name string) bool { return !isEmpty(s.status[name]) })
 	if hasEnded && s.runsToCompletion() {
-		answer.State, answer.Reason = Failed, reasonObjectFailed
+		answer.State, answer.Reason = Failed, reasons.ObjectFailed
 	}
 	return answer
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/pkg/gates"
 )
 
@@ -135,12 +136,12 @@ func (s *subject) conditionBlocker(condition fields, typeMeans meaning) (Answer,
 	case conditionType == "Stalled" && applies:
 		return s.stalled(condition), true
 	case typeMeans == meansBroken && applies && conditionType == "Failed":
-		return s.broken(says(reasonUnhealthy, "%s has the condition %s")), true
+		return s.broken(says(reasons.Unhealthy, "%s has the condition %s")), true
 	case typeMeans == meansBroken, typeMeans == meansPaused:
-		return says(reasonUnhealthy, "%s has the condition %s"), applies
+		return says(reasons.Unhealthy, "%s has the condition %s"), applies
 	// A Deployment's Progressing stays True when it is over, with the reason NewReplicaSetAvailable, and many copy that.
 	case typeMeans == meansBusy && applies:
-		return says(reasonInProgress, "%s is %s"), conditionType != "Progressing" || reasonMeans != meansWorking
+		return says(reasons.InProgress, "%s is %s"), conditionType != "Progressing" || reasonMeans != meansWorking
 	case isTurnedOff(reasonWords) && !isMainCondition(conditionType):
 		return Answer{}, false
 	case conditionType == "Programmed" && !applies && s.awaitsAddress:
@@ -148,10 +149,10 @@ func (s *subject) conditionBlocker(condition fields, typeMeans meaning) (Answer,
 	case typeMeans.isGood() && !applies:
 		return s.notMet(condition, conditionType, "True"), true
 	case reasonMeans == meansBroken:
-		return says(reasonUnhealthy, "%s gives a bad reason for its condition %s"), true
+		return says(reasons.Unhealthy, "%s gives a bad reason for its condition %s"), true
 	// Every operator that is built on Ansible says this until its playbook ends.
 	case typeMeans.isGood() && reasonMeans == meansBusy, condition["message"] == "Running reconciliation" && applies:
-		return says(reasonInProgress, "%s is still at work on its condition %s"), true
+		return says(reasons.InProgress, "%s is still at work on its condition %s"), true
 	}
 	return Answer{}, false
 }

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"ready.io/readygate/internal/format/reasons"
 )
 
 // counter names the status fields that count something which is ready, and those that say how many are wanted.
@@ -33,7 +35,7 @@ func (s *subject) readCounts(found *signs) {
 		}
 	}
 	if unavailable, _ := number(s.status["unavailableReplicas"]); unavailable > 0 {
-		found.bad = append(found.bad, s.blocked(reasonInProgress, "%s has unavailable replicas", s).because("", text(unavailable)))
+		found.bad = append(found.bad, s.blocked(reasons.InProgress, "%s has unavailable replicas", s).because("", text(unavailable)))
 	}
 	s.readAtLeast("replicas", s.spec["replicas"], found)
 	s.readAtLeast("updatedReplicas", s.status["replicas"], found)
@@ -103,5 +105,5 @@ func (s *subject) compare(field string, ready, wanted int64, found *signs) {
 }
 
 func (s *subject) tooFew(field string, have, wanted int64) Answer {
-	return s.blocked(reasonInProgress, "%s of %s is less than is wanted", field, s).because("", text(have)+" of "+text(wanted))
+	return s.blocked(reasons.InProgress, "%s of %s is less than is wanted", field, s).because("", text(have)+" of "+text(wanted))
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/pkg/gates"
 )
 
@@ -20,7 +21,7 @@ func (s *subject) readFields(found *signs) {
 		for _, path := range s.CRD.printedFields {
 			switch value := at(s.status, path...); {
 			case isEmpty(value):
-				found.awaited = append(found.awaited, s.blocked(reasonInProgress, "%s has no %s yet", s, pathName(path)).because("", s.summary()))
+				found.awaited = append(found.awaited, s.blocked(reasons.InProgress, "%s has no %s yet", s, pathName(path)).because("", s.summary()))
 			case !isCount(value) && !hasAny(wordsOf(lastOf(path)), "message", "reason", "description"):
 				s.readPhase(path, text(value), true, found)
 			}
@@ -51,7 +52,7 @@ func (s *subject) readTarget(what string, found *signs) {
 	current, _ := s.status["current"+what].(string)
 	for _, name := range []string{"desired" + what, "target" + what} {
 		if target, _ := s.status[name].(string); current != "" && target != "" && !strings.EqualFold(current, target) {
-			blocker := s.blocked(reasonInProgress, "%s has not reached its %s", s, pathName([]string{name}))
+			blocker := s.blocked(reasons.InProgress, "%s has not reached its %s", s, pathName([]string{name}))
 			found.bad = append(found.bad, blocker.because("", current+", not "+target))
 		}
 	}
@@ -77,7 +78,7 @@ func (s *subject) readField(path []string, isWhole bool, found *signs) {
 		s.readFlag(path, flag, isWhole, found)
 	case isEmpty(value), isCount(value):
 	case isErrorName(name):
-		found.bad = append(found.bad, s.blocked(reasonUnhealthy, "%s reports an error in %s", s, pathName(path)).because("", describe(value)))
+		found.bad = append(found.bad, s.blocked(reasons.Unhealthy, "%s reports an error in %s", s, pathName(path)).because("", describe(value)))
 	case isText && (isPhaseName(name) || hasAny(name, "ready", "healthy", "compliant") && len(name) == 1):
 		s.readPhase(path, phase, isWhole, found)
 	}
@@ -98,7 +99,7 @@ func (s *subject) readFlag(path []string, isSet, isWhole bool, found *signs) {
 	// Other flags that sound good, such as active, may well be false.
 	case means == meansWorking && hasAny(wordsOf(name), "ready", "healthy", "available", "applied", "synced", "valid", "success"),
 		means.isBad() && isSet, strings.HasPrefix(name, "NoMatching") && isSet:
-		found.bad = append(found.bad, s.blocked(reasonUnhealthy, "%s of %s shows that it is not ready", pathName(path), s).because("", gates.JoinNonEmpty(": ", text(isSet), s.statusMessage())))
+		found.bad = append(found.bad, s.blocked(reasons.Unhealthy, "%s of %s shows that it is not ready", pathName(path), s).because("", gates.JoinNonEmpty(": ", text(isSet), s.statusMessage())))
 	}
 }
 
@@ -123,11 +124,11 @@ func (s *subject) readPhase(path []string, phase string, isWhole bool, found *si
 		found.partWorks = true
 		found.wholeWorks = found.wholeWorks || isWhole
 	case meansBusy:
-		found.bad = append(found.bad, says(reasonInProgress, "not ready yet"))
+		found.bad = append(found.bad, says(reasons.InProgress, "not ready yet"))
 	case meansPaused:
-		found.bad = append(found.bad, says(reasonUnhealthy, "not running"))
+		found.bad = append(found.bad, says(reasons.Unhealthy, "not running"))
 	case meansBroken:
-		blocker := says(reasonUnhealthy, "not healthy")
+		blocker := says(reasons.Unhealthy, "not healthy")
 		if isWhole && hasAny(wordsOf(phase), "failed", "error") {
 			blocker = s.broken(blocker)
 		}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/pkg/gates"
 )
 
@@ -40,7 +41,7 @@ func (s *subject) readPart(part fields, path []string, found *signs) {
 	found.partWorks = found.partWorks || own.wholeWorks
 	for _, name := range namesOf(part) {
 		if !own.isFull() && isBadInAPart(name, part[name]) && !s.isNotAboutNow(wordsOf(name)) {
-			own.bad = append(own.bad, s.blocked(reasonUnhealthy, "%s is not ready", s).because("", name+": "+describe(part[name])))
+			own.bad = append(own.bad, s.blocked(reasons.Unhealthy, "%s is not ready", s).because("", name+": "+describe(part[name])))
 		}
 	}
 	// Deeper names may be the keys of a map, which are not public.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/pkg/gates"
 )
 
@@ -36,7 +37,7 @@ func (s *subject) stoppedByAuthor() (Answer, bool) {
 		}
 		// It is Kueue that suspends what is in a queue, until there is quota for it.
 		if strings.HasSuffix(stop.path, "suspend") && at(s.Object.Object, "metadata", "labels", "kueue.x-k8s.io/queue-name") != nil && !s.hasSchedule() {
-			return s.blocked(reasonInProgress, "%s waits in a Kueue queue", s), true
+			return s.blocked(reasons.InProgress, "%s waits in a Kueue queue", s), true
 		}
 		return s.idle(stop.says).withHint("To start it, change spec.%s: %s", stop.path, s.kubectl("edit")), true
 	}

@@ -7,16 +7,17 @@ import (
 	"strings"
 
 	"ready.io/readygate/internal/format/names"
+	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/pkg/gates"
 )
 
 func (s *subject) noStatus() Answer {
-	return notYet("NoStatus", "%s has no status yet", s).
+	return notYet(reasons.NoStatus, "%s has no status yet", s).
 		withHint("Check that its controller runs. If it never writes a status, %s", s.remedy(guess{"true", "exists=true"}))
 }
 
 func (s *subject) unknown() Answer {
-	answer := notYet("NoReadinessRule", "nothing says when %s is ready", s).because("", s.summary()).as(Unknown)
+	answer := notYet(reasons.NoReadinessRule, "nothing says when %s is ready", s).because("", s.summary()).as(Unknown)
 	const advice = "Unless its controller has more to report, say what ready looks like: %s"
 	public, detailed := s.guesses()
 	answer.Hint = fmt.Sprintf(advice, s.remedy(public))
