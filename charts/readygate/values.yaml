@@ -26,7 +26,7 @@ allowCrossNamespace: false
 chart: ""
 
 image:
-  # Registry of the images, with any path prefix. The default exists only in the built-in cluster.
+  # Registry of the images, with any path prefix. The default exists only in the built-in cluster; a chart that `make push` has pushed names its own registry.
   registry: local.test
   # Tag of the images. Empty means the chart's `appVersion`.
   # +type=string,integer
@@ -152,6 +152,19 @@ ports:
   # +minimum=0
   # +maximum=65535
   pprof: 0
+
+networkPolicy:
+  # Create a NetworkPolicy for readygate's own pods, which admits traffic only to the two ports. It does not apply under `hostNetwork`.
+  enabled: false
+  # Who may call the webhooks, as NetworkPolicy peers. They must cover every API server. Empty means anyone.
+  # +items=object
+  webhookFrom: []
+  # Who may read the metrics, as NetworkPolicy peers. Empty means anyone.
+  # +items=object
+  metricsFrom: []
+  # Egress rules. They must allow the API server, DNS and the webhooks that pods wait for. Empty allows everything.
+  # +items=object
+  egress: []
 
 # How long a replica goes on admitting pods after it is told to stop.
 # +minimum=0

@@ -7,7 +7,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: readygate
     app.kubernetes.io/name: readygate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 value: 1000000000
 description: For readygate's injector, which must find a node before the pods that wait for it.
 ---
@@ -19,7 +19,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: readygate
     app.kubernetes.io/name: readygate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -37,7 +37,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: readygate
     app.kubernetes.io/name: readygate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 automountServiceAccountToken: false
 ---
 apiVersion: apiextensions.k8s.io/v1
@@ -49,7 +49,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: readygate
     app.kubernetes.io/name: readygate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
   name: clusterreadypolicies.ready.io
 spec:
   group: ready.io
@@ -237,7 +237,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: readygate
     app.kubernetes.io/name: readygate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
   name: readypolicies.ready.io
 spec:
   group: ready.io
@@ -376,7 +376,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: readygate
     app.kubernetes.io/name: readygate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
   name: readyrecords.ready.io
 spec:
   group: ready.io
@@ -516,7 +516,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: readygate
     app.kubernetes.io/name: readygate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
   - apiGroups: [ready.io]
@@ -530,7 +530,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: readygate
     app.kubernetes.io/name: readygate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
   - apiGroups: [ready.io]
@@ -547,7 +547,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: readygate
     app.kubernetes.io/name: readygate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 rules:
   - apiGroups: [""]
     resources: [pods]
@@ -618,7 +618,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: readygate
     app.kubernetes.io/name: readygate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 rules:
   - apiGroups: [""]
     resources: [secrets]
@@ -631,7 +631,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: readygate
     app.kubernetes.io/name: readygate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 aggregationRule:
   clusterRoleSelectors:
     - matchLabels:
@@ -644,7 +644,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: readygate
     app.kubernetes.io/name: readygate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -661,7 +661,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: readygate
     app.kubernetes.io/name: readygate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -678,7 +678,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: readygate
     app.kubernetes.io/name: readygate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -696,7 +696,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: readygate
     app.kubernetes.io/name: readygate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
@@ -721,7 +721,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: readygate
     app.kubernetes.io/name: readygate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
@@ -740,7 +740,7 @@ metadata:
     app.kubernetes.io/component: injector
     app.kubernetes.io/instance: readygate
     app.kubernetes.io/name: readygate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   selector:
     app.kubernetes.io/name: readygate
@@ -762,7 +762,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: readygate
     app.kubernetes.io/name: readygate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   replicas: 2
   strategy:
@@ -781,7 +781,7 @@ spec:
         app.kubernetes.io/component: injector
         app.kubernetes.io/instance: readygate
         app.kubernetes.io/name: readygate
-        app.kubernetes.io/version: 0.1.0
+        app.kubernetes.io/version: 0.2.0
     spec:
       serviceAccountName: readygate
       automountServiceAccountToken: true
@@ -815,7 +815,7 @@ spec:
               app.kubernetes.io/component: injector
       containers:
         - name: injector
-          image: "local.test/readygate/injector:0.1.0"
+          image: "local.test/readygate/injector:0.2.0"
           imagePullPolicy: IfNotPresent
           terminationMessagePolicy: FallbackToLogsOnError
           securityContext:
@@ -846,9 +846,9 @@ spec:
             - --route-delay=auto
           env:
             - name: GATE_IMAGE
-              value: "local.test/readygate/gate:0.1.0"
+              value: "local.test/readygate/gate:0.2.0"
             - name: PROTOCOLS_IMAGE
-              value: "local.test/readygate/gate-protocols:0.1.0"
+              value: "local.test/readygate/gate-protocols:0.2.0"
             - name: POD_NAME
               valueFrom:
                 fieldRef:
@@ -880,7 +880,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: readygate
     app.kubernetes.io/name: readygate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 webhooks:
   - name: policies.ready.io
     admissionReviewVersions: [v1]
@@ -950,7 +950,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: readygate
     app.kubernetes.io/name: readygate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 webhooks:
   - name: mutations.ready.io
     admissionReviewVersions: [v1]
@@ -1037,7 +1037,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: readygate
     app.kubernetes.io/name: readygate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   priorityLevelConfiguration:
     name: leader-election
@@ -1063,7 +1063,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: readygate
     app.kubernetes.io/name: readygate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -1093,7 +1093,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: readygate
     app.kubernetes.io/name: readygate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   failurePolicy: Fail
   matchConditions:
@@ -1135,7 +1135,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: readygate
     app.kubernetes.io/name: readygate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   failurePolicy: Fail
   matchConditions:
@@ -1172,7 +1172,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: readygate
     app.kubernetes.io/name: readygate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   failurePolicy: Fail
   matchConditions:
@@ -1202,7 +1202,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: readygate
     app.kubernetes.io/name: readygate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   failurePolicy: Fail
   matchConditions:
@@ -1292,7 +1292,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: readygate
     app.kubernetes.io/name: readygate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   failurePolicy: Ignore
   matchConstraints:
@@ -1324,7 +1324,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: readygate
     app.kubernetes.io/name: readygate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   policyName: readygate-labels
   validationActions: [Deny]
@@ -1336,7 +1336,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: readygate
     app.kubernetes.io/name: readygate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   policyName: readygate-ca-bundle
   validationActions: [Deny]
@@ -1348,7 +1348,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: readygate
     app.kubernetes.io/name: readygate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   policyName: readygate-create
   validationActions: [Deny]
@@ -1360,7 +1360,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: readygate
     app.kubernetes.io/name: readygate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   policyName: readygate-records
   validationActions: [Deny]
@@ -1372,7 +1372,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: readygate
     app.kubernetes.io/name: readygate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   policyName: readygate-pods
   validationActions: [Deny]
@@ -1384,7 +1384,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: readygate
     app.kubernetes.io/name: readygate
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
 spec:
   policyName: readygate-gate-removed
   validationActions: [Warn]

@@ -13,8 +13,8 @@ database:
   existingSecret: db
 
 wait:
-  gateImage: registry.example.com/readygate/gate-protocols:0.1.0
-  kubectlReadyImage: registry.example.com/readygate/kubectl-ready:0.1.0
+  gateImage: registry.example.com/readygate/gate-protocols:0.2.0
+  kubectlReadyImage: registry.example.com/readygate/kubectl-ready:0.2.0
   # After this long an init container reports its blockers and exits, and the kubelet starts it again.
   timeout: 10m
   resources:

@@ -16,7 +16,7 @@ spec:
       serviceAccountName: wait-for-broker
       containers:
         - name: wait
-          image: registry.example.com/readygate/kubectl-ready:0.1.0
+          image: registry.example.com/readygate/kubectl-ready:0.2.0
           args: [wait, "deployment:broker", --timeout=10m]
           terminationMessagePolicy: FallbackToLogsOnError
           securityContext:

@@ -21,7 +21,7 @@ func TestExampleOfAJobThatHoldsBackARelease(t *testing.T) {
 	text, err := os.ReadFile(filepath.Join(tools.Root(), "examples", "gitops", "wait.yaml"))
 	require.NoError(t, err)
 	file := filepath.Join(t.TempDir(), "wait.yaml")
-	replaced := strings.ReplaceAll(string(text), "registry.example.com/readygate/kubectl-ready:0.1.0", env.Image("kubectl-ready"))
+	replaced := strings.ReplaceAll(string(text), "registry.example.com/readygate/kubectl-ready:0.2.0", env.Image("kubectl-ready"))
 	require.NoError(t, os.WriteFile(file, []byte(replaced), 0o644))
 
 	x.Kubectl("apply", "--filename", file)
