@@ -52,7 +52,7 @@ archives:
 checksum:
   name_template: checksums.txt
   extra_files:
-    - glob: dist/* # the chart and the image archives
+    - glob: dist/* # the chart, the image archives and their SBOMs
 
 krews:
   - name: ready

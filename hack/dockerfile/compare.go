@@ -20,7 +20,7 @@ import (
 type contents struct {
 	Platform, User string
 	Entrypoint     []string
-	Files          map[string]string
+	Labels, Files  map[string]string
 }
 
 func compare(archive string, release v1.Image) error {
@@ -44,7 +44,8 @@ func contentsOf(image v1.Image) (contents, error) {
 	if err != nil {
 		return contents{}, err
 	}
-	c := contents{config.OS + "/" + config.Architecture, config.Config.User, config.Config.Entrypoint, map[string]string{}}
+	c := contents{config.OS + "/" + config.Architecture, config.Config.User, config.Config.Entrypoint, config.Config.Labels, map[string]string{}}
+	delete(c.Labels, "io.buildah.version")
 	flat := mutate.Extract(image)
 	defer flat.Close()
 	for archive := tar.NewReader(flat); ; {

@@ -75,7 +75,7 @@ func check(ctx context.Context) (err error) {
 		if err := compare(filepath.Join(work, target+".tar"), want[i]); err != nil {
 			return fmt.Errorf("%s: %w", target, err)
 		}
-		log.Printf("The Dockerfile's %s has the release's files, byte for byte, and its user and entrypoint", target)
+		log.Printf("The Dockerfile's %s has the release's files, byte for byte, and its user, entrypoint and labels", target)
 	}
 	return nil
 }

@@ -22,6 +22,7 @@ type Options struct {
 	Release bool
 	// Source is the folder of another version's sources, such as tools.Released. Empty means this checkout.
 	Source string
+	Origin Origin
 }
 
 func (o Options) os() string   { return cmp.Or(o.OS, "linux") }

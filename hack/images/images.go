@@ -53,7 +53,7 @@ func Of(ctx context.Context, programs []string, o Options) (built []Image, err e
 		if _, err := os.Stat(filepath.Join(o.source(), "cmd", program)); err != nil && o.Source != "" {
 			continue // that version did not have it
 		}
-		image, err := Program(ctx, Registry+"/readygate/"+program+":"+version, "./cmd/"+program, o, publicRoots)
+		image, err := programImage(ctx, Registry+"/readygate/"+program+":"+version, "./cmd/"+program, Labels(program, version, o.Origin), o, publicRoots)
 		if err != nil {
 			return nil, err
 		}
@@ -64,6 +64,10 @@ func Of(ctx context.Context, programs []string, o Options) (built []Image, err e
 
 // Program builds an image that runs one main package, not as root.
 func Program(ctx context.Context, tag, pkg string, o Options, extra ...File) (Image, error) {
+	return programImage(ctx, tag, pkg, nil, o, extra...)
+}
+
+func programImage(ctx context.Context, tag, pkg string, labels map[string]string, o Options, extra ...File) (Image, error) {
 	built, err := GoBuild(ctx, pkg, o)
 	if err != nil {
 		return Image{}, err
@@ -73,7 +77,7 @@ func Program(ctx context.Context, tag, pkg string, o Options, extra ...File) (Im
 		return Image{}, err
 	}
 	program := File{Path: "/" + path.Base(pkg), Mode: 0o755, Data: data}
-	return New(tag, v1.Config{Entrypoint: []string{program.Path}, User: nonRoot, Env: []string{searchPath}}, o, append(extra, program)...)
+	return New(tag, v1.Config{Entrypoint: []string{program.Path}, User: nonRoot, Env: []string{searchPath}, Labels: labels}, o, append(extra, program)...)
 }
 
 // Busybox builds an image from this machine's static BusyBox.

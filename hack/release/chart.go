@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/google/go-containerregistry/pkg/name"
@@ -13,13 +14,31 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 	"go.yaml.in/yaml/v3"
 
+	"ready.io/readygate/hack/images"
 	"ready.io/readygate/hack/tools"
 )
 
 func chartDir() string { return filepath.Join(tools.Root(), "charts", "readygate") }
 
-func packageChart(ctx context.Context, helm, dir string) error {
-	return runHelm(ctx, helm, "package", chartDir(), "--destination", dir)
+func packageChart(ctx context.Context, helm, chart, destination string) error {
+	return runHelm(ctx, helm, "package", chart, "--destination", destination)
+}
+
+// copyChart makes registry the copy's default, so that installing it needs no value.
+func copyChart(to, registry string) error {
+	if err := os.CopyFS(to, os.DirFS(chartDir())); err != nil {
+		return err
+	}
+	file := filepath.Join(to, "values.yaml")
+	values, err := os.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	before, after, found := strings.Cut(string(values), "registry: "+images.Registry)
+	if !found {
+		return fmt.Errorf("values.yaml does not have image.registry: %s", images.Registry)
+	}
+	return os.WriteFile(file, []byte(before+"registry: "+strconv.Quote(registry)+after), 0o644)
 }
 
 // pushChart returns the arguments by which other Helm commands find the chart that it pushed.
@@ -37,7 +56,11 @@ func pushChart(ctx context.Context, helm, registry string) ([]string, error) {
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	if err := packageChart(ctx, helm, dir); err != nil {
+	chart := filepath.Join(dir, "readygate")
+	if err := copyChart(chart, registry); err != nil {
+		return nil, err
+	}
+	if err := packageChart(ctx, helm, chart, dir); err != nil {
 		return nil, err
 	}
 	archive, charts := filepath.Join(dir, "readygate-"+version+".tgz"), "oci://"+registry+"/readygate/charts"

@@ -34,6 +34,8 @@ func TestHelmFindsThePushedChartByThePrintedArguments(t *testing.T) {
 			out, err := exec.CommandContext(t.Context(), helm, append([]string{"template", "readygate"}, chart...)...).CombinedOutput()
 			require.NoError(t, err, string(out))
 			assert.Contains(t, string(out), "kind: MutatingWebhookConfiguration")
+			assert.Contains(t, string(out), `image: "`+target+"/readygate/injector:")
+			assert.NotContains(t, string(out), "local.test")
 		})
 	}
 }

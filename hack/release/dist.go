@@ -30,7 +30,7 @@ func release(ctx context.Context, dist, downloads string, platforms []images.Opt
 	if err := errors.Join(os.RemoveAll(dist), os.Mkdir(dist, 0o755)); err != nil {
 		return err
 	}
-	if err := packageChart(ctx, helm, dist); err != nil {
+	if err := packageChart(ctx, helm, chartDir(), dist); err != nil {
 		return err
 	}
 	for _, platform := range platforms {
@@ -39,8 +39,14 @@ func release(ctx context.Context, dist, downloads string, platforms []images.Opt
 		}
 		log.Printf("Building the images for linux/%s", platform.Arch)
 		name := fmt.Sprintf("readygate-images-%s-linux-%s.tar", version, platform.Arch)
-		if err := saveImages(ctx, filepath.Join(dist, name), platform); err != nil {
+		built, err := saveImages(ctx, filepath.Join(dist, name), platform)
+		if err != nil {
 			return err
+		}
+		for _, image := range built {
+			if err := writeSBOM(ctx, dist, image); err != nil {
+				return err
+			}
 		}
 	}
 	if err := runGoreleaser(ctx, dist, version, downloads, platforms); err != nil {
@@ -50,20 +56,20 @@ func release(ctx context.Context, dist, downloads string, platforms []images.Opt
 	return nil
 }
 
-func saveImages(ctx context.Context, path string, platform images.Options) error {
+func saveImages(ctx context.Context, path string, platform images.Options) ([]images.Image, error) {
 	built, err := images.Product(ctx, platform)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var archive bytes.Buffer
 	if err := errors.Join(images.WriteArchive(&archive, built...), os.MkdirAll(filepath.Dir(path), 0o755)); err != nil {
-		return err
+		return nil, err
 	}
 	if err := os.WriteFile(path, archive.Bytes(), 0o644); err != nil {
-		return err
+		return nil, err
 	}
 	for _, image := range built {
 		log.Printf("Saved %s in %s", image.Tag, path)
 	}
-	return nil
+	return built, nil
 }

@@ -1,11 +1,12 @@
 // Command release builds what users install.
 //
 //	release images   the images for this machine's processor, in dist/images.tar
-//	release all      the chart, images and command line for every platform, in dist
+//	release all      the chart, images, SBOMs and command line for every platform, in dist
 //	release push     the images, for every Linux platform, and the chart, to $REGISTRY
 //
 // $PLATFORMS narrows the platforms, as in linux/amd64,darwin/arm64.
 // $DOWNLOAD_URL is where the krew manifest says the archives are.
+// $SOURCE_URL and $REVISION name the repository and the commit in the images' labels.
 package main
 
 import (
@@ -41,10 +42,15 @@ func run(ctx context.Context, command string) error {
 	if err != nil {
 		return err
 	}
+	origin := images.Origin{URL: strings.TrimSpace(os.Getenv("SOURCE_URL")), Revision: strings.TrimSpace(os.Getenv("REVISION"))}
+	for i := range platforms {
+		platforms[i].Origin = origin
+	}
 	dist := filepath.Join(tools.Root(), "dist")
 	switch command {
 	case "images":
-		return saveImages(ctx, filepath.Join(dist, "images.tar"), images.Options{})
+		_, err := saveImages(ctx, filepath.Join(dist, "images.tar"), images.Options{Origin: origin})
+		return err
 	case "all":
 		return release(ctx, dist, os.Getenv("DOWNLOAD_URL"), platforms)
 	case "push":

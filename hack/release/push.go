@@ -49,8 +49,7 @@ func buildAndPush(ctx context.Context, registry string, platforms []images.Optio
 	if err != nil {
 		return err
 	}
-	fmt.Printf("\n  helm install readygate %s \\\n    -n readygate-system --create-namespace --set image.registry=%s\n\n",
-		strings.Join(chart, " "), registry)
+	fmt.Printf("\n  helm install readygate %s \\\n    -n readygate-system --create-namespace\n\n", strings.Join(chart, " "))
 	return nil
 }
 

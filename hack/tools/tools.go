@@ -66,6 +66,10 @@ func pinOf(name, kubernetes string) (pin, error) {
 		return conda("rabbitmq-server", "4.2.5", name), nil
 	case "goreleaser":
 		return conda("goreleaser", "2.11.2", name), nil
+	case "syft":
+		return conda("syft", "1.44.0", name), nil
+	case "actionlint":
+		return conda("actionlint", "1.7.12", name), nil
 	case "golangci-lint":
 		return conda("golangci-lint", "2.12.2", name), nil
 	}
