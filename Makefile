@@ -1,8 +1,9 @@
 # Variables: K8S=1.30.3, CONTEXT=name, REGISTRY=host/path, PLATFORMS=linux/amd64,..., RUN=TestName, VERBOSE=1,
-# CASES=start,gate, SCALE=0.1, SEED=2, INSTALLS=4, RACE=apart, DOWNLOAD_URL=https://host/path
+# CASES=start,gate, SCALE=0.1, SEED=2, INSTALLS=4, RACE=apart, DOWNLOAD_URL=https://host/path,
+# SOURCE_URL=https://host/repository, REVISION=commit
 # One setting for every build, so that all share compiled code.
 export CGO_ENABLED := 0
-export K8S CONTEXT REGISTRY PLATFORMS DOWNLOAD_URL RUN VERBOSE CASES SCALE SEED
+export K8S CONTEXT REGISTRY PLATFORMS DOWNLOAD_URL SOURCE_URL REVISION RUN VERBOSE CASES SCALE SEED
 
 # Packages that start a kubelet. They run one at a time, and after the others.
 KUBELET_TESTS := /test/(cluster|e2e)$$
@@ -16,7 +17,7 @@ GO_TEST = go run ./hack/noskip -count=1 -vet=off -timeout=20m -run="$$RUN"
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
 .PHONY: help demo test test-unit test-race race-build test-e2e test-faults test-cert-manager test-dockerfile lint apidiff \
-	generate tools bench bench-publish cluster-up cluster-down images release push clean
+	generate recording tools bench bench-publish cluster-up cluster-down images release push clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  make %-18s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -58,17 +59,21 @@ bench-publish: ## Write the last full-scale results, of CASES or of all that hav
 
 # The cache holds paths, so one shared with a checkout that has gone would lose its nolint comments.
 lint: export GOLANGCI_LINT_CACHE ?= $(CURDIR)/bin/lint-cache
-lint: ## Run golangci-lint, which includes go vet's checks
+lint: ## Run actionlint, and golangci-lint, which includes go vet's checks
+	lint=$$(go run ./hack/tool actionlint) && "$$lint" .github/workflows/*.yaml
 	lint=$$(go run ./hack/tool golangci-lint) && "$$lint" run ./...
 
 apidiff: ## Check that the last release's Go API in pkg still holds
 	@hack/apidiff/run
 
-generate: ## Write the CRDs, and the files that derive from the chart
+generate: ## Write the CRDs, the page of reasons, and the files that derive from the chart
 	go run ./hack/generate
 
+recording: ## Record a wait on the built-in cluster, as docs/wait.svg
+	@go run ./test/recording
+
 tools: ## Fetch every program that the tests need
-	@go run ./hack/tool etcd kube-apiserver kubectl helm helm3 coredns golangci-lint system race released \
+	@go run ./hack/tool etcd kube-apiserver kubectl helm helm3 coredns golangci-lint actionlint syft system race released \
 		postgres mysqld valkey-server mongod rabbitmq-server pgbouncer pgpool mariadbd mariadb galera nutcracker
 
 cluster-up: ## Start the built-in cluster, with readygate installed
@@ -80,7 +85,7 @@ cluster-down: ## Stop it and remove its state
 images: ## Build the images into dist/images.tar, without Docker
 	@go run ./hack/release images
 
-release: ## Build the chart, images, command line and krew manifest into dist
+release: ## Build the chart, images, SBOMs, command line and krew manifest into dist
 	@nice -n 19 go run ./hack/release all
 
 push: ## Push the images and the chart to REGISTRY
