@@ -1,4 +1,4 @@
-# `make generate` turns this file into values.schema.json and docs/values.md.
+# `make generate` turns this file into values.schema.json and docs/reference/values.md.
 # A comment line that starts with + constrains the value below it.
 
 # Time-out of pods without `ready.io/timeout`: a duration such as `10m`, or seconds. Empty means for ever.

@@ -68,7 +68,7 @@ func generate(root string, check bool) error {
 	if err := emit(chart+"/values.schema.json", schema); err != nil {
 		return err
 	}
-	if err := emit("docs/values.md", reference(values)); err != nil {
+	if err := emit("docs/reference/values.md", reference(values)); err != nil {
 		return err
 	}
 	manifests, err := renderBase(filepath.Join(root, chart))

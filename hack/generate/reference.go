@@ -18,7 +18,7 @@ serviceMonitor:
   enabled: true
 ` + "```" + `
 
-Helm refuses any key that is not listed here. For the steps, see [Install](install.md).
+Helm refuses any key that is not listed here. For the steps, see [Install](../operations/install.md).
 
 | Value | Default | Meaning |
 |---|---|---|

@@ -98,7 +98,7 @@ func TestUninstallLeavesOnlyWhatTheDocsName(t *testing.T) {
 	}
 	awaitLeftovers(t, left)
 	for _, object := range left {
-		assert.Contains(t, readDoc(t, "install.md"), "| "+object+" |")
+		assert.Contains(t, readDoc(t, "operations/install.md"), "| "+object+" |")
 	}
 
 	heldInBothModes(x, "configmap:never")
@@ -109,7 +109,7 @@ func TestUninstallLeavesOnlyWhatTheDocsName(t *testing.T) {
 		"kubectl delete secret,lease,job,pod -n readygate-system -l app.kubernetes.io/name=readygate",
 		"kubectl delete crd clusterreadypolicies.ready.io readypolicies.ready.io readyrecords.ready.io",
 	} {
-		assert.Contains(t, readDoc(t, "install.md"), sweep)
+		assert.Contains(t, readDoc(t, "operations/install.md"), sweep)
 		shell(t, sweep)
 	}
 	awaitLeftovers(t, nil)

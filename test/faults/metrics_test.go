@@ -43,7 +43,7 @@ func testMetrics(t *testing.T) {
 	})
 
 	documented, served := map[string][]string{}, map[string][]string{}
-	for _, row := range regexp.MustCompile("(?m)^\\| `(readygate_\\w+)` \\|([^|]*)").FindAllStringSubmatch(readDoc(t, "operations.md"), -1) {
+	for _, row := range regexp.MustCompile("(?m)^\\| `(readygate_\\w+)` \\|([^|]*)").FindAllStringSubmatch(readDoc(t, "operations/running.md"), -1) {
 		documented[row[1]] = regexp.MustCompile(`\w+`).FindAllString(row[2], -1)
 	}
 	for series := range samples {

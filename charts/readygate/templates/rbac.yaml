@@ -1,4 +1,4 @@
-{{- /* docs/security.md gives the reason for each permission. */ -}}
+{{- /* docs/operations/security.md gives the reason for each permission. */ -}}
 {{- $name := include "readygate.name" . -}}
 apiVersion: v1
 kind: ServiceAccount

@@ -1,5 +1,5 @@
 // Package readiness decides whether one Kubernetes object works, from the object and its CRD alone.
-// It does no I/O and does not read the clock. docs/readiness.md describes the decision.
+// It does no I/O and does not read the clock. docs/concepts/readiness.md describes the decision.
 package readiness
 
 import (

@@ -190,7 +190,7 @@ func TestEveryRuleIsTestedAndNeeded(t *testing.T) {
 }
 
 func TestTheDocsListTheKindsWithRules(t *testing.T) {
-	page, err := os.ReadFile("../../../../docs/readiness.md")
+	page, err := os.ReadFile("../../../../docs/concepts/readiness.md")
 	require.NoError(t, err)
 	_, table, _ := strings.Cut(string(page), "## Built-in rules")
 	table, _, _ = strings.Cut(table, "\n## ")

@@ -9,7 +9,7 @@
 #   inProgress     It is not ready, whatever else the status says.
 #   current        It is ready. A rule without this leaves the rest to the general signs.
 #
-# Each rule needs cases in testdata/rules.yaml, and its kinds in docs/readiness.md.
+# Each rule needs cases in testdata/rules.yaml, and its kinds in docs/concepts/readiness.md.
 
 # Kubernetes
 
