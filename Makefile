@@ -40,7 +40,7 @@ race-build:
 	CGO_ENABLED=1 GOGC=400 go list -race -export -test $(RACE_TESTS) >/dev/null
 
 test-e2e: ## Run the tests on a real kubelet
-	$(GO_TEST) -p=1 $(if $(CONTEXT),,./test/cluster) ./test/e2e
+	$(GO_TEST) -p=1 $(if $(CONTEXT),-skip=TestTutorial,./test/cluster) ./test/e2e
 
 test-faults: ## Kill, restart, upgrade and reinstall things while pods wait
 	$(GO_TEST) -tags=faults ./test/faults $(if $(INSTALLS),-installs=$(INSTALLS))
@@ -76,7 +76,7 @@ tools: ## Fetch every program that the tests need
 	@go run ./hack/tool etcd kube-apiserver kubectl helm helm3 coredns golangci-lint actionlint syft system race released \
 		postgres mysqld valkey-server mongod rabbitmq-server pgbouncer pgpool mariadbd mariadb galera nutcracker
 
-cluster-up: ## Start the built-in cluster, with readygate installed
+cluster-up: ## Start the built-in cluster, and install readygate unless INSTALL=no
 	@go run ./hack/cluster up
 
 cluster-down: ## Stop it and remove its state

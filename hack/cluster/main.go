@@ -56,8 +56,10 @@ func start(ctx context.Context, dir string) error {
 }
 
 func publish(ctx context.Context, env *fixture.Env, dir string) error {
-	if err := env.Install(ctx, "--set=allowAppAccess=true"); err != nil {
-		return err
+	if os.Getenv("INSTALL") != "no" {
+		if err := env.Install(ctx, "--set=allowAppAccess=true"); err != nil {
+			return err
+		}
 	}
 	if err := fixture.LinkPrograms(ctx, filepath.Join(dir, "bin")); err != nil {
 		return err
