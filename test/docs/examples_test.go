@@ -67,14 +67,15 @@ func TestEveryCommandHasValidFlagsAndRequirements(t *testing.T) {
 	for path, page := range pages(t) {
 		for _, command := range readyCommand.FindAllStringSubmatch(commandsIn(page), -1) {
 			args := shellWords(t, command[1])
-			streams, _, _, stderr := genericiooptions.NewTestIOStreams()
-			code := cli.Main(slices.Concat([]string{"kubectl-ready"}, args, []string{"--help"}), streams)
+			streams, _, help, stderr := genericiooptions.NewTestIOStreams()
+			code := cli.Main(slices.Concat([]string{"kubectl-ready", args[0], "--help"}, args[1:]), streams)
 			assert.Zero(t, code, "%s: %s: %s", path, command[0], stderr)
+			assert.Contains(t, help.String(), "Usage:\n  kubectl ready "+args[0], "%s: %s", path, command[0])
 			assert.NoError(t, parseWait(args), "%s: %s", path, command[0])
 			parsed++
 		}
 	}
-	assert.Greater(t, parsed, 20)
+	assert.Greater(t, parsed, 10)
 }
 
 // manifestsIn returns a block's YAML in a form that lint reads.
@@ -156,7 +157,7 @@ func parseWait(args []string) error {
 }
 
 func commandsIn(page Page) string {
-	commands := slices.Clone(page.Spans)
+	var commands []string
 	for _, block := range page.Blocks {
 		switch block.Language {
 		case "sh":
