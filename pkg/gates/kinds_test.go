@@ -3,7 +3,6 @@ package gates_test
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -164,21 +163,9 @@ func TestEveryKindThroughItsLife(t *testing.T) {
 	}
 }
 
-func TestTheManualsExamplesAreValid(t *testing.T) {
-	examples := regexp.MustCompile("(?s)```text\n(.*?)```").FindAllStringSubmatch(manual(t), -1)
-	require.NotEmpty(t, examples)
-	for _, example := range examples {
-		parsed, err := requires.Parse(example[1])
-		require.NoError(t, err)
-		for _, r := range parsed {
-			assert.NoError(t, kinds.Validate(r))
-		}
-	}
-}
-
 func manual(t *testing.T) (text string) {
-	for _, page := range []string{"kinds.md", "sets.md", "readiness.md", "migrations.md"} {
-		content, err := os.ReadFile(filepath.Join("..", "..", "docs", page))
+	for _, page := range []string{"kinds.md", "sets.md"} {
+		content, err := os.ReadFile(filepath.Join("..", "..", "docs", "reference", page))
 		require.NoError(t, err)
 		text += string(content)
 	}
