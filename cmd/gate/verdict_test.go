@@ -98,7 +98,7 @@ func TestAReleaseOverridesBadArguments(t *testing.T) {
 
 func TestKeepWaiting(t *testing.T) {
 	p := newPod(t, waiting).start("--timeout=50ms", "--keep-waiting")
-	p.heldWith("Timed out after 50ms. Waiting on")
+	p.heldWith("Timed out after 50ms. Still waiting")
 	p.setVerdict(failed)
 	p.heldWith("job:migrate")
 	p.setVerdict(ready)

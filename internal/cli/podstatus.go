@@ -54,7 +54,7 @@ func statusOf(p *podstate.Pod, now time.Time) podStatus {
 	}
 	if s.State == podstate.ReasonNoVerdict {
 		for _, r := range spec.Requirements {
-			s.Requirements = append(s.Requirements, verdict.Item{State: verdict.Waiting, Requirement: r.Redacted(), Reason: s.State, Message: "the injector has not judged this pod yet"})
+			s.Requirements = append(s.Requirements, verdict.Item{State: verdict.Waiting, Requirement: r.Redacted(), Reason: s.State, Message: "the injector has not checked this pod yet"})
 		}
 	}
 	s.Mode, s.Remarks = p.Mode(), remarksOn(p, state)
@@ -80,7 +80,7 @@ func remarksOn(p *podstate.Pod, state podstate.State) (remarks []string) {
 	addIf(gate.Fault == "" && state.Message != "" && len(verdict.Blockers(state.Verdict.Items)) == 0, "%s", state.Message)
 	addIf(state.Verdict.Started, "It has started before, so it starts anyway after %s.", gate.Args.TimeoutOf(state.Verdict))
 	addIf(p.Node == "" && !p.SchedulingGated && state.Reason != podstate.ReasonWaitingForNode, "It has no node yet, and the gate runs only once it has one.")
-	addIf(state.Reason == podstate.ReasonNoVerdict, "If no verdict comes, check the injector: kubectl ready doctor")
+	addIf(state.Reason == podstate.ReasonNoVerdict, "If this lasts, check the injector: kubectl ready doctor")
 	if len(gate.Args.Checks) > 0 {
 		addIf(true, "The gate's log has the checks made inside the pod: %s", p.LogCommand())
 	}

@@ -23,13 +23,13 @@ func addWaitFlags(command *cobra.Command) *waitFlags {
 	flags := command.Flags()
 	flags.Var(&f.timeout, "timeout", "How long to wait; 0 checks once")
 	flags.Var(&f.stableFor, "stable-for", "How long everything must hold without a break")
-	flags.Var(&f.routeDelay, "route-delay", "How long an endpoint must have been ready, where no dry run shows that it is reached; auto follows kube-proxy's settings")
+	flags.Var(&f.routeDelay, "route-delay", "How long a Service's endpoint must have been ready, so that every node can route to it; auto follows kube-proxy's settings")
 	flags.StringSliceVarP(&f.files, "filename", "f", nil, "Wait for every object in this file, folder or URL; - is standard input")
 	flags.BoolVarP(&f.recursive, "recursive", "R", false, "Read the folders of -f at any depth")
 	flags.StringArrayVarP(&f.kustomizations, "kustomize", "k", nil, "Wait for every object of this kustomization")
 	flags.StringArrayVar(&f.tests, "test", nil, "A rule for objects of a manifest or release: 'KIND[.GROUP] condition=TYPE', or cel= or exists=")
-	flags.BoolVar(&f.print, "print", false, "Wait for nothing, and list the requirements that the sets stand for")
-	flags.BoolFunc("fail-fast", "Give up on what will not mend itself (default true only for -f, -k, helm: and namespace:)", func(text string) error {
+	flags.BoolVar(&f.print, "print", false, "Do not wait; list one requirement for each object of the manifests, releases and namespaces")
+	flags.BoolFunc("fail-fast", "Stop at a failure that will not pass by itself, such as a failed Job (default true only for -f, -k, helm: and namespace:)", func(text string) error {
 		on, err := strconv.ParseBool(text)
 		f.onFailure = map[bool]string{true: "fail", false: "wait"}[on]
 		return err

@@ -61,7 +61,7 @@ func amqpBlocker(ctx context.Context, s *session, err error) *verdict.Item {
 	case refusal.Code == amqp.NotAllowed && strings.Contains(refusal.Reason, "limit"):
 		return s.notServing("has no connection to spare")
 	case refusal.Code == amqp.NotAllowed || errors.Is(err, amqp.ErrVhost):
-		return s.blocked(reasons.LoginRefused, "does not let this user into the virtual host", "Give the user permissions on it.")
+		return s.blocked(reasons.LoginRefused, "does not let this user into the virtual host", "Give the user permissions on that virtual host.")
 	case refusal.Code == amqp.AccessRefused:
 		return s.loginRefused()
 	case refusal.Server:

@@ -33,27 +33,27 @@ func (s *session) loginRefused() *verdict.Item {
 
 func (s *session) loginNeeded() *verdict.Item {
 	if s.anonymous() {
-		return s.blocked(reasons.LoginRefused, "wants a login before it says more", "Add password=$(VARIABLE), and user= if it has users.")
+		return s.blocked(reasons.LoginRefused, "wants a login before it says more", "Add password=$(VARIABLE) to the requirement, and user=NAME if the server has users.")
 	}
-	return s.blocked(reasons.LoginRefused, "wants a password, and there is none", "Add password=$(VARIABLE), or give that variable a value.")
+	return s.blocked(reasons.LoginRefused, "wants a password, and there is none", "Add password=$(VARIABLE) to the requirement. If it has one, give that variable a value.")
 }
 
 func (s *session) proxyWantsLogin() *verdict.Item {
 	s.refused = true
 	return s.blocked(reasons.LoginRefused, "is a pooler or proxy, which does not show without a login whether its database is up",
-		"Add user= and password=$(VARIABLE), or check the database's own Service.")
+		"Add user= and password=$(VARIABLE) to the requirement, or require the database's own address.")
 }
 
 func (s *session) tlsRequired() *verdict.Item {
-	return s.blocked(reasons.TLSRequired, "wants TLS", "Add tls=true, or ca= for a private CA.")
+	return s.blocked(reasons.TLSRequired, "wants TLS", "Add tls=true to the requirement, or ca=PATH for a private CA.")
 }
 
 func (s *session) noTLS() *verdict.Item {
-	return s.blocked(reasons.NotTLS, "does not offer TLS, which is asked for", "Turn TLS on in the server, or off in the URL and the options.")
+	return s.blocked(reasons.NotTLS, "does not offer TLS, which is asked for", "Turn TLS on in the server, or remove it from the requirement's URL and options.")
 }
 
 func (s *session) noDatabase(symptom string) *verdict.Item {
-	return s.blocked(reasons.DatabaseNotFound, symptom, "Check the URL's path, and that whatever creates it has run.")
+	return s.blocked(reasons.DatabaseNotFound, symptom, "Check the name in the URL's path, and that whatever creates the database has run.")
 }
 
 func (s *session) notPrimary() *verdict.Item {
@@ -61,7 +61,7 @@ func (s *session) notPrimary() *verdict.Item {
 }
 
 func queryFailed(cause, code string) *verdict.Item {
-	return netcheck.Blocked(reasons.QueryFailed, "the query "+cause+" (error "+code+")", "If a migration is still to run, this ends with it. Otherwise try the query by hand, as this user.")
+	return netcheck.Blocked(reasons.QueryFailed, "the query "+cause+" (error "+code+")", "If a migration has yet to run, the query may pass afterwards. Otherwise try the query by hand, as this user.")
 }
 
 // Causes of a failed query.

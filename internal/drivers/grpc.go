@@ -49,11 +49,11 @@ func (c grpcClient) check(ctx context.Context) *verdict.Item {
 	case err == nil && answer.GetStatus() == health.HealthCheckResponse_SERVING:
 		return nil
 	case code == codes.NotFound || answer.GetStatus() == health.HealthCheckResponse_SERVICE_UNKNOWN:
-		return s.blocked(reasons.ServiceNotFound, "reports on no service of that name", "The path is the full name, as in /shop.v1.Cart. With none, the whole server is asked about.")
+		return s.blocked(reasons.ServiceNotFound, "reports on no service of that name", "Write the service's full name as the URL's path, as in /shop.v1.Cart, or leave the path out to check the whole server.")
 	case err == nil:
 		return s.notServing("reports " + answer.GetStatus().String())
 	case code == codes.Unimplemented:
-		return s.blocked(reasons.NoHealthService, "does not have the service grpc.health.v1.Health", "Register it in the server, or use service:.")
+		return s.blocked(reasons.NoHealthService, "does not have the service grpc.health.v1.Health", "Register the health service in the server, or require service:NAME, which waits for a ready endpoint.")
 	case code == codes.Unauthenticated || code == codes.PermissionDenied:
 		s.refused = code == codes.Unauthenticated && s.HTTP.HasSecrets()
 		return s.blocked(reasons.LoginRefused, "refuses the call", `Send credentials with header="authorization: Bearer $(TOKEN)", or with cert= and key=.`)

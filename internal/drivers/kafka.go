@@ -64,7 +64,7 @@ func (c kafkaClient) check(ctx context.Context) *verdict.Item {
 		case at < 0 || metadata.Topics[at].ErrorCode == kerr.UnknownTopicOrPartition.Code || metadata.Topics[at].ErrorCode == kerr.InvalidTopicException.Code:
 			return s.blocked(reasons.TopicNotFound, "does not have "+which, "Check its name, and that whatever creates it has run.")
 		case metadata.Topics[at].ErrorCode == kerr.TopicAuthorizationFailed.Code:
-			return s.blocked(reasons.LoginRefused, "does not let this user describe "+which, "Add an ACL that does.")
+			return s.blocked(reasons.LoginRefused, "does not let this user describe "+which, "Add an ACL that allows this user to describe the topic.")
 		case !hasLeaders(metadata.Topics[at]):
 			return s.blocked(reasons.NoLeader, "has a partition of "+which+" without a leader", "The topic is new, or the brokers that hold it are down.")
 		}
@@ -133,7 +133,7 @@ func kafkaBlocker(ctx context.Context, s *session, err error) *verdict.Item {
 	switch refusal, answered := errors.AsType[*kerr.Error](err); {
 	case errors.Is(err, kerr.SaslAuthenticationFailed):
 		b := s.loginRefused()
-		b.Hint = "If the broker offers several mechanisms, name the user's with sasl=. " + b.Hint
+		b.Hint = "If the broker offers several mechanisms, add sasl= with the one that this user has. " + b.Hint
 		return b
 	case errors.Is(err, kerr.UnsupportedSaslMechanism) || errors.Is(err, kerr.IllegalSaslState):
 		return s.blocked(reasons.LoginRefused, "does not offer this way of logging in", "Check sasl=, and that the port is that of a SASL listener.")

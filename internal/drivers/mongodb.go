@@ -33,7 +33,7 @@ func openMongoDB(ctx context.Context, s *session) (client, *verdict.Item) {
 		mechanism = ""
 	}
 	if !slices.Contains(mongoMechanisms, mechanism) {
-		return nil, s.blocked(reasons.InvalidValue, "was not tried, because its authMechanism is not supported", "Use SCRAM, PLAIN or MONGODB-X509, or check with the app's own client and exec:.")
+		return nil, s.blocked(reasons.InvalidValue, "was not tried, because its authMechanism is not supported", "Use SCRAM, PLAIN or MONGODB-X509, or run the app's own client with an exec: requirement.")
 	}
 	// The first heartbeat tells all but the login. Waiting for the driver to select a server would only time out.
 	described, failed := make(chan event.ServerDescription, 1), make(chan error, 1)
@@ -76,7 +76,7 @@ func (c mongoClient) close(ctx context.Context) { _ = c.driver.Disconnect(ctx) }
 func judgeMongoMember(s *session, server event.ServerDescription) *verdict.Item {
 	switch set := s.url.Parameter("replicaset"); {
 	case server.Kind == "RSArbiter":
-		return s.blocked(reasons.WrongRole, "is an arbiter, which holds no data", "Name the other members.")
+		return s.blocked(reasons.WrongRole, "is an arbiter, which holds no data", "Put the replica set's other members in the URL.")
 	case !slices.Contains([]string{"Standalone", "Mongos", "RSPrimary", "RSSecondary"}, server.Kind):
 		return s.holdsNoMongoRole()
 	case set != "" && set != server.SetName:

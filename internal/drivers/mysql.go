@@ -243,7 +243,7 @@ func mysqlBlocker(ctx context.Context, s *session, err error) *verdict.Item {
 		return s.noTLS()
 	case errors.Is(err, mysql.ErrCleartextPassword) || errors.Is(err, mysql.ErrUnknownPlugin) || errors.Is(err, mysql.ErrOldPassword):
 		s.refused = true
-		return s.blocked(reasons.LoginRefused, "wants a way of logging in that the check does not offer", "For PAM or LDAP, use TLS and allowCleartextPasswords=true. Otherwise check with the app's own client and exec:.")
+		return s.blocked(reasons.LoginRefused, "wants a way of logging in that the check does not offer", "For PAM or LDAP, use TLS and allowCleartextPasswords=true. Otherwise run the app's own client with an exec: requirement.")
 	case !answered:
 		return s.broken(ctx, err)
 	}
@@ -268,7 +268,7 @@ func mysqlBlocker(ctx context.Context, s *session, err error) *verdict.Item {
 		return s.tlsRequired()
 	case 1129:
 		return s.blocked(reasons.NotServing, "has blocked this host after too many broken connections",
-			"A tcp: check or probe of its port does that. Remove it, and run TRUNCATE performance_schema.host_cache.")
+			"Connecting without logging in causes that, as a tcp: requirement or a TCP probe does. Remove those, and run TRUNCATE performance_schema.host_cache.")
 	}
 	return s.notServing("refuses the session (error " + strconv.Itoa(int(refusal.Number)) + ")")
 }

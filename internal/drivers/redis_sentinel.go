@@ -26,7 +26,7 @@ func (c *redisClient) findMaster(ctx context.Context) *verdict.Item {
 	address, err := redis.Strings(c.conn.Do("SENTINEL", "GET-MASTER-ADDR-BY-NAME", c.masterName()))
 	switch {
 	case errors.Is(err, redis.ErrNil) || err == nil && len(address) != 2:
-		return c.blocked(reasons.MasterNotFound, "is a Sentinel that knows no master of that name", "Check master=; SENTINEL MASTERS lists the names.")
+		return c.blocked(reasons.MasterNotFound, "is a Sentinel that knows no master of that name", "Check master= in the requirement; the command SENTINEL MASTERS lists the names.")
 	case err != nil:
 		return c.blocker(ctx, err, c.blocked(reasons.WrongRole, "is not a Sentinel", "Use the Sentinels' port, usually 26379, or leave master= out."))
 	}
@@ -36,7 +36,7 @@ func (c *redisClient) findMaster(ctx context.Context) *verdict.Item {
 
 // checkAllMasters takes the Sentinel's word, since nothing says which master the app uses or how it logs in there.
 func (c *redisClient) checkAllMasters(ctx context.Context) *verdict.Item {
-	const hint = "Name the app's own with master=NAME, which checks that server itself."
+	const hint = "Add master=NAME to the requirement, with the master that the app uses, to check that server itself."
 	masters, err := redis.Values(c.conn.Do("SENTINEL", "MASTERS"))
 	if err != nil {
 		return c.blocker(ctx, err, c.notServing("refuses SENTINEL MASTERS"))

@@ -24,11 +24,11 @@ func keptBytes(result gates.Result, further []part.Part, usage budget.Usage) int
 }
 
 func overLimit() gates.Result {
-	return gates.Waits(reasons.TooManyRequirements, "the injector has no memory left for the objects that this stands for").
-		WithHint("It is tried again in turn. Wait for smaller sets, or ask an administrator to raise the chart's resources.limits.memory.")
+	return gates.Waits(reasons.TooManyRequirements, "the injector has no memory left for the objects that this requirement covers").
+		WithHint("readygate tries again when memory is free. Require fewer objects, or ask an administrator to raise the chart's resources.limits.memory.")
 }
 
 func tooLarge(err error) gates.Result {
-	return gates.Waits(reasons.TooLarge, "reading what this stands for %s", err).
-		WithHint("Wait for smaller objects or fewer, or ask an administrator to raise the chart's resources.limits.memory.")
+	return gates.Waits(reasons.TooLarge, "reading the objects of this requirement %s", err).
+		WithHint("Require fewer or smaller objects, or ask an administrator to raise the chart's resources.limits.memory.")
 }

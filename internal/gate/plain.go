@@ -94,7 +94,7 @@ func withFixedVariables(check checkFunc, shownAs map[string]string) checkFunc {
 		item.Requirement = shownAs[r.Redacted()]
 		switch item.Reason {
 		case reasons.VariableUnset:
-			item.State, item.Hint = verdict.Failed, "Give it a value in this container's own env or envFrom."
+			item.State, item.Hint = verdict.Failed, "Give the variable a value in this container's own env or envFrom."
 		case reasons.InvalidValue:
 			item.State = verdict.Failed
 		case reasons.LoginRefused:

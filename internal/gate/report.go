@@ -21,13 +21,13 @@ const (
 
 	injectorHint = "The injector may be down: run `kubectl ready doctor`. To start this pod anyway: " +
 		"`kubectl annotate pod POD " + names.Verdict + "=ready --overwrite`."
-	noVerdictAdvice = "No verdict has come yet. " + injectorHint
+	noVerdictAdvice = "The injector has not checked this pod yet. " + injectorHint
 )
 
 var (
 	noVerdict = verdict.Item{
 		State: verdict.Waiting, Requirement: names.Requires, Reason: "NoVerdict",
-		Message: "no verdict has come", Hint: injectorHint,
+		Message: "the injector has not checked this pod yet", Hint: injectorHint,
 	}
 	notStableYet = verdict.Item{
 		State: verdict.Waiting, Requirement: names.StableFor, Reason: "Stabilising",

@@ -177,7 +177,7 @@ func (g *gate) decide() (code int, done bool) {
 		g.log.conclude("A requirement has failed.", verdict.Blockers(g.verdict.Items))
 		return gateargs.ExitFailed, true
 	case state == verdict.Failed:
-		g.log.update("A requirement has failed. Waiting on, because the pod's restartPolicy is Always.", g.verdict.Items)
+		g.log.update("A requirement has failed. Still waiting, because a pod whose restartPolicy is Always cannot fail.", g.verdict.Items)
 	case g.hasVerdict:
 		g.log.update("Waiting:", g.verdict.Items)
 	}
@@ -227,7 +227,7 @@ func (g *gate) timeOut() (code int, done bool) {
 		g.log.conclude(headline+"; starting the pod anyway, as ready.io/on-timeout asks.", g.blockers())
 		return exitStart, true
 	case g.args.KeepWaiting:
-		g.log.report(headline+". Waiting on, because the pod's restartPolicy is Always.", g.blockers())
+		g.log.report(headline+". Still waiting, because a pod whose restartPolicy is Always cannot fail.", g.blockers())
 		return 0, false
 	}
 	g.log.conclude(headline+".", g.blockers())

@@ -38,4 +38,4 @@ func (b *Backoff) Refused(credentials string, now time.Time, refusal verdict.Ite
 }
 
 // BackoffHint ends the hint of a refused login.
-const BackoffHint = "So that the account is not locked, the same login is tried ever more rarely, down to once in 5 minutes; a changed one is tried at once."
+const BackoffHint = "So that the account is not locked, a refused login is retried less and less often, down to once in 5 minutes; changed credentials are tried at once."

@@ -36,7 +36,7 @@ func LookUpBlocker(name string, err error) *verdict.Item {
 	var dnsErr *net.DNSError
 	if errors.As(err, &dnsErr) && dnsErr.IsNotFound {
 		return Blocked(reasons.NameNotFound, "DNS has no address for "+name,
-			"A Service in another namespace is NAME.NAMESPACE; a headless one has no address until a pod is Ready.")
+			"Check the name. Write a Service in another namespace as NAME.NAMESPACE. A headless Service has no address until a pod is Ready.")
 	}
 	if isTimeout(err) {
 		return Blocked(reasons.DNSTimedOut, "the DNS server did not answer for "+name,
@@ -80,7 +80,7 @@ func HandshakeBlocker(address string, err error) *verdict.Item {
 
 func responseBlocker(address string, err error) *verdict.Item {
 	return cmp.Or(ConnectionBlocker(address, err), Blocked(reasons.BadResponse, address+" does not answer with valid HTTP/1",
-		"Check the port and the scheme; for other protocols use tcp:."))
+		"Check the port and the scheme. For another protocol, require tcp:HOST:PORT."))
 }
 
 // ConnectionBlocker explains why an open connection gave no answer. It returns nil if the connection is not to blame.

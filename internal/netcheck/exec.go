@@ -25,16 +25,16 @@ func (p attempt) exec(ctx context.Context, r requires.Requirement) *verdict.Item
 		return nil
 	}
 	*p.output = result.LastWords
-	const seeLog = "The log of this wait has the end of what it printed."
+	const seeLog = "The command's last output is in the log of this wait."
 	switch errno, isErrno := errors.AsType[syscall.Errno](result.Err); {
 	case ctx.Err() != nil:
 		return Blocked(reasons.CommandTimedOut, "did not end in time", "An attempt has "+p.timeout.String()+"; if it needs longer, raise attempt-timeout=. "+seeLog)
 	case errors.Is(result.Err, exec.ErrNotFound) || errors.Is(result.Err, fs.ErrNotExist):
-		return Blocked(reasons.CommandNotFound, "the program, or its interpreter, is not there", "Check its path and PATH. No shell is involved, so a shell's built-in commands do not exist.")
+		return Blocked(reasons.CommandNotFound, "the program, or its interpreter, is not there", "Check the program's name or path, and the PATH variable. No shell is involved, so a shell's built-in commands do not exist.")
 	case result.State == nil && isErrno:
 		return Blocked(reasons.CommandNotStarted, "the program cannot be started: "+errno.Error(), "It must be executable by this user, and a script must start with #!.")
 	case result.State == nil:
-		return Blocked(reasons.CommandNotStarted, "the program cannot be started", "Give its whole path.")
+		return Blocked(reasons.CommandNotStarted, "the program cannot be started", "Give the program's absolute path.")
 	case !result.State.Exited():
 		return Blocked(reasons.CommandFailed, "was ended by a "+result.State.String(), "If it was killed, the memory limit may be too low. "+seeLog)
 	}

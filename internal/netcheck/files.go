@@ -59,9 +59,9 @@ func ReadFile(what, path string) ([]byte, *verdict.Item) {
 	case err == nil:
 		return data, nil
 	case errors.Is(err, os.ErrPermission):
-		return nil, Blocked(reasons.FileUnreadable, what+" may not be read", "The gate never runs as root. Set the pod's fsGroup, or widen the volume's defaultMode.")
+		return nil, Blocked(reasons.FileUnreadable, what+" may not be read", "readygate's container never runs as root. Set the pod's fsGroup, or widen the volume's defaultMode.")
 	default:
 		return nil, Blocked(reasons.FileUnreadable, what+" cannot be read: "+errno.Error(),
-			"In a pod it must be on a volume that the app container mounts. If a variable's URL names it, name it with ca=, cert=, key= or password-file= too.")
+			"In a pod the file must be on a volume that the app container mounts. If its path comes from a URL in a variable, give the path with ca=, cert=, key= or password-file= too.")
 	}
 }

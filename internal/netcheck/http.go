@@ -160,7 +160,7 @@ func roundTrip(conn net.Conn, request *http.Request) (*http.Response, error) {
 
 // redirect stays on the host: a sign-in page elsewhere says nothing about the service that was named.
 func (p attempt) redirect(from *url.URL, location string, code int) (*url.URL, *verdict.Item) {
-	hint := "Name the final URL, or accept the redirect itself with status=" + strconv.Itoa(code) + "."
+	hint := "Require the URL that it redirects to, or accept the redirect itself with status=" + strconv.Itoa(code) + "."
 	to, err := from.Parse(location)
 	switch {
 	case err != nil || to.Scheme != "http" && to.Scheme != "https":

@@ -42,7 +42,7 @@ func DiagnoseTLS(err error) (TLSFault, bool) {
 	case isNotTLS:
 		return TLSFault{
 			Reason: reasons.HandshakeFailed, networkReason: reasons.NotTLS, Symptom: "does not speak TLS",
-			networkHint: "Use the scheme without TLS, or check the port.",
+			networkHint: "Check the port, or use the scheme without TLS, such as http://.",
 		}, true
 	case isNetwork && alert.Op == "remote error":
 		return TLSFault{
@@ -56,6 +56,6 @@ func DiagnoseTLS(err error) (TLSFault, bool) {
 func certificateFault(reason, networkReason, which string) TLSFault {
 	return TLSFault{
 		Reason: reason, networkReason: networkReason, Symptom: "has a certificate " + which, IsCertificate: true,
-		networkHint: "Check the certificate and the clocks. Name a private CA with ca= and another name with server-name=, or skip verification with insecure=true.",
+		networkHint: "Check the certificate and the clocks. Add ca=PATH for a private CA, server-name=NAME if the certificate is for another name, or insecure=true to skip verification.",
 	}
 }

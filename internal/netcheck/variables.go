@@ -75,7 +75,7 @@ func resolve(r requires.Requirement, lookUp func(string) (string, bool)) (requir
 			"In a pod, set it in the app container's env or envFrom, or name another container with container=. For the text itself, write $$(NAME).")
 	}
 	if len(empty) > 0 {
-		return r, Blocked(reasons.VariableUnset, strings.Join(empty, ", ")+" is empty", "Give it a value, or take it out of the requirement.")
+		return r, Blocked(reasons.VariableUnset, strings.Join(empty, ", ")+" is empty", "Give the variable a value, or take it out of the requirement.")
 	}
 	resolved, err := expand(r, func(name string) string {
 		value, _ := lookUp(name)
@@ -106,7 +106,7 @@ func mustHaveValues(r requires.Requirement) []string {
 
 // InvalidValue is the blocker of a requirement that is not valid once its variables are filled in.
 func InvalidValue(problem string) *verdict.Item {
-	return Blocked(reasons.InvalidValue, "with its variables filled in, "+problem, "Correct the value.")
+	return Blocked(reasons.InvalidValue, "with its variables filled in, "+problem, "Correct the value of the variable, or the requirement that uses it.")
 }
 
 // standIn returns what messages call a server whose address comes from a variable, or "".

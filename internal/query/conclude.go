@@ -112,7 +112,7 @@ func (c caller) tell(facts *gates.Result, s standing) gates.Result {
 	}
 	result.Message = sanitize.FirstFew(messages, "; ")
 	if s.blockers[0].Reason == reasons.JobFailed && s.state == gates.Waiting {
-		result.Hint += "  Or set on-failure=fail or start."
+		result.Hint += "  To give up instead, add on-failure=fail to the requirement; to go on without the Job, add on-failure=start."
 	}
 	return result
 }

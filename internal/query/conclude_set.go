@@ -138,13 +138,13 @@ func (c caller) together(listed gates.Ref, t tally) gates.Result {
 		return gates.Holds()
 	case r.Kind == requires.Namespace && t.workloads == 0:
 		return gates.Waits(reasons.NoWorkloads, "namespace %s has no Deployment, StatefulSet, DaemonSet or Job to wait for", r.Name).
-			WithHint("Install them, or check the name with: kubectl get namespaces")
+			WithHint("Install its workloads, or check the name with: kubectl get namespaces")
 	case len(t.all) == 0:
 		return gates.Waits(gates.ReasonNoMatch, "no %s matches", listed.Resource.Kind).WithHint("Check the labels and the namespace: %s", listCommand(listed))
 	case r.Min > 0:
-		return gates.Waits(reasons.TooFewMatches, "%d of the %d objects required are there and not idle", t.working, r.Min).WithHint("Create more, or lower min=.")
+		return gates.Waits(reasons.TooFewMatches, "%d of the %d objects required are there and not idle", t.working, r.Min).WithHint("Create more, or lower min= in the requirement.")
 	case t.working == 0, r.Kind == requires.Helm, r.Kind == requires.Namespace && (t.isSwitchedOff() || t.workingLongRunning+t.workingJobs == 0):
-		return gates.Waits(reasons.AllIdle, "nothing in it runs: %s", sanitize.FirstFew(describeIdle(t.idle), "; ")).WithHint("Scale it up or resume it.")
+		return gates.Waits(reasons.AllIdle, "nothing in it runs: %s", sanitize.FirstFew(describeIdle(t.idle), "; ")).WithHint("Scale up or resume at least one of these.")
 	}
 	return gates.Holds()
 }

@@ -52,7 +52,7 @@ func blocker(a attempt, all []attempt) gates.Result {
 		return waiting(reasons.KindNotServed, fmt.Sprintf("%s: the cluster does not serve this kind in %s", a.object, a.object.APIVersion),
 			"Install its CRD, or check apiVersion and kind.")
 	case errors.Is(a.err, errTerminating):
-		return waiting(reasons.Terminating, fmt.Sprintf("%s exists and is being deleted", a.object), "See its finalizers.")
+		return waiting(reasons.Terminating, fmt.Sprintf("%s exists and is being deleted", a.object), "Wait until it is gone. If it lingers, see its finalizers with kubectl describe.")
 	case !answered:
 		return waiting(reasons.RequestFailed, a.stable(), "")
 	case missingNamespace(a.err) != "":
@@ -62,7 +62,7 @@ func blocker(a attempt, all []attempt) gates.Result {
 	case apierrors.IsForbidden(a.err) && strings.Contains(text, `" cannot `):
 		return waiting(reasons.Forbidden, a.stable(), "A dry run needs the same permission as the real request.")
 	case strings.Contains(text, "denied"), apierrors.IsForbidden(a.err):
-		return waiting(reasons.Denied, a.stable(), "The file must hold objects that admission accepts.")
+		return waiting(reasons.Denied, a.stable(), "A webhook or an admission policy refused the object. Change the object as the message asks.")
 	case apierrors.IsInvalid(a.err), apierrors.IsBadRequest(a.err):
 		return waiting(reasons.Invalid, a.stable(), "Correct the file, unless a webhook or a newer CRD is about to make it valid.")
 	}

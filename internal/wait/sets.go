@@ -42,7 +42,7 @@ type manifests map[string][][]byte
 
 func readManifests(ctx context.Context, list []requires.Requirement, o Options) (manifests, error) {
 	if len(o.Tests) > 0 && !slices.ContainsFunc(list, takesTests) {
-		return nil, errors.New("a test is for the objects of a manifest or a Helm release, and there is none; write object:RESOURCE/* with the test")
+		return nil, errors.New("a test is for the objects of a manifest or a Helm release, and there is none; add -f, -k or helm:, or write object:RESOURCE/* with the test")
 	}
 	all, fromStdin := manifests{}, 0
 	for _, r := range list {

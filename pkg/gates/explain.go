@@ -73,7 +73,7 @@ func Explain(err error) Result {
 			WithHint("Look for an API that is not available: kubectl get apiservices").Polled()
 	case apierrors.IsNotFound(err):
 		return Waits(ReasonUnknownResource, "the cluster does not serve %s", read.needs.Subject()).
-			WithHint("Its CRD may just have been removed: kubectl api-resources").Polled()
+			WithHint("Its CRD may just have been removed. See: kubectl api-resources").Polled()
 	}
 	return Waits(reasons.LookupFailed, "cannot %s: %s", read.needs, cause).WithHint("The check is repeated.").Polled()
 }

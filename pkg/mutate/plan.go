@@ -73,7 +73,7 @@ func decide(namespace string, template *corev1.PodTemplateSpec, appAccess bool) 
 	case allInPod(spec):
 		plan.InitContainer = true // there is nothing to check before scheduling, so the pod does not depend on the controller
 	case spec.Scheduling && spec.Position.Container != "" && onNode < 0 && pod.NodeName == "":
-		return Plan{}, positionError("in scheduling mode this pod gets no init container, and all of its own wait; remove this annotation, or %s", names.Mode)
+		return Plan{}, positionError("in scheduling mode this pod gets no init container from readygate, and all of its own init containers wait; remove this annotation, or %s", names.Mode)
 	case pod.NodeName != "", !spec.Scheduling && awaitsOwnClaim(spec.Requirements, pod):
 		plan.InitContainer = true
 		if spec.Scheduling {

@@ -72,7 +72,7 @@ func quoteWord(word string) string {
 func setAttemptTimeout(r *Requirement, value string) (err error) {
 	r.AttemptTimeout, err = ParseDuration(value)
 	if err == nil && r.AttemptTimeout == 0 {
-		return problem("an attempt must have some time; give a duration such as 2m")
+		return problem("the time-out of an attempt must be more than 0; give a duration such as 2m")
 	}
 	return err
 }

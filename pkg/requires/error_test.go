@@ -101,7 +101,7 @@ func TestErrorsGivePositionAndFix(t *testing.T) {
 		"pod:a=b in=^*":                             `only with "*"`,
 		"job:a min=^2":                              `counts the matches of "*"`,
 		"object:^*":                                 "say which resource",
-		"object:pvc/a/* in=^b":                      "keep one",
+		"object:pvc/a/* in=^b":                      "only once",
 		"^manifest:a.yaml":                          "wait --print",
 		"^object:pvc/a exists=true condition=Ready": "only one of",
 		"object:^pvc":                               "is not RESOURCE[.GROUP]/",

@@ -181,7 +181,7 @@ func checkDaemonSet(r Requirement) error {
 func checkJob(r Requirement) error {
 	switch {
 	case r.Container != "" && !r.SameImage:
-		return problem("container= says whose image counts; add image=same")
+		return problem("container= chooses the container whose image is compared with the Job's; add image=same")
 	case (r.SameImage || r.Once) && r.Name == Every:
 		return problem("image=same and once=true go with a name or a selector; write job:LABEL=VALUE")
 	}

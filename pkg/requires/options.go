@@ -149,7 +149,7 @@ func setIn(r *Requirement, value string) error {
 		moved := Requirement{Resource: r.Resource, Namespace: value, Name: r.Name}
 		return problem(`it goes with a selector or "*"` + didYouMean(string(r.Kind)+":"+strings.TrimPrefix(formatObject(moved), "/")))
 	case r.Namespace != "" && r.Namespace != value:
-		return problem("the target names another namespace; keep one")
+		return problem("the target already names a different namespace; give the namespace only once")
 	}
 	r.Namespace = value
 	return nil

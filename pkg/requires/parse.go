@@ -128,8 +128,8 @@ func (p *parser) requirement(s *scanner, afterSeparator bool) *Error {
 		return errorAt(start, p.notARequirement(*s, afterSeparator))
 	}
 	if k.commandLineOnly && !p.commandLine {
-		instead := map[Kind]string{DryRun: "webhook:NAME", Manifest: "helm:, namespace:, or what wait --print lists"}[k.name]
-		return errorAt(start, problem(string(k.name)+": acts as the caller, so it works only with `kubectl ready wait`; in a pod, use "+instead))
+		instead := map[Kind]string{DryRun: "webhook:NAME", Manifest: "helm:NAME, namespace:NAME, or the requirements that `kubectl ready wait --print` lists"}[k.name]
+		return errorAt(start, problem(string(k.name)+": uses your own files and credentials, so it works only with `kubectl ready wait`; in a pod, use "+instead))
 	}
 	if p.stored {
 		k = k.asStored()

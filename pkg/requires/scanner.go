@@ -179,7 +179,7 @@ func (s *scanner) quoted() (string, *Error) {
 		b.WriteString(inner.until(isLineEnd))
 	}
 	if !endsToken(s.peek()) {
-		return "", errorAt(s.position(), problem(`text follows the closing quote; quotes have no escapes, so use the other sort inside, as in cel="a == 'b'"`))
+		return "", errorAt(s.position(), problem(`text follows the closing quote; quotes have no escapes, so use the other kind of quote inside, as in cel="a == 'b'"`))
 	}
 	return b.String(), nil
 }

@@ -92,7 +92,7 @@ func formatNamed(r Requirement) string {
 
 func parseAccount(r *Requirement, text string) error {
 	if account, found := strings.CutPrefix(text, "system:serviceaccount:"); found {
-		return problem("name the account, not its user" + didYouMean("rbac:"+strings.Replace(account, ":", "/", 1)))
+		return problem("write the ServiceAccount as NAMESPACE/NAME, not as a user name" + didYouMean("rbac:"+strings.Replace(account, ":", "/", 1)))
 	}
 	if strings.Contains(text, "@") {
 		return problem(echo(text) + " is not the name of an account; for a person, add subject=user")

@@ -125,7 +125,7 @@ func (d Doctor) CheckLeader(ctx context.Context, service *admissionv1.ServiceRef
 	if service == nil {
 		return Check{Name: name, Status: Warning, Message: "not checked: the webhook has a URL, so its Lease cannot be found"}
 	}
-	hint := fmt.Sprintf("No pod gets a verdict without it. See: kubectl logs -n %s -l app.kubernetes.io/name=readygate", service.Namespace)
+	hint := fmt.Sprintf("No waiting pod is checked or released without a leader. See: kubectl logs -n %s -l app.kubernetes.io/name=readygate", service.Namespace)
 	where := fmt.Sprintf("Lease %s/%s", service.Namespace, service.Name)
 
 	var lease coordinationv1.Lease

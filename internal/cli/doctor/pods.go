@@ -17,7 +17,7 @@ import (
 )
 
 // UngatedHint explains an annotated pod that has no gate.
-const UngatedHint = "A pod created before readygate was installed, or in an excluded namespace, does not wait. Recreate it to gate it."
+const UngatedHint = "A pod created before readygate was installed, or in an excluded namespace, does not wait. Recreate the pod to make it wait."
 
 // checkInjection is never a mere warning: it is the one check that shows that gating works.
 func (d Doctor) checkInjection(ctx context.Context, covered *metav1.LabelSelector) Check {
@@ -27,7 +27,7 @@ func (d Doctor) checkInjection(ctx context.Context, covered *metav1.LabelSelecto
 	case apierrors.IsForbidden(err) || apierrors.IsNotFound(err):
 		return Check{name, Problem, err.Error(), "Name a namespace in which you can create a pod, with -n."}
 	case errors.Is(err, cluster.ErrNoGate):
-		return Check{name, Problem, "a dry-run pod in namespace " + namespace + " got no gate", "Annotated pods there start without waiting. Is the namespace excluded?"}
+		return Check{name, Problem, "a dry-run pod in namespace " + namespace + " got no gate", "Annotated pods there start without waiting. Check the chart's webhook.excludedNamespaces and webhook.namespaceSelector."}
 	case err != nil:
 		return Check{name, Problem, err.Error(), "Annotated pods are refused until this works."}
 	}

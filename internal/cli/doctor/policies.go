@@ -38,7 +38,7 @@ func (d Doctor) idlePolicies(ctx context.Context, namespaces []*metadata) []Chec
 	})
 	var checks []Check
 	if len(idle) > 0 {
-		checks = append(checks, Check{"policies", Problem, "a ReadyPolicy has no effect in a namespace without the label: " + sanitize.FirstFew(idle, ", "), "Label each, as in: " + hint})
+		checks = append(checks, Check{"policies", Problem, "a ReadyPolicy has no effect in a namespace without the label: " + sanitize.FirstFew(idle, ", "), "Label each of these namespaces, as in: " + hint})
 	}
 	_ = gates.List(ctx, d.Cluster, gates.Objects{Resource: v1alpha1.ClusterPolicies}, func(stored *policy.Object) {
 		p := policy.Stored(*stored)
@@ -50,7 +50,7 @@ func (d Doctor) idlePolicies(ctx context.Context, namespaces []*metadata) []Chec
 		}
 		if len(missed) > 0 {
 			checks = append(checks, Check{"policies", Problem, p.String() + " selects namespaces without the label, and has no effect there: " + sanitize.FirstFew(missed, ", "),
-				"Have their creator add it, and label each, as in: " + names.Policies.Command(missed[0])})
+				"Have whatever creates these namespaces add the label. For those that exist, run for each: " + names.Policies.Command(missed[0])})
 		}
 	})
 	return checks
@@ -66,7 +66,7 @@ func mistakenLabels(namespaces []*metadata) (checks []Check) {
 		}
 		if len(mistaken) > 0 {
 			checks = append(checks, Check{"labels", Warning, label.Key + " has no effect, as an annotation or with another value, on Namespace " + sanitize.FirstFew(mistaken, ", "),
-				"Label each, as in: " + label.Command(mistaken[0])})
+				"Label each of these namespaces, as in: " + label.Command(mistaken[0])})
 		}
 	}
 	return checks

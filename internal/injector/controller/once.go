@@ -33,7 +33,7 @@ func (c *controller) remember(ctx context.Context, e *podEntry, status *engine.S
 		if err := c.writeRecord(ctx, &e.records, result.Remember); err != nil && result.Remember.Needed {
 			status.Holds, status.Stabilising, retryAt = false, false, e.records.backoff.RetryAt
 			status.Results[r.String()] = gates.Waits(reasons.NotRemembered, "it holds, but its ReadyRecord cannot be written: %s", err).
-				WithHint("Later pods would be stranded without it. See whether a quota or a policy refuses it.")
+				WithHint("readygate needs that record to start later pods once the Job is gone. See whether a quota or an admission policy refuses it.")
 		}
 	}
 	return retryAt

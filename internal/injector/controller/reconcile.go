@@ -124,7 +124,7 @@ func (c *controller) withObstacles(e *podEntry, d plan.Desired) plan.Desired {
 		c.emitOnce(e, gates.Note{Warning: true, Reason: reasons.Deadlock, Message: cycle + ". Remove one of these requirements, or release one of the pods."})
 	}
 	if d.Action == plan.Ungate && d.Status != "" && e.ungateRefusal != "" && d.Reason != podstate.ReasonTimedOut {
-		d.Condition = podstate.Unmet(podstate.ReasonRefused, "The pod may be scheduled, but readygate is refused the removal of its scheduling gate, and keeps trying: %s", e.ungateRefusal)
+		d.Condition = podstate.Unmet(podstate.ReasonRefused, "The pod may be scheduled, but the API server refuses to remove its scheduling gate; readygate keeps trying: %s", e.ungateRefusal)
 	}
 	return d
 }

@@ -57,9 +57,9 @@ func (c *controller) warnIfUngated(p *metav1.PartialObjectMetadata) {
 		c.enqueue(cache.MetaObjectToName(p), plan.Background) // it has only lost its label
 		return
 	}
-	why := "it was created before readygate was installed, or annotated afterwards. Recreate it to gate it."
+	why := "it was created before readygate was installed, or annotated afterwards. Recreate the pod to make it wait."
 	if slices.Contains(c.ExcludedNamespaces, p.Namespace) {
-		why = "readygate is set to leave its namespace alone."
+		why = "its namespace is excluded by the chart's webhook values."
 	}
 	c.Log.Info("An annotated pod has no gate", "pod", p.Namespace+"/"+p.Name)
 	c.emit(&p.ObjectMeta, gates.Note{Warning: true, Reason: podstate.ReasonNotGated, Message: "This pod has " + names.Requires + " but no gate: " + why})

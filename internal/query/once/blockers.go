@@ -26,7 +26,7 @@ func (j jobWait) lastChange() time.Time {
 func (j jobWait) deleted(run jobrun.Run) gates.Result {
 	job := gates.Jobs.Ref(j.target.Object.Namespace, run.Name)
 	if run.Failed {
-		return gates.Waits(reasons.JobFailed, "%s failed, and has been deleted since", job).WithHint("Mend it and create it again.").ForGood()
+		return gates.Waits(reasons.JobFailed, "%s failed, and has been deleted since", job).WithHint("Fix the cause, and create the Job again.").ForGood()
 	}
 	return gates.Waits(gates.ReasonNotFound, "%s has been deleted, and nothing tells whether it completed", job).
 		WithHint("Create it again. %s", j.howToAccept())
@@ -66,13 +66,13 @@ func (j jobWait) passedOver(run jobrun.Run) gates.Result {
 	default:
 		result = gates.Waits(reasons.JobOfEarlierRelease, "%s last ran before this pod's template was deployed", job)
 	}
-	return result.WithHint("This release's Job may be still to come. Otherwise create it again.")
+	return result.WithHint("The pod waits for a newer run of the Job. If your deployment is not about to create one, delete the Job and create it again.")
 }
 
 func (j jobWait) howToAccept() string {
 	w := j.workload
 	if w.annotated.Name == "" {
-		return "If it has run, free the pod with kubectl ready release."
+		return "If it has run, start the pod anyway with: kubectl ready release POD"
 	}
-	return fmt.Sprintf("If it has run, accept it: %s --overwrite %s=%s", w.annotated.Kubectl("annotate"), names.AcceptJob, j.acceptance())
+	return fmt.Sprintf("If it has run, tell readygate to accept it: %s --overwrite %s=%s", w.annotated.Kubectl("annotate"), names.AcceptJob, j.acceptance())
 }

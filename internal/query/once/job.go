@@ -87,7 +87,7 @@ func (j jobWait) gather(ctx context.Context, reader gates.Reader) (own gates.Res
 	// A result that blocks is checked again when the time is up. No waiter sees this one.
 	own = gates.Holds()
 	if !e.Settled && len(e.Seen)+len(e.Recorded) > 0 {
-		own = gates.Waits(reasons.JobOfEarlierRelease, "a newer Job may be about to come")
+		own = gates.Waits(reasons.JobOfEarlierRelease, "this rollout may be about to create a newer Job")
 	}
 	own.Jobs, own.Remember = &e, &gates.Memory{Stored: stored}
 	return own, false, err

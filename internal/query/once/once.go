@@ -32,7 +32,7 @@ func ForPod(r requires.Requirement, t gates.Target, origin Origin, asker tenancy
 		case err != nil || found.State != gates.Ready:
 			return gates.OrExplain(found, err), nil
 		case r.SameImage && !w.HasImage():
-			return gates.Waits(reasons.ContainerNotFound, "this pod's template has no container %s", r.Container).WithHint("Correct container=."), nil
+			return gates.Waits(reasons.ContainerNotFound, "this pod's template has no container %s", r.Container).WithHint("Set container= in the requirement to the name of one of the pod's containers."), nil
 		case namesJobs(r):
 			return found, []part.Part{asker.Guard(t, ForJobs(r, t, w))}
 		}

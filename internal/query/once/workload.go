@@ -154,7 +154,7 @@ func readOwner(ctx context.Context, reader gates.Reader, namespace string, o Own
 // findWorkload follows a pod's controller up to its workload. The result is not Ready if one of them is gone.
 func findWorkload(ctx context.Context, reader gates.Reader, r requires.Requirement, o Origin) (Workload, gates.Result, error) {
 	missing := func(at gates.Ref, err error) (Workload, gates.Result, error) {
-		return Workload{}, gates.Waits(reasons.OwnerNotFound, "%s, which this pod comes from, does not exist", at).WithHint("Delete the pod."), err
+		return Workload{}, gates.Waits(reasons.OwnerNotFound, "%s, which this pod comes from, does not exist", at).WithHint("Delete the pod. If its workload still exists, the workload creates a new pod."), err
 	}
 	if o.Owner.isPod() {
 		return o.ofPod(r), gates.Holds(), nil

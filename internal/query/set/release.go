@@ -83,7 +83,7 @@ func newestRevision(ctx context.Context, reader gates.Reader, t gates.Target, la
 	read, err := last.read(ctx, reader, record)
 	if unreadable, ok := errors.AsType[helm.RecordError](err); ok {
 		return gates.Waits(reasons.ReleaseUnreadable, "the record of %s %s", name, unreadable).
-			WithHint("It is Secret %s. Upgrade the release to write another, or wait for its objects by name.", record.Name).ForGood(), nil, nil
+			WithHint("Helm keeps that record in Secret %s. Upgrade the release to write a new one, or wait for its objects by name.", record.Name).ForGood(), nil, nil
 	} else if err != nil {
 		return gates.Result{}, nil, err
 	}

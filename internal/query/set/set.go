@@ -54,5 +54,5 @@ func join(own gates.Result, parts []gates.Result) gates.Result {
 }
 
 func tooMany(what string) gates.Result {
-	return gates.Waits(reasons.TooManyObjects, "%s has more than %d objects", what, maxSize).WithHint("Wait for smaller sets.").ForGood()
+	return gates.Waits(reasons.TooManyObjects, "%s has more than %d objects", what, maxSize).WithHint("Split the requirement, for example by namespace or with a label selector.").ForGood()
 }

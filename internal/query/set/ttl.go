@@ -77,7 +77,7 @@ func (hookJob) interpret(ctx context.Context, reader gates.Reader, r gates.Ref, 
 
 func failedAndGone(r gates.Ref, why corev1.Event) gates.Result {
 	return gates.Waits(reasons.JobFailed, "%s failed, and has been deleted since", r).Quoting(r, why.Reason, why.Message).
-		WithHint("Mend it and create it again.").ForGood()
+		WithHint("Fix the cause, and create the Job again.").ForGood()
 }
 
 func outcomeOf(job *batchv1.Job) string {

@@ -81,7 +81,7 @@ func (a Asker) Admit(ctx context.Context, reader gates.Reader, t gates.Target) g
 	}
 	switch {
 	case a.refusesSecrets(t):
-		return gates.Waits(reasons.SecretsNotAllowed, "this installation does not read Secrets").
+		return gates.Waits(reasons.SecretsNotAllowed, "readygate is installed without permission to read Secrets").
 			WithHint("%s", a.remedy(ctx, reader, t, gates.Permission{}))
 	case t.Kind == requires.RBAC && len(rights) == 0:
 		return gates.OrExplain(a.admitReviews(ctx, reader, t))
@@ -158,9 +158,9 @@ func (a Asker) refusal(ctx context.Context, reader gates.Reader, t gates.Target,
 	case t.RBAC.Subject != "":
 		reason, why = reasons.ReviewNotAllowed, "this asks what a "+t.RBAC.Subject+" may do"
 	case t.Test.CEL != "":
-		reason, why = reasons.ReadNotAllowed, "cel= reads the object"
+		reason, why = reasons.ReadNotAllowed, "cel= could reveal the object's contents"
 	case namesSecrets(t):
-		reason, why = reasons.ReadNotAllowed, "this names Secrets"
+		reason, why = reasons.ReadNotAllowed, "this could reveal the names of Secrets"
 	case canBePublic(t):
 		why += ", that namespace is not public"
 	}

@@ -53,14 +53,14 @@ func withoutWords(asked gates.Target, b gates.Blocker) gates.Blocker {
 		requirement = "namespace:" + asked.Object.Namespace
 	}
 	details := gates.Command("kubectl", "ready", "wait", requirement, "--timeout=0")
-	bare := gates.Blocker{Public: true, Reason: b.Reason, Message: "a public namespace tells only the reason", Hint: "Someone who may read it can see more: " + details}
+	bare := gates.Blocker{Public: true, Reason: b.Reason, Message: "only the reason is shown, because this pod may not read that namespace", Hint: "Someone who may read that namespace can see more: " + details}
 	switch {
 	case b.Denied != nil:
 		bare.Denied = &gates.Permission{Verb: b.Denied.Verb, Resource: b.Denied.Resource, Subresource: b.Denied.Subresource, Path: b.Denied.Path}
 		bare.Message = "the injector may not read " + cmp.Or(bare.Denied.Path, bare.Denied.Subject())
 	case IsRefusal(b.Reason):
 		bare.Message = "the release runs something in another namespace, which is not public"
-		bare.Hint = "An administrator can give that one the label " + names.Public.String() + " too, and find it with: " +
+		bare.Hint = "An administrator can give that namespace the label " + names.Public.String() + " too, and find it with: " +
 			gates.Command("helm", "-n", asked.Object.Namespace, "status", asked.Object.Name, "-o", "yaml") + " | grep namespace:"
 	}
 	return bare

@@ -108,7 +108,7 @@ func (c check) crdWorks(ctx context.Context, name string) (gates.Result, error) 
 		}
 		versions := crd.servedVersions()
 		if len(versions) == 0 {
-			return gates.Waits("VersionNotServed", "%s serves no version", r).WithHint("Set served: true on one."), nil
+			return gates.Waits("VersionNotServed", "%s serves no version", r).WithHint("Set served: true on one of its versions."), nil
 		}
 		if c.Version != "" {
 			if !slices.Contains(versions, c.Version) {

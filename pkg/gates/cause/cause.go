@@ -146,7 +146,7 @@ func (s Search) inClaims(ctx context.Context, p *corev1.Pod) Finding {
 		switch found, err := gates.Get(ctx, s.reader, r, &claim); {
 		case err != nil:
 		case !found:
-			return finding(r, "Create the claim, or correct the pod's volume.", "", "claim %s does not exist", gates.Quote(r.Name))
+			return finding(r, "Create the PersistentVolumeClaim, or correct its name in the pod's volumes.", "", "claim %s does not exist", gates.Quote(r.Name))
 		case claim.Status.Phase != corev1.ClaimBound && (blamed || claim.Annotations[SelectedNode] != ""):
 			event := LastEvent(ctx, s.reader, &claim, corev1.EventTypeWarning)
 			if event.Reason == "" {

@@ -70,5 +70,5 @@ func (p *Pod) RecentCrash(reader gates.Reader) *Finding {
 // RecentlyCrashed is the blocker for a crash that RecentCrash has found.
 func (s Search) RecentlyCrashed(ctx context.Context, subject string, crash Finding) gates.Result {
 	return s.Add(ctx, gates.Waits(ReasonRecentlyCrashed, "%s has not stayed up long enough since a crash", subject).
-		WithHint("It counts once it has outlived the run that crashed, which takes %s at most.", MaxProbation), crash)
+		WithHint("The container counts as ready once it has run for longer than it did before the crash, or for %s.", MaxProbation), crash)
 }

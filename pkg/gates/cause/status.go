@@ -82,7 +82,7 @@ func inContainer(p *corev1.Pod, status corev1.ContainerStatus) Finding {
 	case stuck.Reason == "InvalidImageName" && stuck.Message != "" && !strings.Contains(stuck.Message, strconv.Quote(spec.Image)):
 		// The pod's image has been changed since the kubelet wrote this.
 	case stuck.Reason == "InvalidImageName":
-		found := finding(pod, "Correct the image.", "", "%s has an invalid image name, %s", subject, gates.Quote(spec.Image))
+		found := finding(pod, "Correct the image in the workload's pod template.", "", "%s has an invalid image name, %s", subject, gates.Quote(spec.Image))
 		found.invalidImage = spec.Image
 		return found
 	case slices.Contains([]string{"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull"}, stuck.Reason):

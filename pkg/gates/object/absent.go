@@ -19,7 +19,7 @@ func Absent(ctx context.Context, reader gates.Reader, t gates.Target) (gates.Res
 	case !found:
 		return gates.Holds(), nil
 	case object.DeletionTimestamp == nil:
-		return gates.Waits(reasons.StillExists, "%s exists", t.Object).WithHint("Nothing has asked to delete it yet."), nil
+		return gates.Waits(reasons.StillExists, "%s exists", t.Object).WithHint("This requirement waits for the object to be gone, and nothing has deleted it yet."), nil
 	case len(object.Finalizers) == 0:
 		return gates.Waits(reasons.StillTerminating, "%s is being deleted", t.Object).
 			WithHint("If it lingers, see: %s", t.Object.Describe()), nil

@@ -39,7 +39,7 @@ func Keys(ctx context.Context, reader gates.Reader, t gates.Target) (gates.Resul
 					WithHint("Add the key, or check its spelling."))
 			case !bool(text || binary):
 				parts = append(parts, gates.Waits(reasons.KeyEmpty, "key %s of %s is empty", key, t.Object).
-					WithHint("Whatever fills it in has not done so yet."))
+					WithHint("Give the key a value, or check the program that should fill it in."))
 			}
 		}
 		return gates.AllOf(parts...), nil

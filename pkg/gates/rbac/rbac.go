@@ -103,7 +103,7 @@ func (c check) emptyRole(ctx context.Context, b *binding, role *rbacv1.ClusterRo
 		return gates.Waits("RoleEmpty", "%s has no rules", b.role()).WithHint("Add rules to it, or delete %s.", b.ref()).Intended(idle), nil
 	}
 	unfilled := gates.Waits("RoleNotAggregated", "aggregated %s has no rules yet", b.role()).
-		WithHint("It fills once a ClusterRole carries the labels of its aggregationRule.")
+		WithHint("It gets rules once another ClusterRole has the labels that its aggregationRule selects.")
 	if coming, err := c.hasRulesToGather(ctx, role.AggregationRule); coming || err != nil {
 		return unfilled, err
 	}

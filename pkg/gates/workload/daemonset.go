@@ -17,7 +17,7 @@ import (
 func DaemonSet(ctx context.Context, reader gates.Reader, t gates.Target) (gates.Result, error) {
 	c := check{reader, t}
 	if c.SameNode && c.Node == "" {
-		return gates.Waits(verdict.ReasonNotScheduled, "this pod has no node yet").WithHint("It is checked once the pod is scheduled."), nil
+		return gates.Waits(verdict.ReasonNotScheduled, "this pod has no node yet").WithHint("This requirement is checked once the pod is scheduled."), nil
 	}
 	var d daemonSet
 	return gates.WhenPresent(ctx, c.reader, c.Target, &d, func() (gates.Result, error) {

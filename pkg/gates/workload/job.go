@@ -57,7 +57,7 @@ func EachJob(ctx context.Context, reader gates.Reader, t gates.Target, each func
 
 // NoJob is the blocker for a target that has no Job.
 func NoJob(ctx context.Context, reader gates.Reader, t gates.Target) gates.Result {
-	const hint = "It may be still to come. If it ran and was deleted, create it again."
+	const hint = "The Job may not have been created yet. If it ran and was deleted, create it again."
 	if t.Selector == "" {
 		return gates.Missing(ctx, reader, t).WithHint(hint)
 	}
@@ -87,12 +87,12 @@ func jobProgress(job *batchv1.Job) gates.Result {
 		return gates.Holds(job.UID)
 	case failure != nil:
 		return gates.Waits(reasons.JobFailed, "%s failed", r).Quoting(r, failure.Reason, failure.Message).
-			WithHint("Mend it and create it again. See why: %s", r.Describe()).ForGood()
+			WithHint("Fix the cause, then delete the Job and create it again. See why: %s", r.Describe()).ForGood()
 	case ptr.Deref(job.Spec.Suspend, false) && job.Labels[QueueLabel] != "":
 		return gates.Waits(reasons.JobSuspended, "%s waits for admission by queue %s", r, job.Labels[QueueLabel]).
-			WithHint("A pod keeps its quota while it waits here, so it may be what keeps the Job out; if so, give them different queues. See: %s", r.Describe())
+			WithHint("A waiting pod keeps its share of the queue's quota, which may leave too little for the Job; if so, give them different queues. See: %s", r.Describe())
 	case ptr.Deref(job.Spec.Suspend, false):
-		return gates.Waits(reasons.JobSuspended, "%s is suspended", r).WithHint("Resume it, or see what is meant to: %s", r.Describe()).Intended("is suspended")
+		return gates.Waits(reasons.JobSuspended, "%s is suspended", r).WithHint("Resume it by setting spec.suspend to false, or see what should resume it: %s", r.Describe()).Intended("is suspended")
 	case job.Status.Active+job.Status.Succeeded+job.Status.Failed == 0:
 		return gates.Waits(reasons.JobNotStarted, "%s has no pods yet", r).WithHint("If this lasts, see its events: %s", r.Describe())
 	}

@@ -26,7 +26,7 @@ func Pod(ctx context.Context, reader gates.Reader, t gates.Target) (gates.Result
 		switch {
 		case p.Finished():
 			result := gates.Waits(reasons.PodFinished, "%s has ended, in phase %s", c.Object, p.Status.Phase).
-				WithHint("It will not be Ready again. To wait for work to finish, require a job:.").ForGood()
+				WithHint("It will not be Ready again. To wait for work to finish, run it as a Job and require job:NAME.").ForGood()
 			if p.Status.Phase == corev1.PodSucceeded {
 				return result.Intended("has run to completion"), nil
 			}
@@ -74,7 +74,7 @@ func (c check) selectedPods(ctx context.Context) (gates.Result, error) {
 	switch {
 	case matched == 0:
 		return gates.Waits(gates.ReasonNoMatch, "the selector matches no live pod in namespace %s", selected.Namespace).
-			WithHint("Check the labels, and in= for another namespace: %s", see), nil
+			WithHint("Check the labels. For pods in another namespace, add in=NAMESPACE to the requirement. See: %s", see), nil
 	case ready < needed:
 		result := gates.Waits(reasons.TooFewPodsReady, "%d of %d matching pods are Ready, and %d must be", ready, matched, needed).WithHint("See which are not: %s", see)
 		if c.All {

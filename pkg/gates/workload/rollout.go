@@ -51,7 +51,7 @@ func (c check) rolloutStatus(r rollout) gates.Result {
 		return r.empty.Intended("wants no pods")
 	case c.Min > int(r.desired):
 		return gates.Waits(reasons.TooFewReplicas, "%s wants %d pods, fewer than min=%d", c.Object, r.desired, c.Min).
-			WithHint("Scale it up, or lower min=.")
+			WithHint("Scale it up, or lower min= in the requirement.")
 	case c.Min > int(r.available):
 		return gates.Waits(reasons.ReplicasUnavailable, "%s has %d of the %d available pods required", c.Object, r.available, c.Min).
 			WithHint("See why its pods are not Ready: %s", see)
@@ -63,10 +63,10 @@ func (c check) rolloutStatus(r rollout) gates.Result {
 	switch {
 	case r.updated < r.toUpdate:
 		result = gates.Waits(reasons.RolloutInProgress, "%s has updated %d of %d pods", c.Object, r.updated, r.toUpdate).
-			WithHint("Follow the rollout, or use min= if older pods will do: %s", see)
+			WithHint("If older pods will do, add min=1 to the requirement. Otherwise follow the rollout: %s", see)
 	case r.existing > r.desired:
 		result = gates.Waits(reasons.RolloutInProgress, "%s still has %d pods, and wants %d", c.Object, r.existing, r.desired).
-			WithHint("Follow the rollout, or use min= if older pods will do: %s", see)
+			WithHint("If older pods will do, add min=1 to the requirement. Otherwise follow the rollout: %s", see)
 	case r.available < r.desired:
 		result = gates.Waits(reasons.ReplicasUnavailable, "%s has %d of %d pods available", c.Object, r.available, r.desired).
 			WithHint("See why its pods are not Ready: %s", see)
@@ -86,5 +86,5 @@ func (c check) scaledToZero() gates.Result {
 
 func updatesOnDelete() gates.Result {
 	return gates.Waits(reasons.ManualUpdatePending, "its update strategy is OnDelete").
-		WithHint("Delete its old pods, or use min= if they will do.")
+		WithHint("Delete its old pods so that they are replaced. If they will do, add min=1 to the requirement.")
 }

@@ -61,7 +61,7 @@ func (c check) rolledOut(ctx context.Context, r rollout) (gates.Result, error) {
 	// With no pod here to go by, as when a control plane runs them in other clusters, the status stands.
 	case seen > 0 && len(serving) < needed:
 		result = gates.Waits(reasons.ReplicasUnavailable, "%s has %d of the %d Ready pods required, and %d being deleted", c.Object, len(serving), needed, deleted).
-			WithHint("Its status counts more than serve. See them: %s", gates.Kubectl(own.Namespace, "get", "pods", "-l", own.Selector))
+			WithHint("Its status counts pods that no longer serve. See them: %s", gates.Kubectl(own.Namespace, "get", "pods", "-l", own.Selector))
 		return c.withCauseOfRollout(ctx, result, r), nil
 	case seen > 0 && len(stable) < needed:
 		return c.search().RecentlyCrashed(ctx, "a pod of "+c.Object.String(), crashes[0]), nil

@@ -20,7 +20,7 @@ type Requirements struct {
 
 // RequirementsOf reads a pod's annotations.
 func RequirementsOf(p *podstate.Pod, defaultTimeout time.Duration) Requirements {
-	const mend = "Mend it with kubectl annotate --overwrite, or free the pod with kubectl ready release."
+	const mend = "Correct the pod's annotation with kubectl annotate --overwrite, or start the pod anyway with kubectl ready release."
 	// Unreadable annotations get no time-out: a typo in an edit must not replace the pod's own with a shorter default.
 	spec, err := p.Spec()
 	if err != nil {

@@ -119,12 +119,12 @@ func (s *subject) evaluate(ctx context.Context, name, expression string) (bool, 
 	var notBoolean *celexpr.NotBooleanError
 	switch {
 	case errors.Is(err, celexpr.ErrTooCostly):
-		return false, []Answer{notYet(reasons.CELTooCostly, "%s exceeds its cost limit on %s", name, s).withHint("Loop over less of the object.")}
+		return false, []Answer{notYet(reasons.CELTooCostly, "%s exceeds its cost limit on %s", name, s).withHint("Simplify the CEL expression, so that it loops over fewer items.")}
 	case errors.As(err, &notBoolean):
-		return false, []Answer{notYet(reasons.CELError, "%s is of type %s on %s, not true or false", name, notBoolean.Type, s).withHint("Compare it with something.")}
+		return false, []Answer{notYet(reasons.CELError, "%s is of type %s on %s, not true or false", name, notBoolean.Type, s).withHint("The CEL expression must be a comparison, such as status.phase == 'Running'.")}
 	case err != nil:
 		return false, []Answer{notYet(reasons.CELError, "%s cannot be evaluated on %s", name, s).because("", s.unlessSecret(err.Error())).
-			withHint("A field may not be set yet; has() tests for that.")}
+			withHint("A field may not be set yet, or be misspelt. To allow for a missing field, test it first, as in has(status.phase).")}
 	}
 	return holds, nil
 }

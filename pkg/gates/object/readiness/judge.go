@@ -115,5 +115,5 @@ func (s *subject) stale(condition fields) []Answer {
 		return nil
 	}
 	return []Answer{notYet(gates.ReasonStaleStatus, "the status of %s describes generation %d, not %d", s, observed, s.Object.GetGeneration()).
-		withHint("Its controller has not seen the latest change; if this lasts, check that it runs. If it never updates observedGeneration, add generation=ignore.")}
+		withHint("Its controller has not seen the latest change; if this lasts, check that it runs. If it never updates observedGeneration, add generation=ignore to the requirement.")}
 }

@@ -39,7 +39,7 @@ func (s *subject) forEachParent(judge func(entry fields) []Answer) (blockers []A
 	}
 	references := entriesOf(s.spec["parentRefs"])
 	if max(len(references), len(entriesOf(s.status["parents"]))) > maxParents {
-		return []Answer{notYet(reasons.TooManyParents, "%s has more than %d parents", s, maxParents).withHint("Name fewer, or test it with cel=.")}, true
+		return []Answer{notYet(reasons.TooManyParents, "%s has more than %d parents", s, maxParents).withHint("List fewer parentRefs, or say when it is ready by adding cel=EXPRESSION to the requirement.")}, true
 	}
 	var wanted, reported []parent
 	for _, reference := range references {

@@ -69,7 +69,7 @@ func (s *subject) byRule(ctx context.Context, r *rule) Answer {
 	}
 	answer := s.applyRule(r, holds)
 	if wasCutShort {
-		return notYet(reasons.CELTooCostly, "the built-in rule exceeds its cost limit on %s", s).withHint("Give it a rule of its own, with %s.", names.ReadyWhen)
+		return notYet(reasons.CELTooCostly, "the built-in rule exceeds its cost limit on %s", s).withHint("Say when it is ready with a CEL expression in its annotation %s.", names.ReadyWhen)
 	}
 	return answer
 }

@@ -18,7 +18,7 @@ func (s *subject) noStatus() Answer {
 
 func (s *subject) unknown() Answer {
 	answer := notYet(reasons.NoReadinessRule, "nothing says when %s is ready", s).because("", s.summary()).as(Unknown)
-	const advice = "Unless its controller has more to report, say what ready looks like: %s"
+	const advice = "readygate has no rule for this status. Unless its controller has more to report, say what ready looks like: %s"
 	public, detailed := s.guesses()
 	answer.Hint = fmt.Sprintf(advice, s.remedy(public))
 	if detailed != public {
