@@ -1,6 +1,7 @@
 package admission
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -49,8 +50,11 @@ func reviewWorkload(ctx context.Context, request admission.Request, o Options) a
 
 	var warnings []string
 	if stray := strayKeys(annotations, w.Metadata.Annotations, owner.Metadata.Annotations); len(stray) > 0 {
-		warnings = append(warnings, fmt.Sprintf("%s has no effect on the %s itself; move it to %s.metadata.annotations",
-			strings.Join(stray, ", "), request.Kind.Kind, path))
+		problem := fmt.Sprintf("%s has no effect on the %s itself; move it to %s.metadata.annotations", strings.Join(stray, ", "), request.Kind.Kind, path)
+		if slices.Contains(stray, names.Requires) && isNewlyMisplaced(request, &w) && !slices.Contains(o.ExcludedNamespaces, request.Namespace) {
+			return deny(problem)
+		}
+		warnings = append(warnings, problem)
 	}
 	if len(annotations) == 0 {
 		return allow(warnings...)
@@ -91,6 +95,21 @@ func strayKeys(template map[string]string, around ...map[string]string) (stray [
 	}
 	slices.Sort(stray)
 	return slices.Compact(stray)
+}
+
+// isNewlyMisplaced reports whether this request is what puts requirements around the template, and its sender can mend that.
+// A controller that copies annotations, as from a CronJob to its Jobs, cannot.
+func isNewlyMisplaced(request admission.Request, w *workload) bool {
+	var old workload
+	if request.Operation == admissionv1.Update && utiljson.Unmarshal(request.OldObject.Raw, &old) != nil {
+		return false
+	}
+	return metav1.GetControllerOfNoCopy(&w.Metadata) == nil && old.outerRequires() == "" && w.outerRequires() != ""
+}
+
+func (w *workload) outerRequires() string {
+	owner, _ := w.podOwner()
+	return cmp.Or(w.Metadata.Annotations[names.Requires], owner.Metadata.Annotations[names.Requires])
 }
 
 func wasAlreadyRefused(ctx context.Context, request admission.Request, annotations map[string]string, o Options) bool {

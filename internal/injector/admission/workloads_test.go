@@ -48,13 +48,40 @@ func TestEveryKindOfWorkload(t *testing.T) {
 
 			misplaced := newWorkload(kind, ns, nil)
 			misplaced.SetAnnotations(requiring(needs))
-			admit(t, "no effect on the "+kind+" itself; move it to "+path+".metadata.annotations", misplaced, client.DryRunAll)
+			_, err = create(t.Context(), misplaced)
+			assert.ErrorContains(t, err, "no effect on the "+kind+" itself; move it to "+path+".metadata.annotations")
 
 			both := newWorkload(kind, ns, requiring(needs))
 			both.SetAnnotations(requiring(needs))
 			admit(t, "", both)
 		})
 	}
+}
+
+func TestAMisplacedAnnotationThatTheSenderCannotMendGetsAWarning(t *testing.T) {
+	t.Parallel()
+	ns := namespace(t)
+	nightly := newWorkload("Job", ns, nil)
+	nightly.SetAnnotations(requiring(needs))
+	nightly.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: "batch/v1", Kind: "CronJob", Name: "nightly", UID: "1", Controller: new(true)}})
+	admit(t, "no effect on the Job itself", nightly, client.DryRunAll)
+
+	// Taking the annotation off the template is the quick way to stop gating.
+	web := newWorkload("Deployment", ns, requiring(needs)).(*appsv1.Deployment)
+	web.Annotations = requiring(needs)
+	admit(t, "", web)
+	update := func(c client.Client) error { return c.Update(t.Context(), web) }
+	web.Spec.Template.Annotations = nil
+	warnings, err := withWarnings(update)
+	require.NoError(t, err)
+	pods.AssertWarning(t, "no effect on the Deployment itself", warnings)
+
+	web.Annotations = nil
+	_, err = withWarnings(update)
+	require.NoError(t, err)
+	web.Annotations = requiring(needs)
+	_, err = withWarnings(update)
+	require.ErrorContains(t, err, "no effect on the Deployment itself")
 }
 
 func TestWorkloadWarnings(t *testing.T) {
