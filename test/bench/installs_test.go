@@ -8,7 +8,11 @@ import (
 	"sync"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"ready.io/readygate/test/bench/report"
+	"ready.io/readygate/test/bench/stats"
 	"ready.io/readygate/test/fixture"
 )
 
@@ -89,4 +93,35 @@ func (l *lab) installs() {
 		l.Add(fmt.Sprintf("First creates that failed, of %d, after %s", rounds, w.name), float64(failed[w.name]), "", target)
 		l.AddSeries("Install and wait", w.name, "s", seconds[w.name])
 	}
+	l.overshoot()
+}
+
+// overshoot measures how long wait -f goes on once an install is usable. It has rounds of its own,
+// because the client that looks for that moment would warm the way for a first create.
+func (l *lab) overshoot() {
+	late := make([]float64, scaled(40))
+	l.must(inParallel(l.ctx, len(late), installsAtOnce/2, func(ctx context.Context, i int) error {
+		b, err := l.NewBundle()
+		if err != nil {
+			return err
+		}
+		var ended [2]time.Time
+		waits := [2]func(context.Context, *fixture.Bundle) error{waitForFiles.wait, l.pollUntilUsable}
+		if err = b.Apply(ctx, fixture.OperatorFiles()...); err == nil {
+			err = inParallel(ctx, len(waits), len(waits), func(ctx context.Context, j int) error {
+				defer func() { ended[j] = time.Now() }()
+				return waits[j](ctx, b)
+			})
+		}
+		late[i] = ended[0].Sub(ended[1]).Seconds()
+		return errors.Join(err, b.Delete(ctx))
+	}))
+	l.Add("Median wait past the moment at which the operator is available and a create works", stats.Median(late), "s", report.AtMost(0.5))
+}
+
+func (l *lab) pollUntilUsable(ctx context.Context, b *fixture.Bundle) error {
+	return wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, 5*time.Minute, true, func(ctx context.Context) (bool, error) {
+		operator, err := l.Clientset.AppsV1().Deployments(b.Name).Get(ctx, "operator", metav1.GetOptions{})
+		return err == nil && operator.Status.AvailableReplicas > 0 && b.CreateWidget(ctx) == nil, err
+	})
 }
