@@ -86,7 +86,7 @@ Exit codes: 0 ready or clean, 1 failed or findings, 2 usage, 124 timed out, 130 
 	root.Flags().BoolVar(&showVersion, "version", false, "Print the version")
 	root.PersistentFlags().VarP(&a.format, "output", "o", "Output format: text or json")
 	a.kube.AddFlags(root.PersistentFlags())
-	root.AddCommand(a.waitCommand(), a.statusCommand(), a.lintCommand(), a.doctorCommand(), a.releaseCommand(), &cobra.Command{
+	root.AddCommand(a.waitCommand(), a.applyCommand(), a.statusCommand(), a.lintCommand(), a.doctorCommand(), a.releaseCommand(), &cobra.Command{
 		Use:               "version",
 		Short:             "Print the version",
 		Args:              cobra.NoArgs,

@@ -97,15 +97,15 @@ func TestWaitReadsWhatKubectlWould(t *testing.T) {
 	assert.Equal(t, "configmap:a\nconfigmap:b\ncrd:c\n", printed("-f", site.URL+"/a.yaml", "-f", filepath.Join(root, "below", "b.yml"), "crd:c"))
 
 	for message, args := range map[string][]string{
-		"wait for its folder with -k": {"-f", root, "-R"},
-		"no such file":                {"-f", filepath.Join(root, "missing.yaml")},
-		"404 Not Found":               {"-f", site.URL + "/missing.yaml"},
-		"holds no object":             {"-f", writeFile(t, "empty.yaml", "# nothing\n")},
-		"line 1":                      {"-f", writeFile(t, "broken.yaml", "a: [")},
-		"kustomization":               {"-k", root},
-		"only once":                   {"-f", "-", "dryrun:-"},
-		"write KIND[.GROUP]":          {"-f", root, "--test", "Widget"},
-		"there is none":               {"crd:a", "--test", "Widget exists=true"},
+		"name its folder with -k": {"-f", root, "-R"},
+		"no such file":            {"-f", filepath.Join(root, "missing.yaml")},
+		"404 Not Found":           {"-f", site.URL + "/missing.yaml"},
+		"holds no object":         {"-f", writeFile(t, "empty.yaml", "# nothing\n")},
+		"line 1":                  {"-f", writeFile(t, "broken.yaml", "a: [")},
+		"kustomization":           {"-k", root},
+		"only once":               {"-f", "-", "dryrun:-"},
+		"write KIND[.GROUP]":      {"-f", root, "--test", "Widget"},
+		"there is none":           {"crd:a", "--test", "Widget exists=true"},
 	} {
 		s.stdin = configMapText("a")
 		r := s.run(append([]string{"wait"}, args...)...).exits(exitUsage)

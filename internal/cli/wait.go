@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +12,6 @@ import (
 	"k8s.io/client-go/rest"
 
 	"ready.io/readygate/internal/command"
-	"ready.io/readygate/internal/drivers"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/sanitize"
 	"ready.io/readygate/internal/wait"
@@ -45,17 +45,9 @@ the file's objects in a dry run.`,
 }
 
 func (a *app) wait(ctx context.Context, args []string, flags *waitFlags) error {
-	timeout, stableFor := time.Duration(flags.timeout), time.Duration(flags.stableFor)
-	if stableFor > 0 && stableFor >= timeout {
-		return usagef("--stable-for %s cannot be met within --timeout %s; raise the time-out", shortDuration(stableFor), shortDuration(timeout))
-	}
-	spec, err := flags.requirements(args)
+	spec, options, err := flags.options(args, a.In)
 	if err != nil {
 		return err
-	}
-	tests, err := wait.ParseTests(flags.tests)
-	if err != nil {
-		return usagef("%v", err)
 	}
 	list := spec.Requirements
 	var notes []string
@@ -72,15 +64,12 @@ func (a *app) wait(ctx context.Context, args []string, flags *waitFlags) error {
 
 	started := time.Now()
 	bounded := ctx
-	if timeout > 0 {
+	if flags.timeout > 0 {
 		var cancel context.CancelFunc
-		bounded, cancel = context.WithTimeout(ctx, timeout)
+		bounded, cancel = context.WithTimeout(ctx, time.Duration(flags.timeout))
 		defer cancel()
 	}
-	options := wait.Options{
-		Namespace: c.namespace, StableFor: stableFor, RouteDelay: time.Duration(flags.routeDelay), Once: timeout == 0 || flags.print, Stdin: a.In,
-		Tests: tests, OnFailure: flags.onFailure, Drivers: drivers.All{}, OnlyList: flags.print,
-	}
+	options.Namespace = c.namespace
 	if flags.print {
 		report, err := wait.Until(bounded, c.cfg, list, options)
 		if !wait.Explains(err) || ctx.Err() != nil {
@@ -88,7 +77,7 @@ func (a *app) wait(ctx context.Context, args []string, flags *waitFlags) error {
 		}
 		return a.printRequirements(list, report)
 	}
-	progress := a.newProgress(stableFor)
+	progress := a.newProgress(options.StableFor)
 	options.Progress = func(report wait.Report) {
 		report.Notes = slices.Concat(notes, report.Notes)
 		progress.update(report)
@@ -99,18 +88,28 @@ func (a *app) wait(ctx context.Context, args []string, flags *waitFlags) error {
 	if !wait.Explains(err) {
 		return err
 	}
+	report.Notes = slices.Concat(notes, report.Notes)
+	return a.endWith(a.concludeWait(ctx, report, err, time.Since(started), flags))
+}
 
-	elapsed := time.Since(started)
-	outcome, exit := waitOutcome(ctx, report, err, elapsed, timeout, stableFor)
-	if a.format == formatJSON {
-		document := waitDocument{outcome, elapsed.Round(time.Millisecond).Seconds(), nil, slices.Concat(notes, report.Notes)}
-		for _, item := range report.Items {
-			document.Requirements = append(document.Requirements, requirementDocument{item, report.Objects[item.Requirement]})
+// concludeWait prints the last lines of a wait that has succeeded, unless the output is JSON.
+func (a *app) concludeWait(ctx context.Context, report wait.Report, err error, elapsed time.Duration, flags *waitFlags) (waitDocument, error) {
+	document := waitDocument{Outcome: "ready", ElapsedSeconds: seconds(elapsed), Notes: report.Notes}
+	for _, item := range report.Items {
+		document.Requirements = append(document.Requirements, requirementDocument{item, report.Objects[item.Requirement]})
+	}
+	if err != nil {
+		blockers := report.Blockers()
+		pending := fmt.Sprintf("%d of %s not ready:", len(blockers), sanitize.Count(len(report.Items), "requirement"))
+		if len(blockers) == 0 {
+			pending = "every requirement holds, but not yet for " + flags.stableFor.String()
 		}
-		if err := a.printJSON(document); err != nil {
-			return err
-		}
-	} else if exit == nil {
+		outcome, exit := endOfWait(ctx, err, elapsed, time.Duration(flags.timeout))
+		document.Outcome = outcome
+		exit.message, exit.details = exit.message+"; "+pending, itemLines(verdict.Blockers(report.Unfolded()))
+		return document, exit
+	}
+	if a.format == formatText {
 		if len(report.Items) > 1 || len(report.Objects) > 0 {
 			for _, item := range report.Slowest(slowestShown) {
 				printLine(a.Out, "slowest  %s: %s", item.Requirement, item.Waited)
@@ -118,8 +117,18 @@ func (a *app) wait(ctx context.Context, args []string, flags *waitFlags) error {
 		}
 		printLine(a.Out, "ready after %s", elapsedText(elapsed))
 	}
+	return document, nil
+}
+
+// endWith prints the document if the output is JSON.
+func (a *app) endWith(document any, exit error) error {
+	if a.format == formatJSON {
+		return cmp.Or(a.printJSON(document), exit)
+	}
 	return exit
 }
+
+func seconds(d time.Duration) float64 { return d.Round(time.Millisecond).Seconds() }
 
 type waitDocument struct {
 	Outcome        string                `json:"outcome"`
@@ -133,24 +142,15 @@ type requirementDocument struct {
 	Objects []wait.Object `json:"objects,omitempty"`
 }
 
-func waitOutcome(ctx context.Context, report wait.Report, err error, elapsed, timeout, stableFor time.Duration) (string, error) {
-	blockers := report.Blockers()
-	pending := fmt.Sprintf("%d of %s not ready:", len(blockers), sanitize.Count(len(report.Items), "requirement"))
-	if len(blockers) == 0 {
-		pending = "every requirement holds, but not yet for " + shortDuration(stableFor)
-	}
-	exit := func(code int, what string) error {
-		return &exitError{code: code, message: what + "; " + pending, details: itemLines(verdict.Blockers(report.Unfolded()))}
-	}
+// endOfWait says how a wait ended that did not succeed.
+func endOfWait(ctx context.Context, err error, elapsed, timeout time.Duration) (outcome string, _ *exitError) {
 	switch {
-	case err == nil:
-		return "ready", nil
 	case errors.Is(err, wait.ErrFailed):
-		return "failed", exit(exitFailed, "failed after "+elapsedText(elapsed))
+		return "failed", &exitError{code: exitFailed, message: "failed after " + elapsedText(elapsed)}
 	case ctx.Err() != nil:
-		return "interrupted", exit(interruptedCode(ctx), "interrupted after "+elapsedText(elapsed))
+		return "interrupted", &exitError{code: interruptedCode(ctx), message: "interrupted after " + elapsedText(elapsed)}
 	case timeout == 0:
-		return "timedOut", exit(exitTimedOut, "checked once")
+		return "timedOut", &exitError{code: exitTimedOut, message: "checked once"}
 	}
-	return "timedOut", exit(exitTimedOut, "timed out after "+shortDuration(timeout))
+	return "timedOut", &exitError{code: exitTimedOut, message: "timed out after " + shortDuration(timeout)}
 }

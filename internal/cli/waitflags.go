@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"io"
 	"strconv"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"ready.io/readygate/internal/drivers"
 	"ready.io/readygate/internal/kubeproxy"
 	"ready.io/readygate/internal/wait"
 	"ready.io/readygate/pkg/requires"
@@ -35,6 +38,25 @@ func addWaitFlags(command *cobra.Command) *waitFlags {
 		return err
 	})
 	return f
+}
+
+// options checks the flags and arguments. It leaves the namespace and the progress to the caller.
+func (f *waitFlags) options(args []string, stdin io.Reader) (spec requires.Spec, o wait.Options, err error) {
+	if f.stableFor > 0 && f.stableFor >= f.timeout {
+		return spec, o, usagef("--stable-for %s cannot be met within --timeout %s; raise the time-out", &f.stableFor, &f.timeout)
+	}
+	spec, err = f.requirements(args)
+	if err != nil {
+		return spec, o, err
+	}
+	tests, err := wait.ParseTests(f.tests)
+	if err != nil {
+		return spec, o, usagef("%v", err)
+	}
+	return spec, wait.Options{
+		StableFor: time.Duration(f.stableFor), RouteDelay: time.Duration(f.routeDelay), Once: f.timeout == 0 || f.print, Stdin: stdin,
+		Tests: tests, OnFailure: f.onFailure, Drivers: drivers.All{}, OnlyList: f.print,
+	}, nil
 }
 
 // requirements lists the manifests of -f and -k, and then the arguments, without duplicates.

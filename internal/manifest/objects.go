@@ -65,7 +65,7 @@ func toObject(n *yaml.Node, file string) (o Object, err error) {
 		return o, fmt.Errorf("line %d: an object needs a kind and an apiVersion, such as v1 or apps/v1", n.Line)
 	}
 	if strings.HasPrefix(o.APIVersion, "kustomize.config.k8s.io/") {
-		return o, errors.New("this is a kustomization; wait for its folder with -k")
+		return o, errors.New("this is a kustomization; name its folder with -k")
 	}
 	if o.Metadata.Name == "" && o.Metadata.GenerateName == "" {
 		return o, fmt.Errorf("line %d: a %s has no metadata.name", n.Line, o.Kind)

@@ -2,6 +2,7 @@
 package refusal
 
 import (
+	"errors"
 	"regexp"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -34,4 +35,13 @@ func Of(err error) Refusal {
 		return Refusal{Denied: true, Hook: denier, Cause: cause}
 	}
 	return Refusal{CallFailed: true, Hook: uncallable, Cause: cause}
+}
+
+// MissingNamespace returns the namespace for want of which a write failed, or "" if it did not.
+func MissingNamespace(err error) string {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok || !apierrors.IsNotFound(err) || status.ErrStatus.Details == nil || status.ErrStatus.Details.Kind != "namespaces" {
+		return ""
+	}
+	return status.ErrStatus.Details.Name
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -42,7 +41,8 @@ func (d *dryRun) check(ctx context.Context, _ gates.Reader) gates.Result {
 	for _, o := range d.objects {
 		kind := o.GroupVersionKind()
 		if _, known := kinds[kind]; !known {
-			kinds[kind] = d.discover(ctx, kind)
+			resource, err := gates.ResolveKind(ctx, d.cluster, kind)
+			kinds[kind] = servedKind{resource, err}
 		}
 	}
 	attempts := make([]attempt, len(d.objects))
@@ -59,19 +59,7 @@ type servedKind struct {
 	err error
 }
 
-// discover wants an exact match, where Resolve also accepts what a person might type.
-func (d *dryRun) discover(ctx context.Context, kind schema.GroupVersionKind) servedKind {
-	named, err := gates.Resolve(ctx, d.cluster, strings.TrimSuffix(kind.Kind+"."+kind.Version+"."+kind.Group, "."))
-	if errors.Is(err, gates.ErrUnknownResource) || err == nil && named.GroupVersion().WithKind(named.Kind) != kind {
-		err = errNotServed
-	}
-	return servedKind{named.Resource, err}
-}
-
-var (
-	errNotServed   = errors.New("not served")
-	errTerminating = errors.New("terminating")
-)
+var errTerminating = errors.New("terminating")
 
 // attempt is the API server's answer for one object.
 type attempt struct {

@@ -48,14 +48,14 @@ func blocker(a attempt, all []attempt) gates.Result {
 	}
 	_, answered := errors.AsType[*apierrors.StatusError](a.err)
 	switch text := a.err.Error(); {
-	case errors.Is(a.err, errNotServed):
+	case errors.Is(a.err, gates.ErrKindNotServed):
 		return waiting(reasons.KindNotServed, fmt.Sprintf("%s: the cluster does not serve this kind in %s", a.object, a.object.APIVersion),
 			"Install its CRD, or check apiVersion and kind.")
 	case errors.Is(a.err, errTerminating):
 		return waiting(reasons.Terminating, fmt.Sprintf("%s exists and is being deleted", a.object), "Wait until it is gone. If it lingers, see its finalizers with kubectl describe.")
 	case !answered:
 		return waiting(reasons.RequestFailed, a.stable(), "")
-	case missingNamespace(a.err) != "":
+	case refusal.MissingNamespace(a.err) != "":
 		return waiting(reasons.NamespaceNotFound, a.stable(), "Create the namespace, or choose another.")
 	case refusal.Of(a.err).CallFailed:
 		return waiting(reasons.WebhookCallFailed, a.stable(), "The API server cannot use this webhook yet; see its pods.")
@@ -71,25 +71,17 @@ func blocker(a attempt, all []attempt) gates.Result {
 
 // prerequisiteInFile finds the Namespace or CRD for want of which a was refused, if only this file would create it.
 func prerequisiteInFile(a attempt, all []attempt) (manifest.Object, bool) {
-	namespace := missingNamespace(a.err)
+	namespace := refusal.MissingNamespace(a.err)
 	for _, other := range all {
 		if other.exists || other.err != nil {
 			continue
 		}
 		isNamespace := namespace != "" && other.object.Kind == "Namespace" && other.object.Metadata.Name == namespace
-		if isNamespace || errors.Is(a.err, errNotServed) && defines(other.object, a.object) {
+		if isNamespace || errors.Is(a.err, gates.ErrKindNotServed) && defines(other.object, a.object) {
 			return other.object, true
 		}
 	}
 	return manifest.Object{}, false
-}
-
-func missingNamespace(err error) string {
-	status, ok := errors.AsType[*apierrors.StatusError](err)
-	if !ok || !apierrors.IsNotFound(err) || status.ErrStatus.Details == nil || status.ErrStatus.Details.Kind != "namespaces" {
-		return ""
-	}
-	return status.ErrStatus.Details.Name
 }
 
 func defines(crd, o manifest.Object) bool {

@@ -37,14 +37,37 @@ func ParseTests(texts []string) (tests []requires.Requirement, _ error) {
 	return tests, nil
 }
 
-// manifests has the objects of each manifest: requirement of a wait, as JSON.
-type manifests map[string][][]byte
+// Manifests has the objects of each manifest: requirement of a wait, by its canonical spelling.
+type Manifests map[string][]manifest.Object
 
-func readManifests(ctx context.Context, list []requires.Requirement, o Options) (manifests, error) {
+// ReadManifests is for a caller who needs the objects before the wait. An error is the context's or an *InputError.
+func ReadManifests(ctx context.Context, list []requires.Requirement, o Options) (Manifests, error) {
+	var all Manifests
+	read := make(chan error, 1)
+	go func() {
+		var err error
+		all, err = readManifests(ctx, list, o)
+		read <- err
+	}()
+	select {
+	case <-ctx.Done(): // a file may be a pipe that never ends
+		return nil, fmt.Errorf("the input has not ended: %w", ctx.Err())
+	case err := <-read:
+		if err != nil {
+			return nil, &InputError{err}
+		}
+		return all, nil
+	}
+}
+
+func readManifests(ctx context.Context, list []requires.Requirement, o Options) (Manifests, error) {
+	if o.Manifests != nil {
+		return o.Manifests, nil
+	}
 	if len(o.Tests) > 0 && !slices.ContainsFunc(list, takesTests) {
 		return nil, errors.New("a test is for the objects of a manifest or a Helm release, and there is none; add -f, -k or helm:, or write object:RESOURCE/* with the test")
 	}
-	all, fromStdin := manifests{}, 0
+	all, fromStdin := Manifests{}, 0
 	for _, r := range list {
 		if r.Name == manifest.Stdin {
 			fromStdin++
@@ -59,9 +82,7 @@ func readManifests(ctx context.Context, list []requires.Requirement, o Options) 
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", r.Redacted(), err)
 		}
-		for _, object := range objects {
-			all[r.String()] = append(all[r.String()], object.JSON)
-		}
+		all[r.String()] = objects
 	}
 	return all, nil
 }
@@ -71,13 +92,20 @@ func takesTests(r requires.Requirement) bool {
 }
 
 // query binds a requirement that is checked through the API server.
-func (m manifests) query(r requires.Requirement, caller query.Waiter, o Options) query.Query {
-	input := set.Input{Objects: m[r.String()], Tests: o.Tests}
+func (m Manifests) query(r requires.Requirement, caller query.Waiter, o Options) query.Query {
+	input := set.Input{Objects: jsonOf(m[r.String()]), Tests: o.Tests}
 	for _, other := range slices.Sorted(maps.Keys(m)) {
 		if other != r.String() {
-			input.Others = append(input.Others, m[other]...)
+			input.Others = append(input.Others, jsonOf(m[other])...)
 		}
 	}
 	r.OnFailure = cmp.Or(r.OnFailure, o.OnFailure)
 	return query.BindSet(r, caller, query.Policy{RouteDelay: o.RouteDelay}, input)
+}
+
+func jsonOf(objects []manifest.Object) (texts [][]byte) {
+	for _, object := range objects {
+		texts = append(texts, object.JSON)
+	}
+	return texts
 }

@@ -43,6 +43,7 @@ type Options struct {
 	RouteDelay time.Duration
 	Once       bool                   // check once; what is not ready has then timed out
 	Stdin      io.Reader              // the file named "-"
+	Manifests  Manifests              // nil if they are still to be read
 	Tests      []requires.Requirement // from ParseTests
 	OnFailure  string                 // for requirements that have no on-failure=
 	Node       string                 // the one that node=same means

@@ -2,8 +2,11 @@ package gates
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"ready.io/readygate/internal/format/reasons"
 	"ready.io/readygate/internal/sanitize"
@@ -26,6 +29,18 @@ func Resolve(ctx context.Context, reader Reader, typed string) (Resolution, erro
 	// Kubernetes' own namesakes, as of events and pods, are views of the same objects.
 	namesakes := slices.DeleteFunc(slices.Clone(all[1:]), func(r Resource) bool { return all[0].BuiltIn() && r.BuiltIn() })
 	return Resolution{all[0], namesakes, typed}, nil
+}
+
+// ErrKindNotServed is the answer of ResolveKind when discovery does not list the kind in that version.
+var ErrKindNotServed = errors.New("not served")
+
+// ResolveKind wants an exact match, where Resolve also accepts what a person might type.
+func ResolveKind(ctx context.Context, reader Reader, kind schema.GroupVersionKind) (Resource, error) {
+	named, err := Resolve(ctx, reader, JoinNonEmpty(".", kind.Kind, kind.Version, kind.Group))
+	if errors.Is(err, ErrUnknownResource) || err == nil && named.GroupVersion().WithKind(named.Kind) != kind {
+		err = ErrKindNotServed
+	}
+	return named.Resource, err
 }
 
 // InDoubt is false for a built-in resource: whoever writes "services" means Kubernetes' own, even beside Knative's.

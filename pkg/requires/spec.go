@@ -28,7 +28,7 @@ type Spec struct {
 
 var (
 	settingKeys = []string{names.Timeout, names.OnTimeout, names.StableFor, names.Mode, names.Position}
-	knownKeys   = slices.Concat([]string{names.Requires, names.Verdict, names.ReadyWhen, names.FailedWhen}, settingKeys)
+	knownKeys   = slices.Concat([]string{names.Requires, names.Verdict, names.ReadyWhen, names.FailedWhen, names.ApplyAfter}, settingKeys)
 )
 
 // FromAnnotations reads every ready.io/ annotation, and returns the zero Spec if

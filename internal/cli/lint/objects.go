@@ -130,7 +130,7 @@ func ours(m manifest.Mapping) manifest.Mapping {
 // Other keys with our prefix are real labels, such as ready.io/aggregate-to-injector.
 func isAnnotationKey(key string) bool {
 	_, err := requires.FromAnnotations(map[string]string{key: ""})
-	return slices.Contains([]string{names.Requires, names.Timeout, names.OnTimeout, names.StableFor, names.Mode, names.Verdict, names.ReadyWhen, names.FailedWhen}, key) ||
+	return slices.Contains([]string{names.Requires, names.Timeout, names.OnTimeout, names.StableFor, names.Mode, names.Verdict, names.ReadyWhen, names.FailedWhen, names.ApplyAfter}, key) ||
 		err != nil && strings.Contains(err.Error(), "did you mean")
 }
 

@@ -16,6 +16,9 @@ func TestReadyWhen(t *testing.T) {
 			{"ready.io/ready-when: |\n      status.up &&\n      phase == 'Up'", "8:26 error InvalidAnnotation", "line 2, character 1"},
 			{"ready.io/ready-when: true", "6:26 error NotAString", "quote it"},
 			{"ready.io/failed-when: status.down", "6:27 error InvalidAnnotation", "needs ready.io/ready-when"},
+			{"ready.io/apply-after: rbac:default-editor", "", ""},
+			{"ready.io/apply-after: tcp://db:5432", "6:27 error InvalidAnnotation", "from the machine that applies"},
+			{"ready.io/applyAfter: rbac:x", "6:5 error InvalidAnnotation", `did you mean "ready.io/apply-after"`},
 			{"ready.io/readyWhen: status.up", "6:5 error InvalidAnnotation", `did you mean "ready.io/ready-when"`},
 		} {
 			report := mustRun(t, "apiVersion: "+kind.apiVersion+"\nkind: "+kind.name+"\nmetadata:\n  name: x\n  annotations:\n    "+c.annotations+"\n")

@@ -21,6 +21,9 @@ const (
 	FailedWhen = Prefix + "failed-when"
 )
 
+// ApplyAfter is the annotation with which any object tells `kubectl ready apply` what must hold before it is applied.
+const ApplyAfter = Prefix + "apply-after"
+
 // AcceptJob is the annotation with which a person tells, on a workload, that a Job has run for its pod template.
 const AcceptJob = Prefix + "accept-job"
 

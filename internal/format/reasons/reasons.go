@@ -250,7 +250,7 @@ const (
 	TooManyObjects = "TooManyObjects"
 )
 
-// Dry runs
+// Dry runs and `kubectl ready apply`
 const (
 	// The cluster does not serve the kind. Install its CRD.
 	KindNotServed = "KindNotServed"
@@ -262,6 +262,10 @@ const (
 	Denied = "Denied"
 	// The object does not validate. Correct it.
 	Invalid = "Invalid"
+	// Another manager owns a field that the manifest sets. Remove the field, or pass `--force-conflicts`.
+	Conflict = "Conflict"
+	// A replaced pod of a webhook's server still answers. This passes when the pod has stopped.
+	OldServerDraining = "OldServerDraining"
 	// The request failed otherwise. The message has the error.
 	RequestFailed = "RequestFailed"
 )

@@ -87,7 +87,7 @@ func ours(annotations map[string]string) map[string]string {
 func strayKeys(template map[string]string, around ...map[string]string) (stray []string) {
 	for _, annotations := range around {
 		for key := range ours(annotations) {
-			isForAnyObject := key == names.ReadyWhen || key == names.FailedWhen || key == names.AcceptJob
+			isForAnyObject := key == names.ReadyWhen || key == names.FailedWhen || key == names.AcceptJob || key == names.ApplyAfter
 			if _, set := template[key]; !set && !isForAnyObject {
 				stray = append(stray, key)
 			}

@@ -98,10 +98,15 @@ func (c check) tryHook(ctx context.Context, h hook, named, others []hook) (gates
 }
 
 func (c check) isLoaded(config *configuration) gates.Result {
-	if c.reader.Lasted(string(config.UID)+" "+config.ResourceVersion, gates.Age(c.reader, gates.LastWrite(config, nil)), loadDelay) {
+	return IsLoaded(c.reader, config.ref(), config)
+}
+
+// IsLoaded holds once the API server has had time to load the last change of an object that configures it.
+func IsLoaded(reader gates.Reader, r gates.Ref, object metav1.Object) gates.Result {
+	if reader.Lasted(string(object.GetUID())+" "+object.GetResourceVersion(), gates.Age(reader, gates.LastWrite(object, nil)), loadDelay) {
 		return gates.Holds()
 	}
-	return gates.Waits(gates.ReasonRoutePending, "%s has only just changed", config.ref()).WithHint("The API server needs a moment to load it; this passes by itself.")
+	return gates.Waits(gates.ReasonRoutePending, "%s has only just changed", r).WithHint("The API server needs a moment to load it; this passes by itself.")
 }
 
 // A handler may choke on a stub: it answers 500 or 400, answers nonsense, or panics and resets the stream.

@@ -33,6 +33,12 @@ func (a Account) Subject() Subject {
 	}
 }
 
+// Names are those by which a binding can mean the account: its user, and then its groups.
+func (a Account) Names() []string {
+	s := a.Subject()
+	return append([]string{s.user, s.group}, s.sharedGroups...)
+}
+
 // userOrGroup knows only of the group that every such caller is in: the others come with their credentials.
 func userOrGroup(kind, name string) Subject {
 	s := Subject{name: name, description: kind + " " + gates.Quote(name), user: name, sharedGroups: []string{"system:authenticated"}}
