@@ -22,6 +22,7 @@ var (
 
 var cases = map[string]func(*lab){
 	"admission":  (*lab).admission,
+	"apply":      (*lab).apply,
 	"flakes":     (*lab).flakes,
 	"gate":       (*lab).gate,
 	"installs":   (*lab).installs,
