@@ -1,4 +1,4 @@
-# Variables: K8S=1.30.3, CONTEXT=name, REGISTRY=host/path, PLATFORMS=linux/amd64,..., RUN=TestName, VERBOSE=1,
+# Variables: K8S=1.30.3 or K8S=/folder/of/programs, CONTEXT=name, REGISTRY=host/path, PLATFORMS=linux/amd64,..., RUN=TestName, VERBOSE=1,
 # CASES=start,gate, SCALE=0.1, SEED=2, INSTALLS=4, RACE=apart, DOWNLOAD_URL=https://host/path,
 # SOURCE_URL=https://host/repository, REVISION=commit
 # One setting for every build, so that all share compiled code.

@@ -2,7 +2,6 @@
 package tools
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,15 +9,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
-
-const defaultKubernetes = "1.34.3"
-
-// KubernetesVersion is the release under test: $K8S, or the newest supported one.
-func KubernetesVersion() string {
-	return cmp.Or(strings.TrimPrefix(strings.TrimSpace(os.Getenv("K8S")), "v"), defaultKubernetes)
-}
 
 // pin is a program in one version of a package.
 type pin struct {
@@ -36,7 +29,7 @@ var exactVersion = regexp.MustCompile(`^\d+\.\d+\.\d+$`)
 
 func pinOf(name, kubernetes string) (pin, error) {
 	if !exactVersion.MatchString(kubernetes) {
-		return pin{}, fmt.Errorf("K8S=%q is not a Kubernetes release; use one like %s", kubernetes, defaultKubernetes)
+		return pin{}, fmt.Errorf("K8S=%q is not a Kubernetes release; use one like %s, or the absolute path of a folder of its programs", kubernetes, defaultKubernetes)
 	}
 	if p, found := debianPrograms[name]; found {
 		return p, nil
@@ -79,7 +72,10 @@ func pinOf(name, kubernetes string) (pin, error) {
 // Path returns the absolute path of a pinned program, fetching it first if need be.
 // Any number of processes may call it at once, and an interrupted fetch is redone.
 func Path(name string) (string, error) {
-	p, err := pinOf(name, KubernetesVersion())
+	if folder := kubernetesFolder(); folder != "" && slices.Contains(kubernetesPrograms, name) {
+		return fromFolder(folder, name)
+	}
+	p, err := pinOf(name, kubernetesRelease())
 	if err != nil {
 		return "", err
 	}

@@ -69,3 +69,28 @@ func TestKubernetesReleaseIsTakenAsPeopleTypeIt(t *testing.T) {
 	_, err = pinOf("kubelet", "1.30")
 	assert.ErrorContains(t, err, "use one like")
 }
+
+func TestKubernetesComesFromAFolderOfPrograms(t *testing.T) {
+	folder := t.TempDir() // which only its owner can enter
+	t.Setenv("K8S", folder)
+	t.Setenv("READYGATE_CACHE", filepath.Join(t.TempDir(), "cache"))
+	build := func(version string) {
+		script := "#!/bin/sh\necho Kubernetes " + version + "\n"
+		require.NoError(t, os.WriteFile(filepath.Join(folder, "kube-apiserver"), []byte(script), 0o700))
+	}
+
+	build("v1.36.0")
+	assert.Equal(t, "1.36.0", KubernetesVersion())
+	build("v1.37.0-alpha.1")
+	assert.Equal(t, "1.37.0-alpha.1", KubernetesVersion(), "a new build replaces the copy")
+
+	path, err := Path("kube-apiserver")
+	require.NoError(t, err)
+	info, err := os.Stat(path)
+	require.NoError(t, err)
+	assert.EqualValues(t, 0o755, info.Mode(), "the cluster's IDs must be able to run it")
+	assert.NotContains(t, path, folder)
+
+	_, err = Path("kubelet")
+	assert.ErrorContains(t, err, "has no program kubelet")
+}
