@@ -126,6 +126,9 @@ podDisruptionBudget:
   # Let evictions take only one replica at a time.
   enabled: true
 
+# Let the injector list the Leases in `kube-system`, where each API server has one. Without that it assumes servers that it cannot ask, and gives each fresh change to RBAC, a CRD or a webhook 2 s to reach them. Ignored on GKE, where Autopilot refuses the Role.
+countAPIServers: true
+
 flowSchema:
   # Have the API server put the injector's Lease with Kubernetes' own elections, where it does not queue behind other requests.
   enabled: true

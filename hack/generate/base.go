@@ -22,7 +22,8 @@ func renderBase(chartDir string) ([]byte, error) {
 		return nil, err
 	}
 	var problem bytes.Buffer
-	cmd := tools.Command(helm, "template", "readygate", chartDir, "--namespace=readygate-system", "--set=verify.enabled=false")
+	// A base cannot tell whether its platform allows a Role in kube-system.
+	cmd := tools.Command(helm, "template", "readygate", chartDir, "--namespace=readygate-system", "--set=verify.enabled=false,countAPIServers=false")
 	cmd.Stderr = &problem
 	rendered, err := cmd.Output()
 	if err != nil {

@@ -35,9 +35,11 @@ const (
 type Dialer func(ctx context.Context, to gates.Endpoint) (net.Conn, error)
 
 // Cluster reads from the API server on every call. Of what it reads it keeps
-// only the names of CRDs, the last lines of logs, kube-proxy's period, and discovery for as long as the server confirms it.
+// only the names of CRDs, the last lines of logs, kube-proxy's period, the number of API servers,
+// and discovery for as long as the server confirms it.
 type Cluster struct {
 	gates.Forgetful
+	config *rest.Config // as New was given it
 	client *rest.RESTClient
 	dial   Dialer
 	latest atomic.Pointer[dated]
@@ -52,7 +54,9 @@ type Cluster struct {
 	crdNames      crdMemo
 	proxySyncs    shared[struct{}, kubeproxy.Sync]
 	proxySync     proxySyncRead // only a read of proxySyncs uses it
-	logLines      *lru.Cache    // by gates.ContainerLog
+	censuses      shared[struct{}, census]
+	census        census     // only a read of censuses uses it
+	logLines      *lru.Cache // by gates.ContainerLog
 }
 
 var _ gates.Reader = (*Cluster)(nil)
@@ -62,6 +66,7 @@ func New(cfg *rest.Config, dial Dialer) (*Cluster, error) {
 	statusOnly := runtime.NewScheme()
 	metav1.AddToGroupVersion(statusOnly, schema.GroupVersion{Version: "v1"})
 
+	c := &Cluster{config: rest.CopyConfig(cfg), dial: dial, logLines: lru.New(logLinesKept)}
 	cfg = rest.CopyConfig(cfg)
 	cfg.NegotiatedSerializer = serializer.NewCodecFactory(statusOnly).WithoutConversion()
 	cfg.ContentType, cfg.AcceptContentTypes = runtime.ContentTypeJSON, runtime.ContentTypeJSON
@@ -70,7 +75,6 @@ func New(cfg *rest.Config, dial Dialer) (*Cluster, error) {
 	if cfg.UserAgent == "" {
 		cfg.UserAgent = rest.DefaultKubernetesUserAgent()
 	}
-	c := &Cluster{dial: dial, logLines: lru.New(logLinesKept)}
 	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return headerTransport{next, &c.latest} })
 	client, err := rest.UnversionedRESTClientFor(cfg)
 	if err != nil {

@@ -110,6 +110,7 @@ func (*Manifests) ProxySync(context.Context) (kubeproxy.Sync, error) {
 	return kubeproxy.Sync{}, errOffline
 }
 
+func (*Manifests) APIServers(context.Context) gates.APIServers            { return gates.APIServers{} }
 func (*Manifests) Names(context.Context, gates.Objects) []string          { return nil }
 func (*Manifests) LastLogLine(context.Context, gates.ContainerLog) string { return "" }
 func (*Manifests) ServerTime() time.Time                                  { return time.Now() }

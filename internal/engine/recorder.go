@@ -105,6 +105,11 @@ func (r *recorder) ProxySync(ctx context.Context) (kubeproxy.Sync, error) {
 	return r.engine.cluster.ProxySync(ctx)
 }
 
+// APIServers records nothing that they are asked: a check that one of them blocks is polled as a whole.
+func (r *recorder) APIServers(ctx context.Context) gates.APIServers {
+	return r.engine.cluster.APIServers(ctx)
+}
+
 func (r *recorder) CRDs(ctx context.Context, name string) ([]gates.CRDName, error) {
 	if !r.engine.crds.Usable(ctx) {
 		r.willRead(ctx, gates.CRDs.GroupVersionResource, "", "")

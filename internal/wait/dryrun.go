@@ -22,9 +22,9 @@ import (
 
 const parallelDryRuns = 8
 
-// dryRun holds when the API server would accept every object of a file or folder from the caller.
+// dryRun holds when every API server would accept every object of a file or folder from the caller.
 type dryRun struct {
-	cluster   *cluster.Cluster
+	cluster   gates.Reader
 	namespace string
 	objects   []manifest.Object
 }
@@ -36,7 +36,18 @@ func newDryRun(live *cluster.Cluster, file, namespace string, stdin io.Reader) (
 }
 
 // check is always Transient: no watch tells when admission changes its mind.
-func (d *dryRun) check(ctx context.Context, _ gates.Reader) gates.Result {
+func (d *dryRun) check(ctx context.Context, reader gates.Reader) gates.Result {
+	accepted := d.tryAll(ctx).Polled()
+	if accepted.State != gates.Ready {
+		return accepted
+	}
+	change := gates.Change{What: "the first success of the dry run", ID: "dry run", Age: gates.UnknownAge(reader)}
+	return gates.AllOf(accepted, change.Confirmed(ctx, reader, func(ctx context.Context, server gates.APIServer) (gates.Result, error) {
+		return (&dryRun{server, d.namespace, d.objects}).tryAll(ctx), nil
+	}))
+}
+
+func (d *dryRun) tryAll(ctx context.Context) gates.Result {
 	kinds := map[schema.GroupVersionKind]servedKind{}
 	for _, o := range d.objects {
 		kind := o.GroupVersionKind()
@@ -50,7 +61,7 @@ func (d *dryRun) check(ctx context.Context, _ gates.Reader) gates.Result {
 	workqueue.ParallelizeUntil(context.WithoutCancel(ctx), parallelDryRuns, len(d.objects), func(i int) {
 		attempts[i] = d.try(ctx, d.objects[i], kinds[d.objects[i].GroupVersionKind()])
 	})
-	return judge(attempts).Polled()
+	return judge(attempts)
 }
 
 // servedKind is what discovery says of one kind.

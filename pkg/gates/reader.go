@@ -45,6 +45,8 @@ type Reader interface {
 	LastLogLine(ctx context.Context, log ContainerLog) string
 	// ProxySync says how often kube-proxy writes its rules, as of a few seconds ago.
 	ProxySync(ctx context.Context) (kubeproxy.Sync, error)
+	// APIServers returns a way to each of them, if the cluster has several.
+	APIServers(ctx context.Context) APIServers
 	// JobRuns returns what watches and Events have told of the Jobs with a name or with labels, also of deleted ones.
 	JobRuns(ctx context.Context, jobs Objects) []jobrun.Run
 

@@ -131,12 +131,24 @@ func (s *Server) awaitReady() error {
 	var last error
 	err := wait.PollUntilContextTimeout(context.Background(), 50*time.Millisecond, patience, true, func(ctx context.Context) (bool, error) {
 		last = s.Clientset.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error()
+		if last == nil {
+			last = s.hasLease(ctx)
+		}
 		return last == nil, nil
 	})
 	if err != nil {
 		return errors.Join(err, last)
 	}
 	return nil
+}
+
+// hasLease waits for what tells the checks that there is no other API server.
+func (s *Server) hasLease(ctx context.Context) error {
+	leases, err := s.Clientset.CoordinationV1().Leases(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{})
+	if err == nil && len(leases.Items) == 0 {
+		return errors.New("the API server has yet to write its Lease")
+	}
+	return err
 }
 
 func (s *Server) logTail() string {

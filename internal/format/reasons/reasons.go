@@ -78,6 +78,8 @@ const (
 	RoleNotAggregated = "RoleNotAggregated"
 	// The authorizer has not seen the binding yet. Wait.
 	NotYetAuthorized = "NotYetAuthorized"
+	// One of the API servers has yet to learn of a change, or cannot be asked about a very new one. Wait.
+	APIServerBehind = "APIServerBehind"
 )
 
 // CRDs, webhooks and APIServices

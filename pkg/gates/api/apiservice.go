@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -45,8 +46,20 @@ func available(ctx context.Context, reader gates.Reader, t gates.Target, api *ex
 		return blocker, err
 	}
 	// Available is up to half a minute old; this request reaches the server now.
-	_, err := gates.Discover(ctx, reader, schema.GroupVersion{Group: api.Spec.Group, Version: api.Spec.Version})
-	return gates.Holds(api.UID), err
+	gv := schema.GroupVersion{Group: api.Spec.Group, Version: api.Spec.Version}
+	if _, err := gates.Discover(ctx, reader, gv); err != nil {
+		return gates.Result{}, err
+	}
+	available := gates.Age(reader, api.Status.Conditions.Find("Available").LastTransitionTime.Add(time.Second))
+	change := gates.Change{What: "the availability of " + t.Object.String(), ID: string(api.UID), Age: min(available, gates.AgeOf(reader, api))}
+	everywhere := change.OnEveryServer(ctx, reader, func(ctx context.Context, server gates.APIServer) (gates.Result, error) {
+		_, err := server.Discover(ctx, gv)
+		if apierrors.IsNotFound(err) || apierrors.IsServiceUnavailable(err) {
+			return change.Known(false), nil
+		}
+		return gates.Holds(), err
+	})
+	return gates.AllOf(gates.Holds(api.UID), everywhere), nil
 }
 
 // staysUp looks at the pods of an extension API server. An API that the API server serves itself has none.

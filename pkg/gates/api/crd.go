@@ -117,15 +117,32 @@ func (c check) crdWorks(ctx context.Context, name string) (gates.Result, error) 
 			}
 			versions = []string{c.Version}
 		}
-		for _, version := range versions {
-			gv := schema.GroupVersion{Group: crd.Spec.Group, Version: version}
-			if listed, err := c.inDiscovery(ctx, gv.WithResource(crd.Spec.Names.Plural)); err != nil || listed.State != gates.Ready {
-				return listed, err
-			}
+		if listed, err := c.versionsInDiscovery(ctx, &crd, versions); err != nil || listed.State != gates.Ready {
+			return listed, err
 		}
 		conversion, err := c.conversionWorks(ctx, &crd)
-		return gates.AllOf(gates.Holds(crd.UID), conversion), err
+		return gates.AllOf(gates.Holds(crd.UID), conversion, c.servedEverywhere(ctx, r, &crd, versions)), err
 	})
+}
+
+// servedEverywhere also wants the CRD itself loaded: a server with an older schema drops the fields that it does not know.
+func (c check) servedEverywhere(ctx context.Context, r gates.Ref, crd *definition, versions []string) gates.Result {
+	change := gates.LastChangeTo(c.reader, r, crd, crd.Generation)
+	isListed := func(ctx context.Context, server gates.APIServer) (gates.Result, error) {
+		listed, err := check{server, c.Target}.versionsInDiscovery(ctx, crd, versions)
+		return change.Known(listed.State == gates.Ready), err
+	}
+	return change.OnEveryServer(ctx, c.reader, isListed, change.IsLoaded(c.reader, r, crd))
+}
+
+func (c check) versionsInDiscovery(ctx context.Context, crd *definition, versions []string) (gates.Result, error) {
+	for _, version := range versions {
+		gv := schema.GroupVersion{Group: crd.Spec.Group, Version: version}
+		if listed, err := c.inDiscovery(ctx, gv.WithResource(crd.Spec.Names.Plural)); err != nil || listed.State != gates.Ready {
+			return listed, err
+		}
+	}
+	return gates.Holds(), nil
 }
 
 func (d *definition) servedVersions() []string {

@@ -33,6 +33,15 @@ type configuration struct {
 
 func (config *configuration) ref() gates.Ref { return config.resource.Ref("", config.Name) }
 
+// calls is what the hooks intercept and call. It leaves out their selectors, over which a platform and an
+// operator may fight without end.
+func (config *configuration) calls() (hooks []hook) {
+	for _, h := range config.Hooks {
+		hooks = append(hooks, hook{Name: h.Name, ClientConfig: h.ClientConfig, Rules: h.Rules})
+	}
+	return hooks
+}
+
 // eachConfiguration leaves out most of those that do not mention a name.
 func (c check) eachConfiguration(ctx context.Context, resource gates.Resource, name string, visit func(*configuration)) error {
 	return gates.ListIf(ctx, c.reader, resource.Ref("", "").Objects(), gates.MayMention(name), func(config *configuration) {
@@ -94,7 +103,7 @@ func (c check) hooksWork(ctx context.Context, matches []*configuration) (gates.R
 			WithHint("Install it, or check the name with: kubectl get mutatingwebhookconfigurations,validatingwebhookconfigurations").
 			Suggesting(c.Object.Name, c.hookNames(ctx)), nil
 	}
-	var parts []gates.Result
+	var parts, loaded []gates.Result
 	var byServer [][]hook // an operator often has dozens of hooks on one
 	for _, config := range matches {
 		if config.DeletionTimestamp != nil {
@@ -105,6 +114,8 @@ func (c check) hooksWork(ctx context.Context, matches []*configuration) (gates.R
 			parts = append(parts, noRules(config.ref().String()))
 		}
 		parts = append(parts, gates.Holds(config.UID))
+		// Before any dry run, which passes on a server that does not know of the hook.
+		loaded = append(loaded, gates.LoadedEverywhere(ctx, c.reader, config.ref(), config, config.calls()))
 		if c.Webhook.RefuseIfMissed {
 			parts = append(parts, c.isLoaded(config))
 		}
@@ -126,7 +137,10 @@ func (c check) hooksWork(ctx context.Context, matches []*configuration) (gates.R
 		}
 		parts = append(parts, result)
 	}
-	return gates.AllOf(parts...), nil
+	if result := gates.AllOf(parts...); result.State != gates.Ready {
+		return result, nil
+	}
+	return gates.AllOf(append(parts, loaded...)...), nil
 }
 
 func (c check) hookNames(ctx context.Context) (names []string) {

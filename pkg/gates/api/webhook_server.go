@@ -73,7 +73,7 @@ func (c check) serverAnswers(ctx context.Context, config admissionv1.WebhookClie
 
 // hostAnswers checks a server that has one address. The API server's word settles it: its network may not be ours.
 func (c check) hostAnswers(ctx context.Context, config admissionv1.WebhookClientConfig, named []hook, s server) (gates.Result, error) {
-	if result, err := c.tryServer(ctx, config, named); err != nil || result.State != "" {
+	if result, _, err := c.tryEverywhere(ctx, config, named); err != nil || result.State != "" {
 		return result, err
 	}
 	name, _, _ := net.SplitHostPort(s.front.Address)
@@ -127,15 +127,16 @@ func (c check) serviceAnswers(ctx context.Context, config admissionv1.WebhookCli
 	return gates.AllOf(gates.Holds(svc.UID), result), err
 }
 
-// endpointsAnswer wants a handshake with each endpoint, and a way to them: one that a dry run has taken, or else
+// endpointsAnswer wants a handshake with each endpoint, and a way to them: one that a dry run has taken from every API server, or else
 // one that has had time to come about.
 func (c check) endpointsAnswer(ctx context.Context, config admissionv1.WebhookClientConfig, named []hook, s server, route gates.Result) (gates.Result, error) {
 	trying, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var tried gates.Result
+	var onAll bool
 	var trial errgroup.Group
 	trial.Go(func() (err error) {
-		tried, err = c.tryServer(trying, config, named)
+		tried, onAll, err = c.tryEverywhere(trying, config, named)
 		return err
 	})
 	if result, err := c.handshakes(ctx, s); result.State != gates.Ready {
@@ -143,7 +144,7 @@ func (c check) endpointsAnswer(ctx context.Context, config admissionv1.WebhookCl
 		_ = trial.Wait()
 		return result, err
 	}
-	if err := trial.Wait(); err != nil || tried.State != "" {
+	if err := trial.Wait(); err != nil || tried.Blocks() || onAll {
 		return tried, err
 	}
 	return route, nil

@@ -28,6 +28,27 @@ const (
 	reasonWebhookCallFailed = "WebhookCallFailed"
 )
 
+// tryEverywhere is tryServer on each API server, since each has its own node's routes. It reports whether all took part.
+func (c check) tryEverywhere(ctx context.Context, config admissionv1.WebhookClientConfig, named []hook) (_ gates.Result, onAll bool, _ error) {
+	if result, err := c.tryServer(ctx, config, named); err != nil || result.State != gates.Ready {
+		return result, false, err
+	}
+	result, onAll := gates.AskEachServer(ctx, c.reader, func(ctx context.Context, server gates.APIServer) (gates.Result, error) {
+		return check{dryRunsOn{c.reader, server}, c.Target}.tryServer(ctx, config, named)
+	})
+	return result, onAll, nil
+}
+
+// dryRunsOn is a Reader whose dry runs go to one API server.
+type dryRunsOn struct {
+	gates.Reader
+	server gates.APIServer
+}
+
+func (d dryRunsOn) DryRun(ctx context.Context, o gates.Objects, object []byte, fieldValidation string) ([]byte, error) {
+	return d.server.DryRun(ctx, o, object, fieldValidation)
+}
+
 // tryServer has the API server call the named hooks, or failing that any other on their server. The result is Ready
 // if a dry run reached the server, and has no State if the dry runs showed nothing.
 func (c check) tryServer(ctx context.Context, config admissionv1.WebhookClientConfig, named []hook) (gates.Result, error) {

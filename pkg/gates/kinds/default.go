@@ -51,6 +51,8 @@ func byDefault(ctx context.Context, reader gates.Reader, t gates.Target, kind ob
 	switch {
 	case t.Object.Resource.Is(gates.Services):
 		return anyService(ctx, reader, t, kind)
+	case own.Kind == requires.Object && t.Object.Resource.IsCopiedByServers():
+		return inForce(ctx, reader, t, kind)
 	case own.Kind == requires.Object:
 		return kind.Check(ctx, reader, t)
 	case !t.Object.Resource.Namespaced && own.Kind != requires.APIService:
@@ -72,6 +74,34 @@ func byDefault(ctx context.Context, reader gates.Reader, t gates.Target, kind ob
 		return kind.Check(ctx, reader, t)
 	}
 	return Table[own.Kind].Check(ctx, reader, own)
+}
+
+// inForce serves roles, bindings and admission policies, which work only once every API server has them.
+func inForce(ctx context.Context, reader gates.Reader, t gates.Target, kind object.Kind) (gates.Result, error) {
+	text, err := gates.Load(ctx, reader, t.Object, false)
+	if err != nil {
+		return gates.Result{}, err
+	} else if text == nil {
+		return gates.Missing(ctx, reader, t), nil
+	}
+	result, err := kind.Check(ctx, gates.Having(reader, t.Object, false, text), t)
+	if err != nil || result.State != gates.Ready {
+		return result, err
+	}
+	var copied struct {
+		Metadata metav1.ObjectMeta `json:"metadata"`
+		Rules    any               `json:"rules"`
+		Subjects any               `json:"subjects"`
+		Spec     any               `json:"spec"`
+	}
+	if err := json.Unmarshal(text, &copied); err != nil {
+		return gates.Result{}, err
+	}
+	loaded := gates.LoadedEverywhere(ctx, reader, t.Object, &copied.Metadata, copied.Rules, copied.Subjects, copied.Spec)
+	if loaded.State != gates.Ready {
+		return loaded, nil
+	}
+	return result, nil
 }
 
 // anyService goes by the endpoints of a Service that has pods. They serve inside the cluster with or without a load balancer.

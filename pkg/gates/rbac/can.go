@@ -46,26 +46,65 @@ func (c check) can(ctx context.Context, s Subject) (gates.Result, error) {
 	return result, err
 }
 
+// permissionID names, to the reader, the change that grants all that can= asks for.
+const permissionID = "permission"
+
 func (c check) allowsAll(ctx context.Context, s Subject, namespace string, requests []gates.Permission) (gates.Result, error) {
-	var denied []gates.Permission
-	for _, p := range requests {
-		switch allowed, err := c.allows(ctx, s, p); {
-		case err != nil:
-			return gates.Result{}, err
-		case !allowed:
-			denied = append(denied, p)
-		}
+	denied, err := c.denied(ctx, s, requests)
+	if err != nil {
+		return gates.Result{}, err
 	}
 	if len(denied) > 0 {
+		c.reader.LastSeen(permissionID, "denied")
 		return gates.Waits("PermissionDenied", "%s may not %s", s, sanitize.FirstFew(joinVerbs(denied), ", nor ")).
 			WithHint("Its binding or an aggregated rule may be still to come. See what it has: %s",
 				gates.Kubectl(namespace, append([]string{"auth", "can-i", "--list"}, s.impersonation()...)...)), nil
 	}
 	grants, err := c.likelyGrants(ctx, s, namespace)
-	if err != nil && !apierrors.IsForbidden(err) {
+	if err != nil {
 		return gates.Result{}, err
 	}
-	return gates.Holds(grants...), nil
+	uids := make([]types.UID, len(grants))
+	for i, grant := range grants {
+		uids[i] = grant.GetUID()
+	}
+	everywhere, err := c.allowedEverywhere(ctx, s, namespace, requests, grants)
+	return gates.AllOf(gates.Holds(uids...), everywhere), err
+}
+
+func (c check) denied(ctx context.Context, s Subject, requests []gates.Permission) (denied []gates.Permission, _ error) {
+	for _, p := range requests {
+		switch allowed, err := c.allows(ctx, s, p); {
+		case err != nil:
+			return nil, err
+		case !allowed:
+			denied = append(denied, p)
+		}
+	}
+	return denied, nil
+}
+
+// allowedEverywhere asks the API servers however old the grants are, since no review says which of them counted.
+func (c check) allowedEverywhere(ctx context.Context, s Subject, namespace string, requests []gates.Permission, grants []metav1.Object) (gates.Result, error) {
+	change := gates.Change{What: "the last grant to " + s.String(), ID: permissionID}
+	result, fromAll := gates.AskEachServer(ctx, c.reader, func(ctx context.Context, server gates.APIServer) (gates.Result, error) {
+		denied, err := check{server, c.Target}.denied(ctx, s, requests)
+		return change.Known(len(denied) == 0), err
+	})
+	if result.State != gates.Ready || fromAll {
+		return result, nil
+	}
+	for _, group := range s.sharedGroups {
+		shared, err := c.likelyGrants(ctx, userOrGroup("group", group), namespace)
+		if err != nil {
+			return gates.Result{}, err
+		}
+		grants = append(grants, shared...)
+	}
+	if wasDenied := c.reader.LastSeen(permissionID, "") != ""; !wasDenied {
+		change.Age = gates.AgeOf(c.reader, grants...)
+	}
+	return change.HasSpread(c.reader), nil
 }
 
 // joinVerbs describes neighbours that differ only in their verb as one.
@@ -85,23 +124,20 @@ func joinVerbs(all []gates.Permission) (texts []string) {
 // likelyGrants decides nothing: it reads the subject's bindings and roles so
 // that they are watched and are evidence, or stable-for would miss a permission
 // that flaps between two reviews. A caller who may not read them goes without.
-func (c check) likelyGrants(ctx context.Context, s Subject, namespace string) ([]types.UID, error) {
-	var uids []types.UID
+func (c check) likelyGrants(ctx context.Context, s Subject, namespace string) (grants []metav1.Object, _ error) {
 	var granted []gates.Ref
 	err := c.eachBinding(ctx, s, namespace, func(b *binding) {
 		if b.names(s) || b.namesGroupOf(s) {
-			uids, granted = append(uids, b.UID), append(granted, b.role())
+			grants, granted = append(grants, &b.ObjectMeta), append(granted, b.role())
 		}
 	})
-	if err != nil {
-		return uids, err
-	}
-	for _, r := range granted {
+	for i := 0; err == nil && i < len(granted); i++ {
 		var role metav1.PartialObjectMetadata
-		if _, err := gates.Get(ctx, c.reader, r, &role); err != nil {
-			return uids, err
-		}
-		uids = append(uids, role.UID)
+		_, err = gates.Get(ctx, c.reader, granted[i], &role)
+		grants = append(grants, &role)
 	}
-	return uids, nil
+	if apierrors.IsForbidden(err) {
+		return grants, nil
+	}
+	return grants, err
 }

@@ -93,7 +93,18 @@ func (c check) bindingWorks(ctx context.Context, a Account, b *binding) (gates.R
 		return gates.Waits("NotYetAuthorized", "%s lets the account %s, but the authorizer still refuses", b.ref(), sample).
 			WithHint("This should pass in a moment; if not, another authorizer denies it."), nil
 	}
-	return gates.Holds(b.UID, role.UID), nil
+	return gates.AllOf(gates.Holds(b.UID, role.UID), c.grantedEverywhere(ctx, a, b, &role, sample)), nil
+}
+
+// grantedEverywhere also wants both objects loaded, since an older rule or another binding may allow the sample.
+func (c check) grantedEverywhere(ctx context.Context, a Account, b *binding, role *rbacv1.ClusterRole, sample gates.Permission) gates.Result {
+	bound, filled := gates.LastChangeTo(c.reader, b.ref(), b), gates.LastChangeTo(c.reader, b.role(), role, role.Rules)
+	grant := gates.Change{What: "the grant of " + b.ref().String(), ID: bound.ID + filled.ID, Age: min(bound.Age, filled.Age)}
+	allows := func(ctx context.Context, server gates.APIServer) (gates.Result, error) {
+		allowed, err := Review(ctx, server, a.Subject(), sample)
+		return grant.Known(allowed), err
+	}
+	return grant.OnEveryServer(ctx, c.reader, allows, bound.IsLoaded(c.reader, b.ref(), b), filled.IsLoaded(c.reader, b.role(), role))
 }
 
 // emptyRole is idle unless rules are on their way: charts bind a role that stays empty until some feature is on, or someone extends it.
