@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/internal/version"
 )
 
@@ -83,6 +84,7 @@ func restConfig(kubeconfig string) (*rest.Config, error) {
 	}
 	// The API server's priority and fairness does the throttling.
 	cfg.QPS = -1
+	cfg.Dial = cluster.DialAPIServer
 	cfg.UserAgent = "readygate/" + version.Version
 	return cfg, nil
 }

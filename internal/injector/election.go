@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"net"
 	"os"
 	"sync"
 	"time"
@@ -18,6 +17,9 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/leaderelection"
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
+	"k8s.io/client-go/util/connrotation"
+
+	"ready.io/readygate/internal/cluster"
 )
 
 // Shorter than client-go's usual periods: pods wait while nobody leads, and
@@ -40,8 +42,9 @@ func newElection(cfg *rest.Config, namespace, name string, log logr.Logger, metr
 	cfg = rest.CopyConfig(cfg)
 	// One hung request must not use up the whole deadline.
 	cfg.Timeout = renewDeadline / 2
-	// A separate dialer means a separate connection, where no renewal waits behind a large list.
-	cfg.Dial = new(net.Dialer).DialContext
+	// A client with a dialer has a connection of its own, where no renewal waits behind a large list.
+	connections := connrotation.NewDialer(cluster.DialAPIServer)
+	cfg.Dial = connections.DialContext
 	leases, err := coordination.NewForConfig(cfg)
 	if err != nil {
 		return nil, err
@@ -55,7 +58,7 @@ func newElection(cfg *rest.Config, namespace, name string, log logr.Logger, metr
 		LockConfig: resourcelock.ResourceLockConfig{Identity: cmp.Or(os.Getenv("POD_NAME"), host) + "_" + rand.Text()[:8]},
 	}
 	leading := promauto.With(metrics).NewGauge(prometheus.GaugeOpts{Name: "readygate_leader", Help: "1 while this replica runs the controller."})
-	return &election{lock, log, leading}, nil
+	return &election{redialling{lock, connections.CloseAll}, log, leading}, nil
 }
 
 // run calls lead once for each term that this replica wins, until ctx ends.
