@@ -80,7 +80,9 @@ func (r *run) follow(ctx context.Context, progress func(wait.Report)) (wait.Repo
 	}
 	ticker := time.NewTicker(reportPeriod)
 	defer ticker.Stop()
-	for ctx.Err() == nil && r.advance(ctx) {
+	ticked := false
+	for ctx.Err() == nil && r.advance(ctx, ticked) {
+		ticked = false
 		select {
 		case a := <-r.answers:
 			r.record(a)
@@ -89,6 +91,7 @@ func (r *run) follow(ctx context.Context, progress func(wait.Report)) (wait.Repo
 			}
 		case <-r.conditions.changed:
 		case <-ticker.C:
+			ticked = true
 			show()
 		case <-ctx.Done():
 		}
@@ -108,9 +111,13 @@ func (r *run) follow(ctx context.Context, progress func(wait.Report)) (wait.Repo
 
 // advance sends what can be sent, and reports whether there is anything to wait for. After a failure that is only
 // what the manifest shows to be on its way: any other wait may be for the work of the object that failed.
-func (r *run) advance(ctx context.Context) bool {
+// Unless it is to look at every task, it stops once no more can be sent.
+func (r *run) advance(ctx context.Context, everyTask bool) bool {
 	unfinished := false
 	for _, t := range r.tasks {
+		if r.sending == parallelSends && !everyTask {
+			return true
+		}
 		if t.sending || t.result.State != gates.Waiting {
 			continue
 		}

@@ -243,6 +243,42 @@ func TestApplyWaitsForWhatNoManifestShows(t *testing.T) {
 	assert.Empty(t, document.NotApplied)
 }
 
+func TestApplySendsAgainAfterAnErrorThatWillPass(t *testing.T) {
+	t.Parallel()
+	s := newShell(t)
+	hook, up := s.labellingHook("Fail")
+	old := s.configMap("old")
+	s.edit(old, `{"metadata":{"finalizers":["example.com/hold"]}}`)
+	require.NoError(t, server.Client.Delete(t.Context(), old))
+	server.Create(t, s.namespace, hook) // not part of the manifest, so nothing is known of it
+	loaded := s.start("wait", "webhook:"+s.namespace)
+	loaded.await("[WebhookCallFailed]")
+
+	s = s.piping(appliedConfigMap("old", ""), appliedConfigMap("hooked", hookedLabels),
+		`{apiVersion: v1, kind: Pod, metadata: {name: p, annotations: {ready.io/ready-when: "true"}}, spec: {serviceAccountName: late, containers: [{name: a, image: a}]}}`)
+	p := s.start("apply", "-f", "-")
+	for _, cause := range []string{"[Terminating]", "[WebhookCallFailed]", `serviceaccount "late" not found`} {
+		p.await(cause)
+	}
+	up.Store(true)
+	s.edit(old, `{"metadata":{"finalizers":null}}`)
+	s.create(&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: "late"}})
+	loaded.finish().exits(0)
+	p.finish().exits(0)
+	live := s.live()
+	require.Len(t, live, 3)
+	assert.NotEqual(t, old.UID, live["ConfigMap old"].GetUID())
+}
+
+func TestApplyTakesMoreObjectsThanItSendsAtOnce(t *testing.T) {
+	t.Parallel()
+	var documents []string
+	for i := range 100 {
+		documents = append(documents, appliedConfigMap(fmt.Sprint("c", i), ""))
+	}
+	assert.Contains(t, newShell(t).piping(documents...).run("apply", "-f", "-").exits(0).out, "apply: 100 objects")
+}
+
 func TestARefusalStopsWhatDependsOnTheObject(t *testing.T) {
 	t.Parallel()
 	const user = "{apiVersion: v1, kind: Pod, metadata: {name: user}, spec: {containers: [{name: a, image: a, envFrom: [{configMapRef: {name: bad}}]}]}}"
