@@ -37,7 +37,7 @@ func (w *world) checkSet(objects ...object) gates.Result {
 func reasons(result gates.Result) map[string]string {
 	all := map[string]string{}
 	for _, child := range result.Children {
-		all[child.Requirement] = child.Result.Reason + child.Idle
+		all[child.Requirement] = child.Reason + child.Idle
 	}
 	return all
 }
