@@ -24,8 +24,12 @@ func TestCanKnowsResourcesThatDiscoveryDoesNot(t *testing.T) {
 		"impersonate:Group name=system:Ops":        "verbs: [impersonate], apiGroups: [''], resources: [groups], resourceNames: ['system:Ops']",
 		"impersonate:uids":                         "verbs: [impersonate], apiGroups: [authentication.k8s.io], resources: [uids]",
 		"impersonate:userextras/example.com/scope": "verbs: [impersonate], apiGroups: [authentication.k8s.io], resources: [userextras/example.com/scope]",
-		"*:signers.certificates.k8s.io":            "verbs: ['*'], apiGroups: [certificates.k8s.io], resources: [signers]",
-		"sign,approve:signers name=example.com/a":  "verbs: [sign, approve], apiGroups: [certificates.k8s.io], resources: [signers], resourceNames: [example.com/*]",
+		"impersonate:user-info:users name=ann":     "verbs: ['impersonate:user-info'], apiGroups: [authentication.k8s.io], resources: [users], resourceNames: [ann]",
+		"impersonate,impersonate:user-info:groups": "verbs: [impersonate], apiGroups: [''], resources: [groups]}, " +
+			"{verbs: ['impersonate:user-info'], apiGroups: [authentication.k8s.io], resources: [groups]",
+		"impersonate:arbitrary-node:nodes":        "verbs: ['impersonate:arbitrary-node'], apiGroups: [authentication.k8s.io], resources: [nodes]",
+		"*:signers.certificates.k8s.io":           "verbs: ['*'], apiGroups: [certificates.k8s.io], resources: [signers]",
+		"sign,approve:signers name=example.com/a": "verbs: [sign, approve], apiGroups: [certificates.k8s.io], resources: [signers], resourceNames: [example.com/*]",
 	} {
 		t.Run(can, func(t *testing.T) {
 			w := newWorld(t)
@@ -110,4 +114,20 @@ func TestCanForAUserOrGroup(t *testing.T) {
 			w.held(wanted, "ReviewNotAllowed")
 		})
 	}
+}
+
+func TestCanAsksWhatConstrainedImpersonationWould(t *testing.T) {
+	w := newWorld(t)
+	const wanted = "rbac:default can=impersonate:serviceaccount:serviceaccounts can=impersonate-on:serviceaccount:get,impersonate-on:serviceaccount:list:pods"
+	w.create(rbacV1+"Role wrong-group", `rules: [{verbs: ['impersonate:serviceaccount'], apiGroups: [''], resources: [serviceaccounts]},
+		{verbs: ['impersonate-on:serviceaccount:get', 'impersonate-on:serviceaccount:list'], apiGroups: [''], resources: [pods]},
+		{verbs: ['impersonate-on:serviceaccount:create'], apiGroups: [''], resources: [pods], resourceNames: [a]}]`)
+	w.bind("RoleBinding a", "Role wrong-group", theAccount)
+	w.settles("rbac:default can=impersonate-on:serviceaccount:get:pods", "")
+	w.held("rbac:default can=impersonate-on:serviceaccount:create:pods name=a", "PermissionDenied")
+	w.held(wanted, "PermissionDenied", "serviceaccounts.authentication.k8s.io")
+
+	w.create(rbacV1+"Role r", "rules: [{verbs: ['impersonate:serviceaccount'], apiGroups: [authentication.k8s.io], resources: [serviceaccounts]}]")
+	w.bind("RoleBinding b", "Role r", theAccount)
+	w.settles(wanted, "")
 }

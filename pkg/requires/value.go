@@ -106,7 +106,7 @@ func (k *kind) moreLabels(s *scanner) string {
 
 func (k *kind) readPermission(s *scanner) string {
 	items := []string{s.token()}
-	for !strings.Contains(items[len(items)-1], ":") {
+	for last := items[0]; !strings.Contains(last, ":") || isWholeVerb(last); last = items[len(items)-1] {
 		rest, more := k.pastComma(*s)
 		if !more {
 			break

@@ -17,13 +17,28 @@ import (
 // the subject has no reason to hold rights there.
 func Requests(ctx context.Context, reader gates.Reader, t gates.Target) (requests []gates.Permission, notes []gates.Note, _ error) {
 	for _, wanted := range t.RBAC.Can {
-		named, err := resolveForReview(ctx, reader, wanted)
+		add := func(verb string, resource gates.Resource) {
+			requests = append(requests, request(verb, resource, wanted.Subresource, namespaceOf(t), t.RBAC.ResourceName))
+		}
+		rest := wanted
+		rest.Verbs = nil
+		for _, verb := range wanted.Verbs {
+			if identity, found := impersonatedIdentity(verb, wanted.Resource); found {
+				add(verb, identity)
+			} else {
+				rest.Verbs = append(rest.Verbs, verb)
+			}
+		}
+		if len(rest.Verbs) == 0 {
+			continue
+		}
+		named, err := resolveForReview(ctx, reader, rest)
 		if err != nil {
 			return nil, nil, err
 		}
 		notes = append(notes, named.Notes()...)
-		for _, verb := range wanted.Verbs {
-			requests = append(requests, request(verb, named.Resource, wanted.Subresource, namespaceOf(t), t.RBAC.ResourceName))
+		for _, verb := range rest.Verbs {
+			add(verb, named.Resource)
 		}
 	}
 	return requests, notes, nil

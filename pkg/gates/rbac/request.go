@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -24,6 +25,22 @@ var undiscovered = []struct {
 	{"authentication.k8s.io", "userextras", []string{"impersonate"}},
 	{"certificates.k8s.io", "signers", []string{"approve", "sign", "attest"}},
 	{"cert-manager.io", "signers", []string{"approve"}},
+}
+
+// impersonatedIdentity returns the resource that a verb of constrained impersonation is checked on. Each is in the
+// group authentication.k8s.io, even nodes and accounts.
+func impersonatedIdentity(verb, resource string) (gates.Resource, bool) {
+	name, group, _ := strings.Cut(strings.ToLower(resource), ".")
+	if !strings.HasPrefix(verb, "impersonate:") || group != "" && group != authenticationv1.GroupName {
+		return gates.Resource{}, false
+	}
+	switch plural := strings.TrimSuffix(name, "s") + "s"; plural {
+	case "users", "groups", "uids", "userextras", "nodes":
+		return gates.ClusterScoped(authenticationv1.GroupName, plural, ""), true
+	case "serviceaccounts", "sas":
+		return gates.Namespaced(authenticationv1.GroupName, "serviceaccounts", ""), true
+	}
+	return gates.Resource{}, false
 }
 
 // resolveForReview lets the wildcard through, as `kubectl auth can-i` does.
@@ -46,13 +63,17 @@ func resolveForReview(ctx context.Context, reader gates.Reader, wanted requires.
 // request is what the API server would ask its authorizer when the subject really tries.
 // A review with any other namespace or name could pass where the request does not, or the reverse.
 func request(verb string, resource gates.Resource, subresource, namespace, name string) gates.Permission {
-	if subresource == "" && (verb == "create" || verb == "deletecollection") {
+	action := verb[strings.LastIndex(verb, ":")+1:] // impersonate-on:MODE:get is checked for the same request as get
+	if subresource == "" && (action == "create" || action == "deletecollection") {
 		name = "" // it is not in the path, so resourceNames never match
+	}
+	if verb == "impersonate:associated-node" {
+		name = "*" // the right must hold for any node
 	}
 	p := resource.Ref(namespace, name).Permission(verb)
 	p.Subresource = subresource
 	switch what := p.Resource.String(); {
-	case what == "namespaces" && slices.Contains([]string{"get", "update", "patch", "delete"}, verb):
+	case what == "namespaces" && slices.Contains([]string{"get", "update", "patch", "delete"}, action):
 		// A request for a namespace is a request in it.
 		p.Name = cmp.Or(name, namespace)
 		p.Namespace = p.Name
