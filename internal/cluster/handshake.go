@@ -5,9 +5,14 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"io"
 	"net"
+	"net/http"
+	"slices"
+	"strings"
 	"time"
 
+	"ready.io/readygate/internal/version"
 	"ready.io/readygate/pkg/gates"
 )
 
@@ -15,16 +20,56 @@ const (
 	handshakeTimeout = 2 * time.Second
 	// A Dialer may first have to build a tunnel through the API server.
 	tunnelTimeout = 5 * time.Second
+
+	// A router answers 404 at once, so a slow answer need not be awaited.
+	answerTimeout   = time.Second
+	requestsTimeout = 4 * time.Second
+	maxAnswerBytes  = 32 << 10
 )
 
-// Handshake sends no request, because some webhooks panic on an empty one.
-// Errors keep their types from the Dialer, net and crypto/x509.
+// Handshake sends no request. Errors keep their types from the Dialer, net and crypto/x509.
 func (c *Cluster) Handshake(ctx context.Context, to gates.Endpoint, serverName string, ca []byte) error {
+	conn, err := c.dialTLS(ctx, to, serverName, ca)
+	if err == nil {
+		_ = conn.Close()
+	}
+	return err
+}
+
+// FirstNotFound sends the requests in turn, on one connection if the server keeps it open. It reads little of each answer.
+func (c *Cluster) FirstNotFound(ctx context.Context, to gates.Endpoint, serverName string, ca []byte, requests []gates.HookRequest) int {
+	ctx, cancel := context.WithTimeout(ctx, requestsTimeout)
+	defer cancel()
+	transport := &http.Transport{
+		DialTLSContext:         func(context.Context, string, string) (net.Conn, error) { return c.dialTLS(ctx, to, serverName, ca) }, //nolint:contextcheck // The transport's own outlives the request.
+		ResponseHeaderTimeout:  answerTimeout,
+		MaxResponseHeaderBytes: maxAnswerBytes,
+		MaxConnsPerHost:        1,
+		DisableCompression:     true,
+	}
+	defer transport.CloseIdleConnections()
+	return slices.IndexFunc(requests, func(r gates.HookRequest) bool {
+		request, err := http.NewRequestWithContext(ctx, http.MethodPost, r.URL, strings.NewReader(r.Body))
+		if err != nil {
+			return false
+		}
+		request.Header = http.Header{"Content-Type": {acceptJSON}, "Accept": {acceptJSON}, "User-Agent": {"readygate/" + version.Version}}
+		response, err := transport.RoundTrip(request)
+		if err != nil {
+			return false
+		}
+		defer func() { _ = response.Body.Close() }()
+		_, _ = io.CopyN(io.Discard, response.Body, maxAnswerBytes)
+		return response.StatusCode == http.StatusNotFound
+	})
+}
+
+func (c *Cluster) dialTLS(ctx context.Context, to gates.Endpoint, serverName string, ca []byte) (net.Conn, error) {
 	config := &tls.Config{ServerName: serverName, MinVersion: tls.VersionTLS12}
 	if len(ca) > 0 {
 		config.RootCAs = x509.NewCertPool()
 		if !config.RootCAs.AppendCertsFromPEM(ca) {
-			return errors.New("the CA bundle holds no PEM certificate")
+			return nil, errors.New("the CA bundle holds no PEM certificate")
 		}
 	}
 
@@ -36,14 +81,17 @@ func (c *Cluster) Handshake(ctx context.Context, to gates.Endpoint, serverName s
 	defer cancel()
 	conn, err := dial(ctx, to)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	client := tls.Client(conn, config)
-	defer func() { _ = client.Close() }()
 
 	ctx, cancelHandshake := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancelHandshake()
-	return client.HandshakeContext(ctx)
+	if err := client.HandshakeContext(ctx); err != nil {
+		_ = client.Close()
+		return nil, err
+	}
+	return client, nil
 }
 
 func dialTCP(ctx context.Context, to gates.Endpoint) (net.Conn, error) {

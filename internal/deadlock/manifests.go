@@ -98,6 +98,11 @@ func (*Manifests) Review(context.Context, authorizationv1.SubjectAccessReviewSpe
 
 func (*Manifests) Handshake(context.Context, gates.Endpoint, string, []byte) error { return errOffline }
 
+// FirstNotFound finds none.
+func (*Manifests) FirstNotFound(context.Context, gates.Endpoint, string, []byte, []gates.HookRequest) int {
+	return -1
+}
+
 func (*Manifests) DryRun(context.Context, gates.Objects, []byte, string) ([]byte, error) {
 	return nil, errOffline
 }

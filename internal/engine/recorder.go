@@ -165,6 +165,25 @@ func (r *recorder) Handshake(ctx context.Context, to gates.Endpoint, serverName 
 	return err
 }
 
+// FirstNotFound has only the request that blocks repeated by polls: an operator may have dozens of paths.
+func (r *recorder) FirstNotFound(ctx context.Context, to gates.Endpoint, serverName string, ca []byte, requests []gates.HookRequest) int {
+	first := r.engine.cluster.FirstNotFound(ctx, to, serverName, ca, requests)
+	if first < 0 {
+		return first
+	}
+	notFound := outcome{effect: refused}
+	repeat := func(ctx context.Context) outcome {
+		if r.engine.cluster.FirstNotFound(ctx, to, serverName, ca, requests[first:first+1]) < 0 {
+			return outcome{effect: passed}
+		}
+		return notFound
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.calls = append(r.calls, unwatchedCall{dial, repeat, notFound})
+	return first
+}
+
 // DryRun is polled only for whether a webhook could be called: the words of a denial may differ each time.
 func (r *recorder) DryRun(ctx context.Context, o gates.Objects, object []byte, fieldValidation string) ([]byte, error) {
 	type answer struct {

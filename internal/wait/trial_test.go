@@ -135,11 +135,14 @@ func TestAHookIsTriedAtItsPath(t *testing.T) {
 	}
 }
 
-func TestAHookThatCannotBeTriedGetsAHandshake(t *testing.T) {
+func TestAHookThatCannotBeTriedIsAskedAtItsPath(t *testing.T) {
 	t.Parallel()
 	f, s := newFixture(t), newHookServer(t)
 	f.hook("Mutating", s.at(""), creating("", "v1", "configmaps")+ownNamespace+", failurePolicy: Ignore")
-	f.start("webhook:$NS", "").passes()
+	r := f.start("webhook:$NS", "")
+	r.heldBy("answers 404 at the path of hook tried." + f.namespace + ".example.com")
+	s.serve(answering(nil))
+	r.passes()
 }
 
 func TestAnExternalNameHookIsHeldUnderAggregatorRouting(t *testing.T) {

@@ -4,15 +4,13 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
-	"io"
 	"net"
+	"net/http"
 	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
-
-	"github.com/stretchr/testify/assert"
 
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/test/loopback"
@@ -46,13 +44,12 @@ func newAuthority(t testing.TB) authority { return authority{pki.CA(t, -72*time.
 
 func (a authority) bundle() string { return pki.Bundle(a.Leaf) }
 
-// serve starts a TLS server whose certificate is good for a day either side of
-// now+shift. The test fails if the server is sent a request.
+// serve starts a server that answers at every path, and whose certificate is good for a day either side of now+shift.
 func (a authority) serve(t testing.TB, name string, shift time.Duration) string {
+	return a.serveWith(t, name, shift, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+}
+
+func (a authority) serveWith(t testing.TB, name string, shift time.Duration, handler http.Handler) string {
 	leaf := pki.Leaf(t, a.Certificate, name, shift-24*time.Hour, shift+24*time.Hour)
-	config := &tls.Config{Certificates: []tls.Certificate{*leaf}}
-	return loopback.TCP(t, func(conn net.Conn) {
-		request, _ := io.ReadAll(tls.Server(conn, config))
-		assert.Empty(t, request)
-	})
+	return loopback.HTTPS(t, handler, &tls.Config{Certificates: []tls.Certificate{*leaf}}).Listener.Addr().String()
 }

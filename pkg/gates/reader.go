@@ -39,6 +39,9 @@ type Reader interface {
 	// Handshake completes a TLS handshake, verified against serverName and the
 	// PEM bundle ca (the system's roots if it is empty), and sends nothing.
 	Handshake(ctx context.Context, to Endpoint, serverName string, ca []byte) error
+	// FirstNotFound sends requests to a server that Handshake would accept, and returns the index of the first that it
+	// answers with 404, or -1. Any other answer, and no answer, show nothing.
+	FirstNotFound(ctx context.Context, to Endpoint, serverName string, ca []byte, requests []HookRequest) int
 	// DryRun creates an object, or applies it if o has a name, without storing it. It returns the resulting JSON.
 	DryRun(ctx context.Context, o Objects, object []byte, fieldValidation string) ([]byte, error)
 	// LastLogLine is empty if the log cannot be read.
@@ -119,6 +122,12 @@ func (crd CRDSpec) Names(fullName string) CRDName {
 type Endpoint struct {
 	Address                 string // host:port
 	Namespace, Pod, Service string
+}
+
+// HookRequest is a POST of JSON to a webhook.
+type HookRequest struct {
+	URL  string // as the API server would ask for it; the Endpoint says where to connect
+	Body string
 }
 
 // ContainerLog names the log of a run that has ended.

@@ -163,7 +163,7 @@ func TestWebhookNeedsAllMatchesAndDialsEachServerOnce(t *testing.T) {
 	w.patch(config, "webhooks: [%s, %s]", hookAtService("a", o.ca.bundle(), unusedRule), hookAtService("b", o.ca.bundle(), unusedRule))
 	w.network.dials.Store(0)
 	w.released("webhook:$NS")
-	assert.EqualValues(t, 3, w.network.dials.Load())
+	assert.EqualValues(t, 3+2, w.network.dials.Load(), "a handshake with each address, and one connection for the paths of each endpoint")
 }
 
 func TestWebhookReportsThatItMutatesPods(t *testing.T) {

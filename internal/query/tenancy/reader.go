@@ -35,11 +35,22 @@ func (r podsReader) List(ctx context.Context, o gates.Objects, each func([]byte)
 
 func (podsReader) LastLogLine(context.Context, gates.ContainerLog) string { return "" }
 
-// Handshake never dials a webhook's loopback address, which means the API server's machine and not the injector's.
-func (r podsReader) Handshake(ctx context.Context, to gates.Endpoint, serverName string, ca []byte) error {
+// isAPIServersLoopback is true of a webhook's loopback address, which means the API server's machine and not the injector's.
+func isAPIServersLoopback(to gates.Endpoint, serverName string) bool {
 	host, _, _ := net.SplitHostPort(to.Address)
-	if host == serverName && netcheck.IsLoopback(host) {
+	return host == serverName && netcheck.IsLoopback(host)
+}
+
+func (r podsReader) Handshake(ctx context.Context, to gates.Endpoint, serverName string, ca []byte) error {
+	if isAPIServersLoopback(to, serverName) {
 		return gates.ErrNoRoute
 	}
 	return r.Reader.Handshake(ctx, to, serverName, ca)
+}
+
+func (r podsReader) FirstNotFound(ctx context.Context, to gates.Endpoint, serverName string, ca []byte, requests []gates.HookRequest) int {
+	if isAPIServersLoopback(to, serverName) {
+		return -1
+	}
+	return r.Reader.FirstNotFound(ctx, to, serverName, ca, requests)
 }

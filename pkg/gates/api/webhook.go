@@ -22,6 +22,7 @@ type hook struct {
 	NamespaceSelector *metav1.LabelSelector            `json:"namespaceSelector"`
 	ObjectSelector    *metav1.LabelSelector            `json:"objectSelector"`
 	MatchConditions   []admissionv1.MatchCondition     `json:"matchConditions"`
+	ReviewVersions    []string                         `json:"admissionReviewVersions"`
 	in                *configuration
 }
 

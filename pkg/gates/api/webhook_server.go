@@ -77,7 +77,10 @@ func (c check) hostAnswers(ctx context.Context, config admissionv1.WebhookClient
 		return result, err
 	}
 	name, _, _ := net.SplitHostPort(s.front.Address)
-	if result, err := c.handshakes(ctx, s); result.Reason != reasonNoRoute || !netcheck.IsLoopback(name) {
+	switch result, err := c.handshakes(ctx, s); {
+	case result.State == gates.Ready:
+		return c.pathsExist(ctx, config, named, s)
+	case result.Reason != reasonNoRoute || !netcheck.IsLoopback(name):
 		return result, err
 	}
 	result := gates.Holds()
@@ -127,7 +130,7 @@ func (c check) serviceAnswers(ctx context.Context, config admissionv1.WebhookCli
 	return gates.AllOf(gates.Holds(svc.UID), result), err
 }
 
-// endpointsAnswer wants a handshake with each endpoint, and a way to them: one that a dry run has taken from every API server, or else
+// endpointsAnswer wants each endpoint to serve the hooks' paths, and a way to them: one that a dry run has taken from every API server, or else
 // one that has had time to come about.
 func (c check) endpointsAnswer(ctx context.Context, config admissionv1.WebhookClientConfig, named []hook, s server, route gates.Result) (gates.Result, error) {
 	trying, cancel := context.WithCancel(ctx)
@@ -139,7 +142,11 @@ func (c check) endpointsAnswer(ctx context.Context, config admissionv1.WebhookCl
 		tried, onAll, err = c.tryEverywhere(trying, config, named)
 		return err
 	})
-	if result, err := c.handshakes(ctx, s); result.State != gates.Ready {
+	result, err := c.handshakes(ctx, s)
+	if result.State == gates.Ready {
+		result, err = c.pathsExist(ctx, config, named, s)
+	}
+	if result.State != gates.Ready {
 		cancel()
 		_ = trial.Wait()
 		return result, err

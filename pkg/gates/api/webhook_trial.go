@@ -146,8 +146,7 @@ func readRefusal(refused refusal.Refusal, named, others []hook) gates.Result {
 	case strings.HasSuffix(cause, ": EOF"):
 		return gates.Result{} // a panic over HTTP/1, or a proxy with nothing behind it
 	case wrongPath:
-		return gates.Waits(reasonWebhookCallFailed, "the server answers 404 at the path of hook %s", name).
-			WithHint("It may not have registered that handler yet; otherwise correct the path in clientConfig.")
+		return pathNotFound("the server", "hook "+name)
 	}
 	return gates.Waits(reasonWebhookCallFailed, "the API server cannot call hook %s: %s", name, gates.Quote(gates.WithoutLocalAddress(cause))).
 		WithHint("Its node may have no route there yet. If this lasts, see kube-proxy, and any firewall or NetworkPolicy on the way.")
