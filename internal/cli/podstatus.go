@@ -84,6 +84,6 @@ func remarksOn(p *podstate.Pod, state podstate.State) (remarks []string) {
 	if len(gate.Args.Checks) > 0 {
 		addIf(true, "The gate's log has the checks made inside the pod: %s", p.LogCommand())
 	}
-	addIf(gate.Fault == "", "To start it without waiting: kubectl ready release -n %s %s", p.Namespace, p.Name)
+	addIf(gate.Fault == "", "To start it without waiting: %s", p.ReleaseCommand())
 	return remarks
 }

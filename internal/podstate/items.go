@@ -91,3 +91,8 @@ func (p *Pod) describeInPodChecks(items []verdict.Item) string {
 func (p *Pod) LogCommand() string {
 	return fmt.Sprintf("kubectl logs -n %s %s -c %s", p.Namespace, p.Name, p.Gate.Name)
 }
+
+// ReleaseCommand starts the pod without waiting.
+func (p *Pod) ReleaseCommand() string {
+	return fmt.Sprintf("kubectl ready release -n %s %s", p.Namespace, p.Name)
+}

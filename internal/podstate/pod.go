@@ -8,12 +8,14 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 
 	"ready.io/readygate/internal/containers"
 	"ready.io/readygate/internal/format/gateargs"
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/format/verdict"
+	"ready.io/readygate/internal/sanitize"
 	"ready.io/readygate/pkg/requires"
 )
 
@@ -31,6 +33,7 @@ type Pod struct {
 	metav1.ObjectMeta // of the annotations, only ours
 
 	Account, Node   string
+	SCC             string // the security context constraint under which OpenShift admitted it
 	Phase           corev1.PodPhase
 	PhaseMessage    string
 	SchedulingGated bool     // by our scheduling gate
@@ -56,6 +59,7 @@ func Of(pod *corev1.Pod) *Pod {
 		Account: pod.Spec.ServiceAccountName, Node: pod.Spec.NodeName, Phase: pod.Status.Phase, PhaseMessage: pod.Status.Message,
 		RestartsAlways: pod.Spec.RestartPolicy == corev1.RestartPolicyAlways,
 		AppStarted:     slices.ContainsFunc(pod.Status.ContainerStatuses, hasRun),
+		SCC:            sanitize.Clip(pod.Annotations["openshift.io/scc"], validation.DNS1123SubdomainMaxLength),
 		Size:           pod.Size(),
 		Verdict:        verdict.Parse(pod.Annotations[names.Verdict]),
 	}
@@ -136,3 +140,9 @@ func (p *Pod) Mode() string {
 
 // GateOrZero saves callers a test for a pod without an init container.
 func (p *Pod) GateOrZero() Gate { return ptr.Deref(p.Gate, Gate{}) }
+
+// WantsGate reports whether a pod that is not being deleted has requirements, valid or not.
+func WantsGate(pod *metav1.ObjectMeta) bool {
+	spec, err := requires.FromAnnotations(pod.Annotations)
+	return pod.DeletionTimestamp == nil && (err != nil || len(spec.Requirements) > 0)
+}

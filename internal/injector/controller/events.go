@@ -1,8 +1,10 @@
 package controller
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -52,8 +54,19 @@ func (c *controller) emitOnce(e *podEntry, note gates.Note) {
 // emitIfRefused keeps a pod from waiting in silence when an admission policy or webhook refuses our writes to it.
 func (c *controller) emitIfRefused(e *podEntry, err error) {
 	if e.pod != nil && isRefusal(err) {
-		c.emitOnce(e, gates.Note{Warning: true, Reason: podstate.ReasonRefused, Message: "readygate cannot update this pod, and keeps trying: " + err.Error()})
+		c.emitOnce(e, gates.Note{Warning: true, Reason: podstate.ReasonRefused, Message: "readygate cannot update this pod, and keeps trying: " + explainRefusal(e.pod, err)})
 	}
+}
+
+// explainRefusal puts a remedy first, since OpenShift's own message may be too long to keep.
+func explainRefusal(p *podstate.Pod, err error) string {
+	if !strings.Contains(err.Error(), "unable to validate against any security context constraint") {
+		return err.Error()
+	}
+	grant := gates.Command("oc", "adm", "policy", "add-scc-to-user", cmp.Or(p.SCC, "SCC"), "-z", p.Account, "-n", p.Namespace)
+	return fmt.Sprintf("OpenShift judges the update by the constraints of the pod's account and of readygate's, not by those of the pod's creator. "+
+		"Have its creator run `%s`, or recreate the pod in init mode, or let every pod of its account use the constraint: `%s`. OpenShift says: %v",
+		p.ReleaseCommand(), grant, err)
 }
 
 // isRefusal counts internal errors and time-outs too, since a broken or hanging webhook causes them.

@@ -162,7 +162,7 @@ func (c *controller) ungate(ctx context.Context, e *podEntry) error {
 		e.ungateRefusal = ""
 		c.observe(e, after)
 	} else if isRefusal(err) && e.ungateRefusal == "" { // keep the first wording, or each new one would cost a write
-		e.ungateRefusal = err.Error()
+		e.ungateRefusal = explainRefusal(e.pod, err)
 	}
 	return err
 }
