@@ -13,7 +13,6 @@ import (
 	"ready.io/readygate/internal/cluster"
 	"ready.io/readygate/internal/podstate"
 	"ready.io/readygate/internal/sanitize"
-	"ready.io/readygate/pkg/requires"
 )
 
 // UngatedHint explains an annotated pod that has no gate.
@@ -59,7 +58,7 @@ func (d Doctor) PodsIn(ctx context.Context, namespace string) (checks []Check, u
 	waiting, err := d.Pods.Waiting(ctx, namespace)
 	if err == nil {
 		err = d.Pods.EachUnlabelled(ctx, namespace, func(pod *metav1.PartialObjectMetadata) {
-			if spec, err := requires.FromAnnotations(pod.Annotations); pod.DeletionTimestamp == nil && (err != nil || len(spec.Requirements) > 0) {
+			if podstate.WantsGate(&pod.ObjectMeta) {
 				ungated = append(ungated, pod.Namespace+"/"+pod.Name)
 			}
 		})

@@ -76,6 +76,7 @@ func Run(ctx context.Context, cfg *rest.Config, o Options) error {
 	var all sync.WaitGroup
 	all.Go(func() { informer.RunWithContext(ctx) })
 	all.Go(func() { c.listUnwatched(ctx, informer.HasSynced) })
+	all.Go(func() { c.countUngated(ctx, informer.HasSynced) })
 	all.Go(func() { c.copyFindings(ctx) })
 	all.Go(func() { c.searchDeadlocks(ctx) })
 	all.Go(func() { c.releaseUncached(ctx, informer.HasSynced) })

@@ -20,6 +20,7 @@ type Metrics struct {
 	waits       *prometheus.HistogramVec
 	evaluations *prometheus.CounterVec
 	overLimit   prometheus.Gauge
+	ungated     prometheus.Gauge
 }
 
 // NewMetrics registers the controller's metrics.
@@ -40,6 +41,9 @@ func NewMetrics(r prometheus.Registerer) *Metrics {
 		}, []string{"kind"}),
 		overLimit: promauto.With(r).NewGauge(prometheus.GaugeOpts{
 			Name: "readygate_pods_over_limit", Help: "Pending pods that are checked only in turn, because their namespace is past its share of the injector's memory.",
+		}),
+		ungated: promauto.With(r).NewGauge(prometheus.GaugeOpts{
+			Name: "readygate_ungated_pods", Help: "Unfinished pods that have requirements but no gate. Only the leader counts them.",
 		}),
 	}
 	m.waiting.WithLabelValues(podstate.ModeInit)

@@ -47,12 +47,24 @@ func TestANewLeaderTakesOverEverythingInFlight(t *testing.T) {
 	unjudged := newSubject(t, "configmap:a", scheduling)
 	unjudged.patch(json.RawMessage(`{"metadata": {"labels": {"ready.io/gated": null}}}`))
 	took := time.Now()
+	minRecountPeriod = tick
 	lead(nil)
 
 	waiting.until("lifted", lifted)
 	started.untilReason(podstate.ReasonReady)
 	unjudged.until("it is judged without its label", blockedBy("configmap:a"))
 	ungated.untilEvent("Warning", "NotGated", "Recreate")
+	counted := func(pods float64) {
+		require.Eventually(t, func() bool { return valueOf(t, metrics.ungated) == pods }, patience, tick)
+	}
+	counted(1)
+	late := create(t, pods.New(server.Namespace(t), "configmap:a"))
+	counted(2)
+	late.untilEvent("Warning", "NotGated", "Recreate")
+	for _, s := range []subject{ungated, late} {
+		require.NoError(t, server.Client.Delete(t.Context(), s.get()))
+	}
+	counted(0)
 	repeated := missed.until("repeated", func(p *podstate.Pod) bool { return p.Verdict.Repeat > 0 })
 	assert.Equal(t, verdict.Ready, repeated.Verdict.State)
 	stabilising.untilReason(podstate.ReasonReady)

@@ -2,18 +2,15 @@ package controller
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/cache"
 
 	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/injector/controller/plan"
 	"ready.io/readygate/internal/podstate"
-	"ready.io/readygate/pkg/gates"
 )
 
 const listRetry = 15 * time.Second
@@ -38,7 +35,6 @@ func (c *controller) listUnwatched(ctx context.Context, synced cache.InformerSyn
 		func() error {
 			return c.pods.Each(ctx, "", names.GatedLabel, "status.phase!=Pending", enqueueIf(unfinished))
 		},
-		func() error { return c.pods.EachUnlabelled(ctx, "", c.warnIfUngated) },
 	} {
 		err := list()
 		for err != nil && ctx.Err() == nil {
@@ -47,22 +43,6 @@ func (c *controller) listUnwatched(ctx context.Context, synced cache.InformerSyn
 			err = list()
 		}
 	}
-}
-
-func (c *controller) warnIfUngated(p *metav1.PartialObjectMetadata) {
-	if !metav1.HasAnnotation(p.ObjectMeta, names.Requires) || p.DeletionTimestamp != nil {
-		return
-	}
-	if metav1.HasAnnotation(p.ObjectMeta, names.Verdict) {
-		c.enqueue(cache.MetaObjectToName(p), plan.Background) // it has only lost its label
-		return
-	}
-	why := "it was created before readygate was installed, or annotated afterwards. Recreate the pod to make it wait."
-	if slices.Contains(c.ExcludedNamespaces, p.Namespace) {
-		why = "its namespace is excluded by the chart's webhook values."
-	}
-	c.Log.Info("An annotated pod has no gate", "pod", p.Namespace+"/"+p.Name)
-	c.emit(&p.ObjectMeta, gates.Note{Warning: true, Reason: podstate.ReasonNotGated, Message: "This pod has " + names.Requires + " but no gate: " + why})
 }
 
 // finalize gives a pod that the watch no longer covers its last condition. It reads the pod, since the watch does not say why it left.
