@@ -72,6 +72,9 @@ webhook:
     # Gate only pods in namespaces that match these expressions.
     # +items=object
     matchExpressions: []
+  # What becomes of an annotated pod while the injector is down: `Fail` refuses it, and `Ignore` starts it without waiting.
+  # +enum=Fail,Ignore
+  failurePolicy: Fail
   # How long the API server waits for the pod webhook.
   # +minimum=1
   # +maximum=30
@@ -95,11 +98,11 @@ tls:
     group: cert-manager.io
 
 admissionPolicy:
-  # Confine what readygate's accounts may write with ValidatingAdmissionPolicies.
+  # Confine what readygate's accounts may write with ValidatingAdmissionPolicies, and refuse a pod, or a change to one, that would lose its gate.
   enabled: true
 
 verify:
-  # Make `helm install`, `upgrade` and `rollback` return only when injection works, and provide `helm test`.
+  # Make `helm install`, `upgrade` and `rollback` return only when injection works, provide `helm test`, and have `helm uninstall` tell the waiting pods.
   enabled: true
   # Where the check dry-runs its pod. Empty means `default`, or `kube-public` if that is excluded.
   namespace: ""

@@ -1,7 +1,6 @@
 package chart_test
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -144,6 +143,7 @@ func TestInjectorMayWriteOnlyCABundleAndItsOwnObjects(t *testing.T) {
 	} {
 		awaitRefusal(t, "may create only its own", func() error { return injector.Create(t.Context(), object) })
 	}
+	require.NoError(t, server.Client.Delete(t.Context(), &corev1.Secret{ObjectMeta: meta("-tls")}), "the uninstall hook of that name")
 	assert.NoError(t, injector.Create(t.Context(), &corev1.Secret{ObjectMeta: meta("-tls")}))
 	assert.NoError(t, injector.Create(t.Context(), &coordinationv1.Lease{ObjectMeta: meta("")}))
 	assert.ErrorContains(t, injector.Create(t.Context(), r.Pod(nil)), "cannot create")
@@ -172,25 +172,4 @@ func TestInstallCheckMayOnlyDryRun(t *testing.T) {
 
 	awaitRefusal(t, "only as a dry run", func() error { return checker.Create(t.Context(), r.Pod(nil)) })
 	assert.NoError(t, checker.Create(t.Context(), r.Pod(nil), client.DryRunAll))
-}
-
-func TestApplyingAManifestThatDroppedItsOwnGatesIsWarnedOf(t *testing.T) {
-	t.Parallel()
-	r := release.New(t, server)
-	manifest := func(gates string) string {
-		return `{apiVersion: v1, kind: Pod, metadata: {name: app, namespace: ` + r.Workloads + `, annotations: {ready.io/requires: "crd:widgets", ready.io/mode: scheduling}},
-  spec: {` + gates + `securityContext: {runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}},
-    containers: [{name: app, image: app, securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}}]}}`
-	}
-	r.Install()
-	r.Route(r.StartReplica("a"))
-	await(t, "injection", func() bool { return r.Admit() == nil })
-	r.Run("kubectl", "---\n"+manifest("schedulingGates: [{name: example.com/mine}], "), "apply", "-f-")
-
-	await(t, "the warning", func() bool {
-		_, stderr, err := r.Try("kubectl", "---\n"+manifest(""), "apply", "--dry-run=server", "-f-")
-		return err == nil && strings.Contains(stderr, "also removes the scheduling gate ready.io/dependencies")
-	})
-	r.Run("kubectl", "", "patch", "pod", "app", "-n", r.Workloads, "-p", `{"spec":{"schedulingGates":[{"$patch":"delete","name":"example.com/mine"}]}}`)
-	r.Run("kubectl", "", "patch", "pod", "app", "-n", r.Workloads, "-p", `{"metadata":{"annotations":{"ready.io/verdict":"ready"}},"spec":{"schedulingGates":null}}`)
 }

@@ -135,16 +135,29 @@ clientConfig:
     port: 443
 {{- end }}
 
-{{/* A hook that fails closed on new pods in the namespaces that are gated. Takes the root, and more labels for those. */}}
-{{- define "readygate.onNewPods" -}}
+{{/* An upgrade with --reuse-values from a release that had no such value brings none. */}}
+{{- define "readygate.failurePolicy" -}}
+{{ .Values.webhook.failurePolicy | default "Fail" }}
+{{- end }}
+
+{{/* The selector of the namespaces that are gated. Takes the root, and more labels for those. */}}
+{{- define "readygate.gatedNamespaces" -}}
 {{- $root := index . 0 -}}
 {{- $selector := $root.Values.webhook.namespaceSelector -}}
-{{- $labels := merge (index . 1) ($selector.matchLabels | default dict) -}}
 {{- $expressions := $selector.matchExpressions | default list -}}
 {{- with include "readygate.excluded" $root -}}
 {{- $expressions = prepend $expressions (dict "key" "kubernetes.io/metadata.name" "operator" "NotIn" "values" (splitList "," .)) -}}
 {{- end -}}
-failurePolicy: Fail
+{{- $result := dict -}}
+{{- with merge (index . 1) ($selector.matchLabels | default dict) }}{{ $_ := set $result "matchLabels" . }}{{ end -}}
+{{- with $expressions }}{{ $_ := set $result "matchExpressions" . }}{{ end -}}
+{{- toYaml $result -}}
+{{- end }}
+
+{{/* A hook on new pods in the namespaces that are gated. Takes what readygate.gatedNamespaces does. */}}
+{{- define "readygate.onNewPods" -}}
+{{- $root := index . 0 -}}
+failurePolicy: {{ include "readygate.failurePolicy" $root }}
 timeoutSeconds: {{ int $root.Values.webhook.timeoutSeconds }}
 rules:
   - apiGroups: [""]
@@ -152,15 +165,15 @@ rules:
     resources: [pods]
     operations: [CREATE]
     scope: Namespaced
-{{- if or $expressions $labels }}
+{{- with include "readygate.gatedNamespaces" . | fromYaml }}
 namespaceSelector:
-  {{- with $labels }}
-  matchLabels:
-    {{- toYaml . | nindent 4 }}
-  {{- end }}
-  {{- with $expressions }}
-  matchExpressions:
-    {{- toYaml . | nindent 4 }}
-  {{- end }}
+  {{- toYaml . | nindent 2 }}
 {{- end }}
+{{- end }}
+
+{{/* The annotations of a hook that exists only during an uninstall. Takes its weight. */}}
+{{- define "readygate.afterUninstall" -}}
+helm.sh/hook: post-delete
+helm.sh/hook-weight: {{ quote . }}
+helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded,hook-failed
 {{- end }}

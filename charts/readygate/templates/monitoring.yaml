@@ -35,7 +35,7 @@ spec:
           for: 2m
           labels: {severity: critical}
           annotations:
-            summary: No readygate replica answers, so annotated pods cannot be created.
+            summary: No readygate replica answers, so annotated pods {{ if eq (include "readygate.failurePolicy" .) "Fail" }}cannot be created{{ else }}start without waiting{{ end }}.
         - alert: ReadygateNoLeader
           expr: max(readygate_leader{ {{- $ours -}} }) == 0
           for: 2m
@@ -54,6 +54,12 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: readygate takes over 100 ms to admit some pods; it may be short of CPU.
+        - alert: ReadygateUngatedPods
+          expr: max(readygate_ungated_pods{ {{- $ours -}} }) > 0
+          for: 5m
+          labels: {severity: warning}
+          annotations:
+            summary: Pods with ready.io/requires run without a gate; `kubectl ready doctor` lists them.
         - alert: ReadygatePodsWaiting
           expr: sum(readygate_waiting_pods{ {{- $ours -}} }) > 0
           for: {{ .Values.alerts.waitingFor }}

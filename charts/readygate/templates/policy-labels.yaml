@@ -1,23 +1,6 @@
 {{- /* A right within a namespace can cover its Namespace object, and some platforms let users create their own. */ -}}
 {{- if .Values.admissionPolicy.enabled -}}
-{{- $name := printf "%s-labels" (include "readygate.name" .) -}}
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
-metadata:
-  name: {{ $name }}
-  labels:
-    {{- include "readygate.labels" . | nindent 4 }}
-spec:
-  policyName: {{ $name }}
-  validationActions: [Deny]
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicy
-metadata:
-  name: {{ $name }}
-  labels:
-    {{- include "readygate.labels" . | nindent 4 }}
-spec:
+{{ include "readygate.policyFor" (dict "root" . "suffix" "labels") }}
   failurePolicy: Fail
   matchConstraints:
     {{- include "readygate.policyDefaults" . | nindent 4 }}

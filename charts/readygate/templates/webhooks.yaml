@@ -26,6 +26,20 @@ webhooks:
           {{ include "readygate.cel.annotated" "metadata" }}
           || {{ include "readygate.cel.mayHave" (list "spec.initContainers" "has(e.name) && e.name.matches('^readygate(-[0-9]+)?$')") }}
           || {{ include "readygate.cel.mayHave" (list "spec.schedulingGates" "has(e.name) && e.name == 'ready.io/dependencies'") }}
+  {{- /* By a dry run that only this hook takes, the injector learns whether the API server can reach it. */}}
+  - name: probe.ready.io
+    {{- include "readygate.hook" (list . "/probe") | nindent 4 }}
+    failurePolicy: Ignore
+    timeoutSeconds: 2
+    rules:
+      - apiGroups: [ready.io]
+        apiVersions: [v1alpha1]
+        resources: [readyrecords]
+        operations: [CREATE]
+        scope: Namespaced
+    objectSelector:
+      matchLabels:
+        ready.io/probe: {{ .Release.Namespace | quote }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -49,7 +63,7 @@ webhooks:
         expression: object.metadata.?annotations[?'ready.io/requires'].orValue('').matches('(?i)on-missed')
   - name: readypolicies.ready.io
     {{- include "readygate.hook" (list . "/validate-policies") | nindent 4 }}
-    failurePolicy: Fail
+    failurePolicy: {{ include "readygate.failurePolicy" . }}
     timeoutSeconds: {{ int .Values.webhook.timeoutSeconds }}
     rules:
       - apiGroups: [ready.io]
