@@ -63,6 +63,7 @@ func (a *app) doctor(ctx context.Context, keepWaiting bool, timeout time.Duratio
 	}
 	working := doctor.Healthy(checks)
 	pods, ungated := d.PodsIn(ctx, metav1.NamespaceAll)
+	pods = append(pods, d.Workloads(ctx)...)
 	pods = append(pods, d.Policies(ctx)...)
 	if ctx.Err() != nil {
 		return ctx.Err()

@@ -15,6 +15,7 @@ import (
 	"ready.io/readygate/internal/injector/admission"
 	"ready.io/readygate/internal/injector/controller"
 	"ready.io/readygate/internal/injector/migrations"
+	"ready.io/readygate/internal/injector/retry"
 	"ready.io/readygate/internal/injector/servingcert"
 	"ready.io/readygate/internal/policy/store"
 	"ready.io/readygate/internal/version"
@@ -58,6 +59,10 @@ func run(ctx context.Context, cfg *rest.Config, o options, log logr.Logger) erro
 	if err != nil {
 		return err
 	}
+	waker, err := retry.New(cfg, retry.Options{Namespace: o.namespace, Policy: o.policy, Budget: memory, Log: log.WithName("retry")})
+	if err != nil {
+		return err
+	}
 	hooks := newWebhookServer(o.bindAddress, o.webhookPort, certificates.GetCertificate)
 	admission.Register(hooks, admission.Options{Mutate: o.gate, ExcludedNamespaces: o.excludedNamespaces, Cluster: live, Budget: memory, Policy: o.policy, Policies: policies, Registerer: registry})
 	controllerOptions := controller.Options{
@@ -94,6 +99,7 @@ func run(ctx context.Context, cfg *rest.Config, o options, log logr.Logger) erro
 	group.Go(func() error { return certificates.Run(ctx) })
 	go policies.Run(serving)
 	go jobs.Run(serving)
+	go waker.Run(ctx)
 	election.run(ctx, func(term context.Context) error { return controller.Run(term, cfg, controllerOptions) })
 	return group.Wait()
 }

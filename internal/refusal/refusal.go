@@ -26,15 +26,23 @@ func Of(err error) Refusal {
 	if err == nil {
 		return Refusal{}
 	}
-	found := byWebhook.FindStringSubmatch(err.Error())
+	if refused, found := ByWebhook(err.Error()); found {
+		return refused
+	}
+	return Refusal{Denied: apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)}
+}
+
+// ByWebhook reads any text that quotes such an error. It is false unless a webhook was at fault.
+func ByWebhook(text string) (Refusal, bool) {
+	found := byWebhook.FindStringSubmatch(text)
 	if found == nil {
-		return Refusal{Denied: apierrors.IsForbidden(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err)}
+		return Refusal{}, false
 	}
 	denier, uncallable, cause := found[1], found[2], found[3]
 	if denier != "" {
-		return Refusal{Denied: true, Hook: denier, Cause: cause}
+		return Refusal{Denied: true, Hook: denier, Cause: cause}, true
 	}
-	return Refusal{CallFailed: true, Hook: uncallable, Cause: cause}
+	return Refusal{CallFailed: true, Hook: uncallable, Cause: cause}, true
 }
 
 // MissingNamespace returns the namespace for want of which a write failed, or "" if it did not.

@@ -11,15 +11,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/format/verdict"
 	"ready.io/readygate/internal/wait"
 	"ready.io/readygate/pkg/gates"
 	"ready.io/readygate/pkg/requires"
-)
-
-const (
-	podHook      = "pods.ready.io"
-	workloadHook = "workloads.ready.io"
 )
 
 // Installation follows a pod's way: configuration, endpoints, certificate, admission, and the controller that judges it.
@@ -42,7 +38,7 @@ func (d Doctor) Installation(ctx context.Context) []Check {
 		endpoints := requires.Requirement{Kind: requires.Service, Namespace: service.Namespace, Name: service.Name}
 		checks = append(checks, d.checkRequirement(ctx, "endpoints", endpoints, fmt.Sprintf("Service %s/%s has a ready endpoint", service.Namespace, service.Name)))
 	}
-	handshake := requires.Requirement{Kind: requires.Webhook, Name: podHook, Webhook: requires.WebhookOptions{Type: "mutating", HandshakeOnly: true}}
+	handshake := requires.Requirement{Kind: requires.Webhook, Name: names.PodsHook, Webhook: requires.WebhookOptions{Type: "mutating", HandshakeOnly: true}}
 	checks = append(checks,
 		d.checkRequirement(ctx, "certificate", handshake, "every endpoint serves a certificate that caBundle trusts"),
 		d.checkInjection(ctx, hook.NamespaceSelector),
@@ -68,13 +64,13 @@ func (d Doctor) checkConfiguration(ctx context.Context) (Check, *admissionv1.Mut
 		return lookFailed(name, err), nil
 	}
 	var found *admissionv1.MutatingWebhook
-	result := Check{name, Problem, "no MutatingWebhookConfiguration has the hook " + podHook, "Install readygate. \"kubectl ready wait\" and \"lint\" work without it."}
+	result := Check{name, Problem, "no MutatingWebhookConfiguration has the hook " + names.PodsHook, "Install readygate. \"kubectl ready wait\" and \"lint\" work without it."}
 	for _, configuration := range list.Items {
 		for _, hook := range configuration.Webhooks {
 			switch {
-			case hook.Name != podHook:
+			case hook.Name != names.PodsHook:
 			case found != nil:
-				result = Check{name, Warning, "more than one MutatingWebhookConfiguration has the hook " + podHook, "Keep one installation of readygate."}
+				result = Check{name, Warning, "more than one MutatingWebhookConfiguration has the hook " + names.PodsHook, "Keep one installation of readygate."}
 			case ptr.Deref(hook.FailurePolicy, admissionv1.Fail) == admissionv1.Ignore:
 				found, result = &hook, Check{name, Warning, "its failurePolicy is Ignore", "While the injector is down, annotated pods start without waiting."}
 			default:
@@ -94,7 +90,7 @@ func (d Doctor) checkWorkloadHook(ctx context.Context) Check {
 	for _, configuration := range list.Items {
 		for _, hook := range configuration.Webhooks {
 			switch {
-			case hook.Name != workloadHook:
+			case hook.Name != names.WorkloadsHook:
 			case len(hook.ClientConfig.CABundle) == 0:
 				return Check{name, Warning, "ValidatingWebhookConfiguration " + configuration.Name + " has no caBundle", consequence}
 			default:
@@ -102,7 +98,7 @@ func (d Doctor) checkWorkloadHook(ctx context.Context) Check {
 			}
 		}
 	}
-	return Check{name, Warning, "no ValidatingWebhookConfiguration has the hook " + workloadHook, consequence}
+	return Check{name, Warning, "no ValidatingWebhookConfiguration has the hook " + names.WorkloadsHook, consequence}
 }
 
 func (d Doctor) checkRequirement(ctx context.Context, name string, r requires.Requirement, meaning string) Check {

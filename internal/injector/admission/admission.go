@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"ready.io/readygate/internal/budget"
+	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/internal/policy/store"
 	"ready.io/readygate/internal/query"
 	"ready.io/readygate/internal/query/part"
@@ -26,6 +27,7 @@ const (
 	PoliciesPath      = "/apply-policies"
 	ReadyPoliciesPath = "/validate-policies"
 	MutationsPath     = "/validate-pods"
+	ProbePath         = "/probe"
 )
 
 const (
@@ -72,6 +74,10 @@ func Register(s webhook.Server, o Options) {
 	serve(PoliciesPath, "policies", applyPolicies)
 	serve(ReadyPoliciesPath, "readypolicies", reviewPolicy)
 	serve(MutationsPath, "mutations", (&outages{down: map[part.Key]*time.Time{}}).reviewMutations)
+	// The hook fails open, so only a denial shows that it was reached.
+	s.Register(ProbePath, withRoomForBody(o.Budget, &admission.Webhook{Handler: admission.HandlerFunc(func(context.Context, admission.Request) admission.Response {
+		return deny("the label " + names.ProbeLabel + " is only for readygate's test of its own webhook")
+	})}))
 }
 
 func outcome(response admission.Response) string {
