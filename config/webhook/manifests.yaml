@@ -555,6 +555,12 @@ rules:
   - apiGroups: [""]
     resources: [pods/status]
     verbs: [patch]
+  - apiGroups: [apps]
+    resources: [replicasets/status, statefulsets/status, daemonsets/status]
+    verbs: [patch]
+  - apiGroups: [batch]
+    resources: [jobs/status]
+    verbs: [patch]
   - apiGroups: [""]
     resources: [events]
     verbs: [create, patch]
@@ -900,15 +906,15 @@ webhooks:
         operations: [CREATE]
         scope: Namespaced
     namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - readygate-system
+        - kube-system
+        - kube-node-lease
       matchLabels:
         ready.io/policies: enabled
-      matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - readygate-system
-          - kube-system
-          - kube-node-lease
     reinvocationPolicy: IfNeeded
   - name: pods.ready.io
     admissionReviewVersions: [v1]
@@ -929,12 +935,12 @@ webhooks:
         scope: Namespaced
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - readygate-system
-          - kube-system
-          - kube-node-lease
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - readygate-system
+        - kube-system
+        - kube-node-lease
     reinvocationPolicy: IfNeeded
     matchConditions:
       - name: annotated-or-gated
@@ -942,6 +948,26 @@ webhooks:
           (has(object.metadata) && has(object.metadata.annotations) && (size(object.metadata.annotations) > 1000 || object.metadata.annotations.exists(e, e.lowerAscii().startsWith('ready.io/'))))
           || (has(object.spec) && has(object.spec.initContainers) && (size(object.spec.initContainers) > 1000 || object.spec.initContainers.exists(e, has(e.name) && e.name.matches('^readygate(-[0-9]+)?$'))))
           || (has(object.spec) && has(object.spec.schedulingGates) && (size(object.spec.schedulingGates) > 1000 || object.spec.schedulingGates.exists(e, has(e.name) && e.name == 'ready.io/dependencies')))
+  - name: probe.ready.io
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    clientConfig:
+      service:
+        name: readygate
+        namespace: "readygate-system"
+        path: /probe
+        port: 443
+    failurePolicy: Ignore
+    timeoutSeconds: 2
+    rules:
+      - apiGroups: [ready.io]
+        apiVersions: [v1alpha1]
+        resources: [readyrecords]
+        operations: [CREATE]
+        scope: Namespaced
+    objectSelector:
+      matchLabels:
+        ready.io/probe: "readygate-system"
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -971,12 +997,12 @@ webhooks:
         scope: Namespaced
     namespaceSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values:
-          - readygate-system
-          - kube-system
-          - kube-node-lease
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - readygate-system
+        - kube-system
+        - kube-node-lease
     objectSelector:
       matchLabels:
         ready.io/gated: "true"
@@ -1055,6 +1081,56 @@ spec:
           resources: [leases]
           verbs: [get, create, update]
           namespaces: ["readygate-system"]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: readygate-gate-removed
+  labels:
+    app.kubernetes.io/instance: readygate
+    app.kubernetes.io/name: readygate
+    app.kubernetes.io/version: 0.2.0
+spec:
+  failurePolicy: Ignore
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector:
+      matchLabels:
+        ready.io/gated: "true"
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        resources: [pods]
+        operations: [UPDATE]
+        scope: Namespaced
+  matchConditions:
+    - name: someone-else-removes-it
+      expression: >-
+        has(oldObject.spec.schedulingGates) && size(oldObject.spec.schedulingGates) <= 1000
+        && request.userInfo.username != 'system:serviceaccount:readygate-system:readygate'
+        && oldObject.spec.schedulingGates.exists(g, g.name == 'ready.io/dependencies')
+        && !object.spec.?schedulingGates.orValue([]).exists(g, g.name == 'ready.io/dependencies')
+  variables:
+    - name: verdict
+      expression: object.metadata.?annotations[?'ready.io/verdict'].orValue('')
+    - name: released
+      expression: variables.verdict.matches('(?i)^\\s*ready\\s*(\\n|$)')
+    - name: removedByHand
+      expression: >-
+        dyn(request.options).?fieldManager.orValue('') in ['kubectl-patch', 'kubectl-edit']
+        && size(object.spec.?schedulingGates.orValue([])) == size(oldObject.spec.schedulingGates) - 1
+    - name: requirementsHold
+      expression: >-
+        variables.verdict.contains('\nok ') && !object.metadata.?annotations[?'ready.io/stable-for'].hasValue()
+        && variables.verdict.split('\n', 1000).all(line,
+        !line.matches('^(waiting|failed) ') || line.endsWith('[InPodCheck]') || line.endsWith('[NotScheduled]'))
+  validations:
+    - message: >-
+        this would remove the scheduling gate ready.io/dependencies while the pod waits for its ready.io/requires.
+        Remove your own gate by its name, or apply "schedulingGates: []". To start the pod now, run kubectl ready release
+      reason: Forbidden
+      expression: variables.released || variables.removedByHand || variables.requirementsHold
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -1288,34 +1364,132 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
-  name: readygate-gate-removed
+  name: readygate-ungated
   labels:
     app.kubernetes.io/instance: readygate
     app.kubernetes.io/name: readygate
     app.kubernetes.io/version: 0.2.0
 spec:
   failurePolicy: Ignore
+  paramKind:
+    apiVersion: admissionregistration.k8s.io/v1
+    kind: MutatingWebhookConfiguration
   matchConstraints:
     matchPolicy: Equivalent
-    namespaceSelector: {}
-    objectSelector:
-      matchLabels:
-        ready.io/gated: "true"
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - readygate-system
+        - kube-system
+        - kube-node-lease
+    objectSelector: {}
     resourceRules:
       - apiGroups: [""]
         apiVersions: [v1]
         resources: [pods]
-        operations: [UPDATE]
+        operations: [CREATE]
         scope: Namespaced
   matchConditions:
-    - name: someone-else
-      expression: has(oldObject.spec.schedulingGates) && request.userInfo.username != 'system:serviceaccount:readygate-system:readygate'
-  validations:
-    - message: this also removes the scheduling gate ready.io/dependencies, so the pod is scheduled although ready.io/requires may not hold
+    - name: annotated
       expression: >-
-        !oldObject.spec.schedulingGates.exists(g, g.name == 'ready.io/dependencies')
-        || object.spec.?schedulingGates.orValue([]).exists(g, g.name == 'ready.io/dependencies')
-        || object.metadata.?annotations[?'ready.io/verdict'].orValue('').startsWith('ready')
+        has(object.metadata.annotations) && 'ready.io/requires' in object.metadata.annotations
+        && !('kubernetes.io/config.mirror' in object.metadata.annotations)
+    - name: small-enough-to-search
+      expression: >-
+        [dyn(object.spec.?schedulingGates.orValue([])), dyn(object.spec.?volumes.orValue([])), dyn(object.spec.?initContainers.orValue([])), dyn(object.spec.containers)]
+        .all(list, size(list) <= 1000)
+        && (object.spec.?initContainers.orValue([]) + object.spec.containers).all(c, size(c.?volumeMounts.orValue([])) <= 1000)
+  variables:
+    - name: labelled
+      expression: object.metadata.?labels[?'ready.io/gated'].hasValue()
+    - name: inits
+      expression: object.spec.?initContainers.orValue([])
+    - name: gates
+      expression: variables.inits.filter(c, c.name.startsWith('readygate') && c.?volumeMounts.orValue([]).exists(m, m.mountPath == '/readygate'))
+    - name: held
+      expression: size(variables.gates) > 0 || object.spec.?schedulingGates.orValue([]).exists(g, g.name == 'ready.io/dependencies')
+    - name: lostGate
+      expression: >-
+        size(variables.gates) == 0 && object.spec.?volumes.orValue([]).exists(v, v.name.matches('^readygate(-[0-9]+)?$') && has(v.downwardAPI)
+        && !(variables.inits + object.spec.containers).exists(c, c.?volumeMounts.orValue([]).exists(m, m.name == v.name)))
+    - name: lostCommands
+      expression: >-
+        variables.gates.exists(c, '--hand-over' in c.?args.orValue([])) && !variables.inits.exists(c, c.name.startsWith('readygate-exec'))
+  validations:
+    - message: >-
+        another webhook added ready.io/requires after readygate's had been called, so the pod would start without waiting.
+        Give that webhook's configuration a name that sorts before readygate, or use a ReadyPolicy
+      reason: Forbidden
+      expression: variables.labelled || variables.held || !params.webhooks.exists(w, w.name == 'pods.ready.io' && w.failurePolicy == 'Fail')
+    - message: >-
+        another webhook removed the label ready.io/gated, so the pod would never be released.
+        Have that webhook add to the pod's labels and not replace them
+      reason: Forbidden
+      expression: variables.labelled || !variables.held
+    - message: >-
+        another webhook removed readygate's init container or scheduling gate, so the pod would start without waiting.
+        Have that webhook add to the list and not replace it, or give its configuration a name that sorts before readygate
+      reason: Forbidden
+      expression: "!variables.labelled || variables.held && !variables.lostGate && !variables.lostCommands"
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: readygate-workloads
+  labels:
+    app.kubernetes.io/instance: readygate
+    app.kubernetes.io/name: readygate
+    app.kubernetes.io/version: 0.2.0
+spec:
+  failurePolicy: Fail
+  matchConditions:
+    - name: own-account
+      expression: has(request.userInfo.username) && request.userInfo.username == 'system:serviceaccount:readygate-system:readygate'
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+      - apiGroups: [apps]
+        apiVersions: [v1]
+        resources: [replicasets/status, statefulsets/status, daemonsets/status]
+        operations: [UPDATE]
+        scope: Namespaced
+      - apiGroups: [batch]
+        apiVersions: [v1]
+        resources: [jobs/status]
+        operations: [UPDATE]
+        scope: Namespaced
+  variables:
+    - name: newMetadata
+      expression: dyn(object.metadata)
+    - name: newAnnotations
+      expression: "has(object.metadata.annotations) ? object.metadata.annotations : {}"
+    - name: oldMetadata
+      expression: dyn(oldObject.metadata)
+    - name: oldAnnotations
+      expression: "has(oldObject.metadata.annotations) ? oldObject.metadata.annotations : {}"
+  validations:
+    - message: readygate may change only the annotation ready.io/retry of a workload
+      reason: Forbidden
+      expression: >-
+        object.status == oldObject.status
+        && (variables.newMetadata == variables.oldMetadata || (size(variables.oldMetadata) <= 1000 && variables.newMetadata.all(k, k in ['annotations', 'resourceVersion', 'generation', 'managedFields'] || (k in variables.oldMetadata && variables.newMetadata[k] == variables.oldMetadata[k])) && variables.oldMetadata.all(k, k in ['annotations', 'resourceVersion', 'generation', 'managedFields'] || k in variables.newMetadata)))
+        && (variables.newAnnotations == variables.oldAnnotations || (size(variables.oldAnnotations) <= 1000 && variables.newAnnotations.all(k, k == 'ready.io/retry' || (k in variables.oldAnnotations && variables.newAnnotations[k] == variables.oldAnnotations[k])) && variables.oldAnnotations.all(k, k == 'ready.io/retry' || k in variables.newAnnotations)))
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: readygate-gate-removed
+  labels:
+    app.kubernetes.io/instance: readygate
+    app.kubernetes.io/name: readygate
+    app.kubernetes.io/version: 0.2.0
+spec:
+  policyName: readygate-gate-removed
+  validationActions: [Deny]
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -1380,11 +1554,40 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
-  name: readygate-gate-removed
+  name: readygate-ungated
   labels:
     app.kubernetes.io/instance: readygate
     app.kubernetes.io/name: readygate
     app.kubernetes.io/version: 0.2.0
 spec:
-  policyName: readygate-gate-removed
-  validationActions: [Warn]
+  policyName: readygate-ungated
+  validationActions: [Deny]
+  paramRef:
+    name: readygate
+    parameterNotFoundAction: Allow
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: readygate-workloads
+  labels:
+    app.kubernetes.io/instance: readygate
+    app.kubernetes.io/name: readygate
+    app.kubernetes.io/version: 0.2.0
+spec:
+  policyName: readygate-workloads
+  validationActions: [Deny]
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  name: readygate-tls
+  namespace: "readygate-system"
+  labels:
+    app.kubernetes.io/instance: readygate
+    app.kubernetes.io/name: readygate
+    app.kubernetes.io/version: 0.2.0
+  annotations:
+    helm.sh/hook: post-delete
+    helm.sh/hook-weight: "-2"
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded,hook-failed

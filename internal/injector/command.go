@@ -21,10 +21,13 @@ const (
 	exitUsage  = 2
 )
 
-// Main runs the injector, or its `verify` subcommand, and returns the exit code.
+// Main runs the injector, or one of its subcommands, and returns the exit code.
 func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	if len(args) > 0 && args[0] == "verify" {
 		return verifyCommand(ctx, args[1:], stdout, stderr)
+	}
+	if len(args) > 0 && args[0] == "uninstalled" {
+		return uninstalledCommand(ctx, args[1:], stdout, stderr)
 	}
 	var o options
 	flags := o.flags()
@@ -60,8 +63,9 @@ func parse(flags *flag.FlagSet, args []string, stdout, stderr io.Writer) (code i
 	}
 	switch {
 	case errors.Is(err, flag.ErrHelp):
-		_, _ = fmt.Fprint(stdout, "Usage:\n  injector [flags]         serve the webhooks and run the controller\n"+
-			"  injector verify [flags]  wait until a pod would get its gate\n\nFlags of "+flags.Name()+":\n")
+		_, _ = fmt.Fprint(stdout, "Usage:\n  injector [flags]              serve the webhooks and run the controller\n"+
+			"  injector verify [flags]       wait until a pod would get its gate\n"+
+			"  injector uninstalled [flags]  tell the waiting pods that readygate is gone\n\nFlags of "+flags.Name()+":\n")
 		flags.SetOutput(stdout)
 		flags.PrintDefaults()
 		return 0, true

@@ -21,6 +21,7 @@ func TestCommandLine(t *testing.T) {
 	}{
 		"--version":                           {0, "readygate injector dev"},
 		"--help":                              {0, "injector verify"},
+		"uninstalled":                         {exitFailed, "kubectl ready release"},
 		"verify --help":                       {0, "-timeout"},
 		"":                                    {exitUsage, "--gate-image is required"},
 		"verfy":                               {exitUsage, `unexpected argument "verfy"`},

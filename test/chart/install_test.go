@@ -79,15 +79,15 @@ func TestHelmInstallsUpgradesRollsBackAndUninstalls(t *testing.T) {
 			assert.EqualValues(t, 10, webhookTimeout(r))
 			assert.Equal(t, filled, readFilledIn(r))
 
-			r.Run(helm, "", "uninstall", r.Name, inNamespace)
+			r.Get("-tls", &corev1.Secret{})
+			uninstall(t, r, helm, func(corev1.PodSpec) {})
 			for _, object := range release.Objects(t, r.Render()) {
 				err := server.Client.Get(t.Context(), client.ObjectKeyFromObject(object), object)
 				assert.True(t, apierrors.IsNotFound(err), "%s %s: %v", object.GetKind(), object.GetName(), err)
 			}
-			r.Get("-tls", &corev1.Secret{})
 			r.Get("", &coordinationv1.Lease{})
 			swept := r.Run("kubectl", "", "delete", "secret,lease,job,pod", inNamespace, "--selector=app.kubernetes.io/name=readygate", "--output=name")
-			assert.Len(t, strings.Fields(swept), 2, "the documented command removes what is left")
+			assert.Len(t, strings.Fields(swept), 1, "the documented command removes what is left")
 		})
 	}
 }

@@ -66,7 +66,7 @@ func TestInstallThenApplyGatesThePodEveryTime(t *testing.T) {
 			break
 		}
 		shell(t, fmt.Sprintf("%q uninstall readygate %s", program, inRelease))
-		// Some installs start from nothing. The others find the last one's CA and Lease, and its replicas still draining.
+		// Some installs start from nothing. The others find the last one's Lease, and its replicas still draining.
 		if round%3 == 0 {
 			kubectl(t, "delete", "secret,lease,pod", inRelease, "--selector=app.kubernetes.io/name=readygate", "--now")
 		}

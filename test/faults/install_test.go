@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
+	"ready.io/readygate/internal/format/names"
 	"ready.io/readygate/test/fixture"
 )
 
@@ -94,14 +95,17 @@ func TestUninstallLeavesOnlyWhatTheDocsName(t *testing.T) {
 	left := []string{
 		"CustomResourceDefinition `clusterreadypolicies.ready.io`",
 		"CustomResourceDefinition `readypolicies.ready.io`", "CustomResourceDefinition `readyrecords.ready.io`",
-		"Lease `readygate`", "Pod `readygate-test`", "Secret `readygate-tls`",
+		"Lease `readygate`", "Pod `readygate-test`",
 	}
 	awaitLeftovers(t, left)
 	for _, object := range left {
 		assert.Contains(t, readDoc(t, "operations/install.md"), "| "+object+" |")
 	}
 
-	heldInBothModes(x, "configmap:never")
+	heldInBothModes(x, "[Uninstalled]", "kubectl ready release")
+	x.AwaitLog("init", names.Container, "[Uninstalled]")
+	x.AwaitEvent("Uninstalled", "kubectl ready release")
+	assert.NotContains(t, x.Kubectl("ready", "status", "scheduling"), "NotFound")
 	kubectl(t, "ready", "release", "--all", "-A")
 	succeedInBothModes(x)
 

@@ -1,5 +1,10 @@
 {{- if .Values.admissionPolicy.enabled -}}
 {{ include "readygate.policy" (list . "pods" (include "readygate.name" .)) }}
+{{- include "readygate.podWrites" . }}
+{{- end }}
+
+{{- /* The rules, which also confine the Job that runs after an uninstall. */}}
+{{- define "readygate.podWrites" }}
   matchConstraints:
     {{- include "readygate.policyDefaults" . | nindent 4 }}
     resourceRules:

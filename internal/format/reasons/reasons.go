@@ -40,6 +40,8 @@ const (
 	TooManyRequirements = "TooManyRequirements"
 	// The check crashed. Report it, with the injector's log.
 	InternalError = "InternalError"
+	// readygate was uninstalled while the pod waited. Install it again, or run `kubectl ready release`.
+	Uninstalled = "Uninstalled"
 )
 
 // What a pod may ask
