@@ -42,7 +42,7 @@ func (s Sync) RouteDelay() time.Duration {
 // String explains the route delay.
 func (s Sync) String() string {
 	if s.Source == "" {
-		return fmt.Sprintf("no settings of kube-proxy could be read, so it is taken to write its rules every %s, as is usual", usualPeriod)
+		return fmt.Sprintf("no settings of kube-proxy could be read, and kube-proxy usually writes its rules every %s", usualPeriod)
 	}
 	return fmt.Sprintf("kube-proxy may take %s to write a rule, according to %s", s.Period, s.Source)
 }
