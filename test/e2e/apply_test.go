@@ -25,7 +25,17 @@ var write = regexp.MustCompile(`verb="PATCH" url="([^?"]+)\?fieldManager[^"]*" s
 
 func newPlatform(t *testing.T) *fixture.Platform {
 	p := env.NewPlatform()
-	t.Cleanup(func() { assert.NoError(t, p.Delete(context.WithoutCancel(t.Context()))) })
+	t.Cleanup(func() {
+		ctx := context.WithoutCancel(t.Context())
+		if t.Failed() {
+			for _, namespace := range []string{p.Name, p.Name + "-system"} {
+				pods, _ := env.Run(ctx, "kubectl", "get", "pods", "--namespace", namespace)
+				logs, _ := env.Run(ctx, "kubectl", "logs", "--namespace", namespace, "--selector=app", "--container=app", "--prefix", "--ignore-errors")
+				t.Log(pods, logs)
+			}
+		}
+		assert.NoError(t, p.Delete(ctx))
+	})
 	return p
 }
 

@@ -155,6 +155,17 @@ func TestACustomResourceFollowsItsConverter(t *testing.T) {
 	assert.ElementsMatch(t, []string{"CustomResourceDefinition widgets.x.io", "Deployment ns/h", "Service ns/h"}, Names(widget.Prerequisites()))
 }
 
+func TestAHookIsCheckedFromItsCertificateOn(t *testing.T) {
+	plan, err := Of(read(t, hooked("h", onConfigMaps, "volumes: [{secret: {secretName: tls}}]"), configMap("name: c"),
+		object("cert-manager.io/v1", "Certificate", "name: c", "spec: {secretName: tls}")), target)
+	require.NoError(t, err)
+	var checked []string
+	for _, r := range plan.Steps[len(plan.Steps)-1].After[0].Condition.Requirements {
+		checked = append(checked, r.String())
+	}
+	assert.Equal(t, []string{"object:Certificate.cert-manager.io/ns/c", "deployment:ns/h", "webhook:h type=mutating"}, checked)
+}
+
 func TestHooksThatNoInstallRunsAreLeftOutAndListed(t *testing.T) {
 	plan, err := Of(read(t, configMap("name: test, annotations: {helm.sh/hook: test}"), configMap("name: gone, annotations: {helm.sh/hook: pre-delete}"),
 		configMap("name: early, annotations: {helm.sh/hook: pre-install}")), target)

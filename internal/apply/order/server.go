@@ -14,6 +14,7 @@ import (
 type server struct {
 	namespace          string
 	service, workloads []*Step
+	certificates       []*Step // that the workloads use
 }
 
 func (p *planner) serverAt(namespace, name string) server {
@@ -31,6 +32,8 @@ func (p *planner) serverAt(namespace, name string) server {
 		// A chart often gives its Jobs' pods the labels of its server, but they serve nothing.
 		if !s.is(gates.Jobs, gates.CronJobs) && slices.ContainsFunc(s.pods, selected) {
 			found.workloads = append(found.workloads, s)
+			used := p.usedBy(namespace, s.pods[0].Spec)
+			found.certificates = append(found.certificates, slices.DeleteFunc(used, func(s *Step) bool { return !s.isCertificate() })...)
 		}
 	}
 	return found
@@ -38,10 +41,14 @@ func (p *planner) serverAt(namespace, name string) server {
 
 func (s server) steps() []*Step { return slices.Concat(s.workloads, s.service) }
 
-// rolledOut keeps a server that is being replaced from passing for its successor.
+// rolledOut keeps a server that is being replaced from passing for its successor. Its Certificates come first, since they
+// say why a Secret is missing.
 func (s server) rolledOut() (list []requires.Requirement) {
 	kinds := map[string]requires.Kind{
 		gates.Deployments.Kind: requires.Deployment, gates.StatefulSets.Kind: requires.StatefulSet, gates.DaemonSets.Kind: requires.DaemonSet,
+	}
+	for _, c := range distinct(s.certificates) {
+		list = append(list, requires.Requirement{Kind: requires.Object, Resource: c.Kind + "." + c.Group, Namespace: c.Namespace, Name: c.Name})
 	}
 	for _, w := range s.workloads {
 		if kinds[w.Kind] != "" && w.BuiltIn() && w.wantsPods() {
