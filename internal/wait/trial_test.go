@@ -145,6 +145,26 @@ func TestAHookThatCannotBeTriedIsAskedAtItsPath(t *testing.T) {
 	r.passes()
 }
 
+func TestADryRunOfOneHookSaysNothingOfAnothersPath(t *testing.T) {
+	t.Parallel()
+	f, s, paths := newFixture(t), newHookServer(t), http.NewServeMux()
+	paths.Handle("/tried", answering(nil))
+	s.serve(paths.ServeHTTP)
+	rule := creating("", "v1", "configmaps") + ownNamespace
+	f.create(fmt.Sprintf(`
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: $NS}
+webhooks:
+- {name: tried.$NS.example.com, clientConfig: {%s}, sideEffects: None, admissionReviewVersions: [v1], %s}
+- {name: late.$NS.example.com, clientConfig: {%s}, sideEffects: None, admissionReviewVersions: [v1], %[2]s, failurePolicy: Ignore}`,
+		s.at("/tried"), rule, s.at("/late")))
+	r := f.start("webhook:$NS", "")
+	r.heldBy("answers 404 at the path of hook late.")
+	paths.Handle("/late", answering(nil))
+	r.passes()
+}
+
 func TestAnExternalNameHookIsHeldUnderAggregatorRouting(t *testing.T) {
 	t.Parallel()
 	routing, err := apiserver.Start("--enable-aggregator-routing")

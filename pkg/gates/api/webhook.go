@@ -193,6 +193,11 @@ func interceptsCreation(rule admissionv1.RuleWithOperations) bool {
 
 func (h hook) interceptsCreation() bool { return slices.ContainsFunc(h.Rules, interceptsCreation) }
 
+// isObservable is true of a hook whose failure a dry run can show.
+func (h hook) isObservable() bool {
+	return h.FailurePolicy != admissionv1.Ignore && h.interceptsCreation()
+}
+
 func (h hook) interceptsNewPods() bool {
 	return slices.ContainsFunc(h.Rules, func(rule admissionv1.RuleWithOperations) bool {
 		return interceptsCreation(rule) && containsAny(rule.APIGroups, "", "*") && containsAny(rule.APIVersions, "v1", "*") &&

@@ -71,9 +71,12 @@ func (c check) serverAnswers(ctx context.Context, config admissionv1.WebhookClie
 	return result, err
 }
 
-// hostAnswers checks a server that has one address. The API server's word settles it: its network may not be ours.
+// hostAnswers checks a server that has one address. The API server's word settles whether it can be reached: its network may not be ours.
 func (c check) hostAnswers(ctx context.Context, config admissionv1.WebhookClientConfig, named []hook, s server) (gates.Result, error) {
-	if result, _, err := c.tryEverywhere(ctx, config, named); err != nil || result.State != "" {
+	switch result, _, err := c.tryEverywhere(ctx, config, named); {
+	case err == nil && result.State == gates.Ready && (len(named) != 1 || !named[0].isObservable()):
+		return c.pathsExist(ctx, config, named, s) // the dry run may have taken another hook's path
+	case err != nil || result.State != "":
 		return result, err
 	}
 	name, _, _ := net.SplitHostPort(s.front.Address)

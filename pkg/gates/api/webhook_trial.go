@@ -74,7 +74,7 @@ func (c check) tryServer(ctx context.Context, config admissionv1.WebhookClientCo
 	if result, err := try(named); err != nil || result.State != "" {
 		return result, err
 	}
-	observable := slices.DeleteFunc(slices.Clone(others), func(h hook) bool { return h.FailurePolicy == admissionv1.Ignore || !h.interceptsCreation() })
+	observable := slices.DeleteFunc(slices.Clone(others), func(h hook) bool { return !h.isObservable() })
 	return try(observable[:min(len(observable), otherHooksTried)])
 }
 
