@@ -29,9 +29,8 @@ type pinned struct {
 	*Cluster
 	identity string
 	// done ends the connection, and is ended by it.
-	done    context.Context
-	close   context.CancelFunc
-	dialled atomic.Bool
+	done  context.Context
+	close context.CancelFunc
 
 	mu     sync.Mutex
 	loaded map[schema.GroupResource]string // the resource version that the server is known to have reached
@@ -44,7 +43,7 @@ func (c *Cluster) pin(ctx context.Context) (_ *pinned, err error) {
 	p := &pinned{loaded: map[schema.GroupResource]string{}}
 	p.done, p.close = context.WithCancel(context.WithoutCancel(ctx))
 	cfg := rest.CopyConfig(c.config)
-	cfg.Dial = p.dialOnce(c.config.Dial)
+	cfg.Dial = dialOnce(p.done, p.close, c.config.Dial)
 	p.Cluster, err = New(cfg, c.dial)
 	if err == nil {
 		p.identity, err = p.identify(ctx)
@@ -58,21 +57,24 @@ func (c *Cluster) pin(ctx context.Context) (_ *pinned, err error) {
 
 type dialFunc = func(ctx context.Context, network, address string) (net.Conn, error)
 
-func (p *pinned) dialOnce(dial dialFunc) dialFunc {
+// dialOnce must not refer to the client that uses it. client-go keeps a dialer for as long as its client can be
+// reached, so neither would ever be freed.
+func dialOnce(done context.Context, end context.CancelFunc, dial dialFunc) dialFunc {
 	if dial == nil {
 		dial = DialAPIServer
 	}
+	var dialled atomic.Bool
 	return func(_ context.Context, network, address string) (net.Conn, error) {
-		if p.dialled.Swap(true) {
-			p.close()
+		if dialled.Swap(true) {
+			end()
 			return nil, errConnectionSpent
 		}
-		conn, err := dial(p.done, network, address) //nolint:contextcheck // The connection outlives the request that opens it.
+		conn, err := dial(done, network, address) //nolint:contextcheck // The connection outlives the request that opens it.
 		if err != nil {
 			return nil, err
 		}
-		context.AfterFunc(p.done, func() { _ = conn.Close() })
-		return reportsClose{conn, p.close}, nil
+		context.AfterFunc(done, func() { _ = conn.Close() })
+		return reportsClose{conn, end}, nil
 	}
 }
 

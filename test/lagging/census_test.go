@@ -5,6 +5,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"runtime"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -84,6 +85,29 @@ func TestAServerThatHasGoneIsNotReplacedByAnother(t *testing.T) {
 		return err != nil
 	})
 	assert.Len(t, answering, 1, "a new connection could lead anywhere")
+}
+
+// An address that leads to one of two servers is searched again at every count, for as long as the injector runs.
+func TestTheClientsOfClosedConnectionsAreFreed(t *testing.T) {
+	type tracked struct{ http.RoundTripper }
+	var made, freed atomic.Int64
+	cfg := rest.CopyConfig(first.Config)
+	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		made.Add(1)
+		transport := &tracked{next}
+		runtime.AddCleanup(transport, func(freed *atomic.Int64) { freed.Add(1) }, &freed)
+		return transport
+	})
+	live := connect(t, cfg)
+
+	inUse := 1 + int64(len(live.APIServers(t.Context()).Each))
+
+	require.Greater(t, made.Load(), inUse)
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		runtime.GC()
+		assert.Equal(c, made.Load()-inUse, freed.Load())
+	}, patience, tick)
+	runtime.KeepAlive(live)
 }
 
 func TestALeaseThatIsNoLongerRenewedDoesNotCount(t *testing.T) {
