@@ -1588,6 +1588,6 @@ metadata:
     app.kubernetes.io/name: readygate
     app.kubernetes.io/version: 0.2.0
   annotations:
-    helm.sh/hook: post-delete
+    helm.sh/hook: Post-Delete
     helm.sh/hook-weight: "-2"
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded,hook-failed

@@ -108,3 +108,16 @@ func TestTheUninstallHookDoesNothingWhileInstalled(t *testing.T) {
 	assert.Zero(t, process.Wait())
 	assert.Contains(t, process.Log(), "still installed")
 }
+
+// Argo CD would run a hook whose event is written in this way, and then never finish deleting the Application.
+func TestNoUninstallHookIsOneOfArgoCD(t *testing.T) {
+	t.Parallel()
+	hooks := 0
+	for _, object := range release.Objects(t, release.New(t, server).Render()) {
+		if events := object.GetAnnotations()["helm.sh/hook"]; strings.Contains(strings.ToLower(events), "-delete") {
+			hooks++
+			assert.NotContains(t, events, "-delete", "%s %s", object.GetKind(), object.GetName())
+		}
+	}
+	assert.NotZero(t, hooks)
+}

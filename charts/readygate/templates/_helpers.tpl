@@ -171,9 +171,18 @@ namespaceSelector:
 {{- end }}
 {{- end }}
 
+{{/*
+The event that follows an uninstall. Helm ignores its case, and Argo CD passes over a hook that is not in lower case.
+If Argo CD ran these hooks, it could never finish deleting the Application: it fails on one that already exists, as
+the Secret does, and it tries to create each cluster-scoped one twice.
+*/}}
+{{- define "readygate.postDelete" -}}
+helm.sh/hook: Post-Delete
+{{- end }}
+
 {{/* The annotations of a hook that exists only during an uninstall. Takes its weight. */}}
 {{- define "readygate.afterUninstall" -}}
-helm.sh/hook: post-delete
+{{ include "readygate.postDelete" . }}
 helm.sh/hook-weight: {{ quote . }}
 helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded,hook-failed
 {{- end }}

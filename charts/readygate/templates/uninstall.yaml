@@ -96,7 +96,7 @@ metadata:
   labels:
     {{- include "readygate.labels" . | nindent 4 }}
   annotations:
-    helm.sh/hook: post-delete
+    {{- include "readygate.postDelete" . | nindent 4 }}
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
     helm.sh/hook-output-log-policy: hook-failed
 spec:
