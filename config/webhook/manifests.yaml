@@ -1122,9 +1122,9 @@ spec:
         && size(object.spec.?schedulingGates.orValue([])) == size(oldObject.spec.schedulingGates) - 1
     - name: requirementsHold
       expression: >-
-        variables.verdict.contains('\nok ') && !object.metadata.?annotations[?'ready.io/stable-for'].hasValue()
+        variables.verdict.matches('\n(ok|waiting) ') && !object.metadata.?annotations[?'ready.io/stable-for'].hasValue()
         && variables.verdict.split('\n', 1000).all(line,
-        !line.matches('^(waiting|failed) ') || line.endsWith('[InPodCheck]') || line.endsWith('[NotScheduled]'))
+        !line.matches('^(waiting|failed|# and) ') || line.endsWith('[InPodCheck]') || line.endsWith('[NotScheduled]'))
   validations:
     - message: >-
         this would remove the scheduling gate ready.io/dependencies while the pod waits for its ready.io/requires.

@@ -184,6 +184,8 @@ func TestTheSchedulingGateOfAWaitingPodIsRemovedOnlyOnPurpose(t *testing.T) {
 		"waiting\nok       crd:a\nwaiting  crd:b: missing [NotFound]\n         Install it.": false,
 		"failed\nok       crd:a\nfailed   job:b: it failed [JobFailed]":                     false,
 		"waiting\nok       crd:a\nwaiting  tcp:db:1: checked inside the pod [InPodCheck]":   true,
+		"waiting\nwaiting  daemonset:a: checked once the pod has a node [NotScheduled]":     true,
+		"waiting\nwaiting  tcp:db:1: checked inside the pod [InPodCheck]\n# and 3 more":     false,
 	} {
 		annotate(names.Verdict + "=" + verdict)
 		assert.Equal(t, allowed, dropList() == nil, verdict)

@@ -34,9 +34,9 @@
     {{- /* Ours goes last, so without this a controller that clears the whole list would be refused for ever. The init container checks what is left. */}}
     - name: requirementsHold
       expression: >-
-        variables.verdict.contains('\nok ') && !object.metadata.?annotations[?'ready.io/stable-for'].hasValue()
+        variables.verdict.matches('\n(ok|waiting) ') && !object.metadata.?annotations[?'ready.io/stable-for'].hasValue()
         && variables.verdict.split('\n', {{ $limit }}).all(line,
-        !line.matches('^(waiting|failed) ') || line.endsWith('[InPodCheck]') || line.endsWith('[NotScheduled]'))
+        !line.matches('^(waiting|failed|# and) ') || line.endsWith('[InPodCheck]') || line.endsWith('[NotScheduled]'))
   validations:
     - message: >-
         this would remove the scheduling gate ready.io/dependencies while the pod waits for its ready.io/requires.
