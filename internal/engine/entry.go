@@ -128,7 +128,7 @@ func (n *entry) evaluate(ctx context.Context, lane int) {
 	// Only now, so that the old reads are watched until the new ones are.
 	n.last.forget()
 	n.last, n.resyncAt = rec, time.Now().Add(wait.Jitter(resync, 0.2))
-	if result.Blocks() {
+	if result.Blocks() || result.NodeLocal != nil { // that too blocks some waiters
 		rec.wakeWhenDue()
 	}
 	// When a set loses its blocker, the remaining parts have not yet been seen ready together.

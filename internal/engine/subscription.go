@@ -58,6 +58,10 @@ type Subscription struct {
 	overLimit bool // as the present Sync has found
 	// renewAt, once it has come, is when all evaluations must have begun.
 	renewAt time.Time
+	// An observation that is Ready on some nodes does not say since when it is on the subscriber's. heldOnNode is
+	// set while such a one may be what blocks, and freedOnNode is when that last ended.
+	heldOnNode  bool
+	freedOnNode time.Time
 }
 
 // tree is a requirement's query, with the parts that it has at present.
@@ -112,6 +116,7 @@ func (s *Subscription) Sync() Status {
 		}
 		status.Results[t.requirement] = result
 		for _, n := range entries[first:] {
+			s.heldOnNode = s.heldOnNode || result.State == gates.Waiting && n.observed.result.NodeLocal != nil
 			if result.State == gates.Ready && n.observed.since.After(status.ReadySince[t.requirement]) {
 				status.ReadySince[t.requirement] = n.observed.since
 			}
@@ -121,6 +126,9 @@ func (s *Subscription) Sync() Status {
 	status.OverLimit = s.overLimit
 	if status.Complete {
 		s.lane = immediate
+	}
+	if allReady && s.heldOnNode {
+		s.heldOnNode, s.freedOnNode = false, time.Now()
 	}
 	if allReady {
 		status.Holds = s.confirm(entries)
@@ -197,7 +205,11 @@ func (s *Subscription) confirm(entries []*entry) bool {
 	for i, n := range entries {
 		seen[i] = n.observed
 	}
-	stale, notBefore := settle(seen, s.arrived, s.stableFor)
+	from := s.arrived
+	if s.freedOnNode.After(from) {
+		from = s.freedOnNode
+	}
+	stale, notBefore := settle(seen, from, s.stableFor)
 	if wait := time.Until(notBefore); wait > 0 {
 		s.timer = time.AfterFunc(wait, s.notify)
 	} else {
