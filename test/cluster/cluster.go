@@ -1,5 +1,5 @@
-// Package cluster runs a one-node Kubernetes with a real kubelet, containerd, Services and DNS,
-// without Docker, a registry or privileges. Only its API server can be reached from outside.
+// Package cluster runs Kubernetes, on one node or two, with a real kubelet, containerd, Services and DNS,
+// without Docker, a registry or privileges. Only its API can be reached from outside.
 package cluster
 
 import (
@@ -23,7 +23,7 @@ import (
 )
 
 const (
-	// NodeName is the name of the only node.
+	// NodeName is the name of the first node.
 	NodeName = layout.NodeName
 	// BusyboxImage is always loaded. Its entrypoint is /bin/sh.
 	BusyboxImage = "local.test/busybox:1"
@@ -36,10 +36,17 @@ const (
 // Options change how a cluster is started.
 type Options struct {
 	APIServerFlags []string
+	// Large adds a second node, with its own kubelet, kube-proxy and API server. Config then leads to a load balancer
+	// that gives each connection to the API servers in turn.
+	Large bool
 }
 
 // Cluster is a running cluster.
 type Cluster struct {
+	// Node is the first node. It also runs etcd, the controllers and DNS, and every daemon talks to its API server.
+	*Node
+	// Second is nil unless the cluster is large.
+	Second *Node
 	// Config is an administrator's, with no client-side rate limit.
 	Config    *rest.Config
 	Clientset kubernetes.Interface
@@ -59,7 +66,7 @@ func Start(ctx context.Context, o Options) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{Dir: dir}
+	c := newCluster(dir, o.Large)
 	address, err := c.launch(ctx, lock, o)
 	lock.Close() // the node has its own copy
 	if err == nil {
@@ -72,6 +79,15 @@ func Start(ctx context.Context, o Options) (*Cluster, error) {
 		return nil, errors.Join(fmt.Errorf("starting the cluster: %w", err), c.Stop())
 	}
 	return c, nil
+}
+
+func newCluster(dir string, large bool) *Cluster {
+	c := &Cluster{Dir: dir}
+	c.Node = newNode(c, layout.First)
+	if large {
+		c.Second = newNode(c, layout.Second)
+	}
+	return c
 }
 
 func (c *Cluster) launch(ctx context.Context, lock *os.File, o Options) (address string, err error) {
@@ -101,7 +117,11 @@ func (c *Cluster) launch(ctx context.Context, lock *os.File, o Options) (address
 		return "", err
 	}
 
-	cmd := exec.CommandContext(context.WithoutCancel(ctx), filepath.Join(c.Dir, "bin", "node"), append([]string{c.Dir}, o.APIServerFlags...)...)
+	role := layout.RoleOnly
+	if o.Large {
+		role = layout.RoleFirst
+	}
+	cmd := exec.CommandContext(context.WithoutCancel(ctx), filepath.Join(c.Dir, "bin", "node"), append([]string{c.Dir, role}, o.APIServerFlags...)...)
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.ExtraFiles = []*os.File{layout.APIListenerFD - 3: socket, layout.LockFD - 3: lock}
 	if c.lifeline, err = sandbox.Start(ctx, cmd); err != nil {
@@ -116,8 +136,10 @@ func (c *Cluster) launch(ctx context.Context, lock *os.File, o Options) (address
 }
 
 func (c *Cluster) bringUp(ctx context.Context, address string) error {
-	if err := c.await(ctx, "the node's first process", func(ctx context.Context) error { return c.order(ctx, "/ping") }); err != nil {
-		return err
+	for _, n := range c.nodes() {
+		if err := c.await(ctx, "the first process of "+n.Name, func(ctx context.Context) error { return n.order(ctx, "/ping") }); err != nil {
+			return err
+		}
 	}
 	if err := errors.Join(c.writeKubeconfig(address), c.connect()); err != nil {
 		return err
@@ -141,12 +163,18 @@ func (c *Cluster) bringUp(ctx context.Context, address string) error {
 			return err
 		}
 	}
-	return c.await(ctx, "the node", c.podsCanRun)
+	if c.Second != nil {
+		if err := c.startSecond(ctx); err != nil {
+			return err
+		}
+	}
+	return errors.Join(c.await(ctx, "the node", c.podsCanRun), c.publishProxySettings(ctx))
 }
 
 // Open finds a running cluster by its Dir.
 func Open(ctx context.Context, dir string) (*Cluster, error) {
-	c := &Cluster{Dir: dir}
+	_, err := os.Stat(filepath.Join(dir, layout.Second.ControlSocket))
+	c := newCluster(dir, err == nil)
 	if err := c.order(ctx, "/ping"); err != nil {
 		return nil, fmt.Errorf("the cluster is not running: %w", err)
 	}

@@ -52,6 +52,16 @@ func TestClusterRunsPodsThroughRestartsAndLeavesNothing(t *testing.T) {
 	}
 	awaitContainer("the pod to reach a Service by name", func(s corev1.ContainerStatus) bool { return s.Ready })
 
+	published := func() string {
+		settings, err := c.Clientset.CoreV1().ConfigMaps("kube-system").Get(ctx, "kube-proxy", metav1.GetOptions{})
+		require.NoError(t, err)
+		return settings.Data["config.conf"]
+	}
+	require.NoError(t, c.SlowProxy(ctx, 10*time.Second))
+	assert.Contains(t, published(), "minSyncPeriod: 10s")
+	require.NoError(t, c.RestartDaemon(ctx, Proxy))
+	assert.Contains(t, published(), "minSyncPeriod: 1s")
+
 	require.NoError(t, c.StopDaemon(ctx, APIServer))
 	require.Error(t, c.apiServerReady(ctx))
 	require.NoError(t, c.StartDaemon(ctx, APIServer))

@@ -48,7 +48,7 @@ func (c *Cluster) Signal(ctx context.Context, pod *corev1.Pod, container string,
 func (c *Cluster) callContainer(ctx context.Context, pod *corev1.Pod, container, action string) ([]byte, error) {
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		if status.Name == container && status.State.Running != nil {
-			return c.call(ctx, "/containers/"+strings.TrimPrefix(status.ContainerID, "containerd://")+"/"+action, nil)
+			return c.nodeOf(pod).call(ctx, "/containers/"+strings.TrimPrefix(status.ContainerID, "containerd://")+"/"+action, nil)
 		}
 	}
 	return nil, fmt.Errorf("pod %s has no running container %q", pod.Name, container)

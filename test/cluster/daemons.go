@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -15,13 +16,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"ready.io/readygate/hack/images"
-	"ready.io/readygate/test/cluster/internal/layout"
 )
 
 // Daemon is one of the cluster's own processes.
 type Daemon string
 
-// The daemons that a test may stop and start.
+// The daemons that a test may stop and start. The second node has only an API server, a kubelet and a proxy.
 const (
 	Etcd              Daemon = "etcd"
 	APIServer         Daemon = "kube-apiserver"
@@ -33,46 +33,39 @@ const (
 )
 
 // StopDaemon ends a daemon with SIGTERM, and returns once it has gone. Pods keep running.
-func (c *Cluster) StopDaemon(ctx context.Context, d Daemon) error {
-	return c.orderDaemon(ctx, d, "stop")
+func (n *Node) StopDaemon(ctx context.Context, d Daemon) error {
+	return n.orderDaemon(ctx, d, "stop")
 }
 
 // KillDaemon is StopDaemon with SIGKILL.
-func (c *Cluster) KillDaemon(ctx context.Context, d Daemon) error {
-	return c.orderDaemon(ctx, d, "kill")
+func (n *Node) KillDaemon(ctx context.Context, d Daemon) error {
+	return n.orderDaemon(ctx, d, "kill")
 }
 
 // StartDaemon starts a stopped daemon. For the API server and the kubelet it returns once they
 // answer; the kubelet is asked through the API server.
-func (c *Cluster) StartDaemon(ctx context.Context, d Daemon) error {
-	if err := c.orderDaemon(ctx, d, "start"); err != nil {
+func (n *Node) StartDaemon(ctx context.Context, d Daemon) error {
+	if err := n.orderDaemon(ctx, d, "start"); err != nil {
 		return err
 	}
 	switch d {
 	case APIServer:
-		return c.await(ctx, "the API server", c.apiServerReady)
+		return n.cluster.await(ctx, "the API server", n.cluster.apiServerReady)
 	case Kubelet:
-		return c.await(ctx, "the kubelet", c.kubeletHealthy)
+		return n.cluster.await(ctx, "the kubelet", n.kubeletHealthy)
+	case Proxy:
+		return n.proxyRunsEvery(ctx, usualSyncPeriod)
 	default:
 		return nil
 	}
 }
 
 // RestartDaemon is StopDaemon and then StartDaemon.
-func (c *Cluster) RestartDaemon(ctx context.Context, d Daemon) error {
-	if err := c.StopDaemon(ctx, d); err != nil {
+func (n *Node) RestartDaemon(ctx context.Context, d Daemon) error {
+	if err := n.StopDaemon(ctx, d); err != nil {
 		return err
 	}
-	return c.StartDaemon(ctx, d)
-}
-
-// SlowProxy has kube-proxy write its rules at most once in each period, in place of each second, until it is
-// next restarted. Before Kubernetes 1.31 the flag does not reach its nftables mode.
-func (c *Cluster) SlowProxy(ctx context.Context, period time.Duration) error {
-	if err := c.StopDaemon(ctx, Proxy); err != nil {
-		return err
-	}
-	return c.orderDaemon(ctx, Proxy, "start?flag=--iptables-min-sync-period="+period.String())
+	return n.StartDaemon(ctx, d)
 }
 
 // LoadImages makes images available to pods under their tags.
@@ -85,26 +78,35 @@ func (c *Cluster) LoadImages(ctx context.Context, list ...images.Image) error {
 
 // LoadArchive loads the images of a Docker or OCI archive.
 func (c *Cluster) LoadArchive(ctx context.Context, archive io.Reader) error {
-	_, err := c.call(ctx, "/images", archive)
+	if c.Second == nil {
+		_, err := c.call(ctx, "/images", archive)
+		return err
+	}
+	whole, err := io.ReadAll(archive)
+	for _, n := range c.nodes() {
+		if err == nil {
+			_, err = n.call(ctx, "/images", bytes.NewReader(whole))
+		}
+	}
 	return err
 }
 
-func (c *Cluster) orderDaemon(ctx context.Context, d Daemon, verb string) error {
-	return c.order(ctx, "/daemons/"+string(d)+"/"+verb)
+func (n *Node) orderDaemon(ctx context.Context, d Daemon, verb string) error {
+	return n.order(ctx, "/daemons/"+string(d)+"/"+verb)
 }
 
-func (c *Cluster) order(ctx context.Context, path string) error {
-	_, err := c.call(ctx, path, nil)
+func (n *Node) order(ctx context.Context, path string) error {
+	_, err := n.call(ctx, path, nil)
 	return err
 }
 
-func (c *Cluster) call(ctx context.Context, path string, body io.Reader) ([]byte, error) {
+func (n *Node) call(ctx context.Context, path string, body io.Reader) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://node"+path, body)
 	if err != nil {
 		return nil, err
 	}
 	transport := &http.Transport{DisableKeepAlives: true, DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-		return new(net.Dialer).DialContext(ctx, "unix", filepath.Join(c.Dir, layout.ControlSocket))
+		return new(net.Dialer).DialContext(ctx, "unix", filepath.Join(n.cluster.Dir, n.place.ControlSocket))
 	}}
 	response, err := transport.RoundTrip(request)
 	if err != nil {
@@ -146,12 +148,12 @@ func (c *Cluster) get(ctx context.Context, path string) error {
 
 func (c *Cluster) apiServerReady(ctx context.Context) error { return c.get(ctx, "/readyz") }
 
-func (c *Cluster) kubeletHealthy(ctx context.Context) error {
-	return c.get(ctx, "/api/v1/nodes/"+NodeName+"/proxy/healthz")
+func (n *Node) kubeletHealthy(ctx context.Context) error {
+	return n.cluster.get(ctx, "/api/v1/nodes/"+n.Name+"/proxy/healthz")
 }
 
-func (c *Cluster) podsCanRun(ctx context.Context) error {
-	node, err := c.Clientset.CoreV1().Nodes().Get(ctx, NodeName, metav1.GetOptions{})
+func (n *Node) podsCanRun(ctx context.Context) error {
+	node, err := n.cluster.Clientset.CoreV1().Nodes().Get(ctx, n.Name, metav1.GetOptions{})
 	if err != nil {
 		return err
 	}
@@ -162,6 +164,6 @@ func (c *Cluster) podsCanRun(ctx context.Context) error {
 		return fmt.Errorf("the node has the taints %v and the conditions %v", node.Spec.Taints, node.Status.Conditions)
 	}
 	return errors.Join(
-		c.get(ctx, "/api/v1/namespaces/default/serviceaccounts/default"),
-		c.get(ctx, "/api/v1/namespaces/default/configmaps/kube-root-ca.crt"))
+		n.cluster.get(ctx, "/api/v1/namespaces/default/serviceaccounts/default"),
+		n.cluster.get(ctx, "/api/v1/namespaces/default/configmaps/kube-root-ca.crt"))
 }

@@ -130,7 +130,7 @@ func Remove(dir string) error {
 	if filepath.Dir(filepath.Clean(dir)) != parent {
 		return fmt.Errorf("%s is not a cluster's folder: those are in %s", dir, parent)
 	}
-	if conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Net: "unix", Name: filepath.Join(dir, layout.ControlSocket)}); err == nil {
+	if conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Net: "unix", Name: filepath.Join(dir, layout.First.ControlSocket)}); err == nil {
 		defer conn.Close()
 		if err := killListener(conn); err != nil {
 			return err

@@ -48,6 +48,12 @@ func Start(ctx context.Context, cmd *exec.Cmd) (*Lifeline, error) {
 	return &Lifeline{pipe}, nil
 }
 
+// Nested is for a process that a sandbox starts as a machine of its own. It stays in the sandbox's user namespace,
+// and every other namespace is new. It too must call Enter before all else, and its standard input is its lifeline.
+func Nested() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Cloneflags: namespaces &^ syscall.CLONE_NEWUSER, Setsid: true}
+}
+
 func startAsHighID(cmd *exec.Cmd) error {
 	ids := []syscall.SysProcIDMap{{ContainerID: 0, HostID: highID, Size: idCount}}
 	cmd.SysProcAttr.UidMappings = ids

@@ -7,6 +7,7 @@ import (
 	"embed"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 
 	"ready.io/readygate/test/cluster/internal/layout"
@@ -14,27 +15,45 @@ import (
 
 const (
 	etc          = "/run/cluster/"
-	nodeIP       = "10.244.0.1"
-	podRange     = "10.244.0.0/16"
 	serviceRange = "10.96.0.0/16"
 	apiServiceIP = "10.96.0.1"
+	etcdAddress  = "127.0.0.1:2379"
 )
+
+// etcdRelayAddress is where the second node's API server finds etcd.
+var etcdRelayAddress = layout.First.IP + ":2381"
 
 //go:embed etc
 var configs embed.FS
 
-// alphaGate turns on fileKeyRef in the one release that has it, but not by default. It is empty for any other.
-func alphaGate(ctx context.Context) (string, error) {
+// featureGates are those that a release has, but not on by default. Later releases refuse the names of gates that have gone.
+type featureGates struct{ alpha, proxy string }
+
+func gatesOfRelease(ctx context.Context) (featureGates, error) {
 	version, err := exec.CommandContext(ctx, "kube-apiserver", "--version").Output()
-	if err != nil || !strings.Contains(string(version), " v1.34.") {
-		return "", err
+	switch {
+	case strings.Contains(string(version), " v1.34."):
+		return featureGates{alpha: "EnvFiles"}, err // for fileKeyRef
+	case strings.Contains(string(version), " v1.30."):
+		return featureGates{proxy: "NFTablesProxyMode"}, err
 	}
-	return "EnvFiles", nil
+	return featureGates{}, err
 }
 
-func writeConfigs(snapshotter, gate string) error {
+// enabling returns the flags with one more for the gate, unless it is empty.
+func enabling(gate string, flags ...string) []string {
+	if gate == "" {
+		return flags
+	}
+	return slices.Concat(flags, []string{"--feature-gates=" + gate + "=true"})
+}
+
+func writeConfigs(n layout.Node, snapshotter, gate string) error {
+	if err := os.MkdirAll(etc, 0o755); err != nil {
+		return err
+	}
 	values := map[string]string{
-		"ETC": etc, "NODE_IP": nodeIP, "POD_RANGE": podRange, "PAUSE_IMAGE": layout.PauseImage, "SNAPSHOTTER": snapshotter,
+		"ETC": etc, "FIRST_NODE_IP": layout.First.IP, "POD_RANGE": n.PodRange, "PAUSE_IMAGE": layout.PauseImage, "SNAPSHOTTER": snapshotter,
 	}
 	if gate != "" {
 		values["ALPHA_GATES"] = gate + ": true"
@@ -56,7 +75,11 @@ func writeConfigs(snapshotter, gate string) error {
 	return nil
 }
 
-func daemonFlags(apiServerFlags []string) map[string][]string {
+func daemonFlags(n layout.Node, gates featureGates, apiServerFlags []string) map[string][]string {
+	etcd := etcdAddress
+	if n == layout.Second {
+		etcd = etcdRelayAddress
+	}
 	const kubeconfig = "--kubeconfig=" + etc + "kubeconfig"
 	controller := func(flags ...string) []string {
 		return append(flags, kubeconfig, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=1000", "--kube-api-burst=2000")
@@ -64,8 +87,8 @@ func daemonFlags(apiServerFlags []string) map[string][]string {
 	return map[string][]string{
 		"etcd": {"--data-dir=/var/lib/etcd", "--heartbeat-interval=20", "--election-timeout=100", "--quota-backend-bytes=8000000000"},
 		"kube-apiserver": append([]string{
-			"--etcd-servers=http://127.0.0.1:2379",
-			"--advertise-address=" + nodeIP,
+			"--etcd-servers=http://" + etcd,
+			"--advertise-address=" + n.IP,
 			"--service-cluster-ip-range=" + serviceRange,
 			"--authorization-mode=Node,RBAC",
 			"--allow-privileged",
@@ -88,7 +111,7 @@ func daemonFlags(apiServerFlags []string) map[string][]string {
 			// Without these an open watch holds up a stop for a minute.
 			"--shutdown-watch-termination-grace-period=1s",
 			"--shutdown-send-retry-after",
-		}, apiServerFlags...),
+		}, enabling(gates.alpha, apiServerFlags...)...),
 		"kube-controller-manager": controller(
 			"--service-account-private-key-file="+etc+"tokens.key",
 			"--root-ca-file="+etc+"ca.crt",
@@ -98,12 +121,12 @@ func daemonFlags(apiServerFlags []string) map[string][]string {
 		),
 		"kube-scheduler": controller(),
 		"containerd":     {"--config=" + etc + "containerd.toml"},
-		"kubelet":        {kubeconfig, "--config=" + etc + "kubelet.yaml", "--node-ip=" + nodeIP},
-		"kube-proxy": {
-			kubeconfig, "--proxy-mode=nftables", "--feature-gates=NFTablesProxyMode=true", "--cluster-cidr=" + podRange, "--masquerade-all",
+		"kubelet":        {kubeconfig, "--config=" + etc + "kubelet.yaml", "--node-ip=" + n.IP},
+		"kube-proxy": enabling(gates.proxy,
+			kubeconfig, "--proxy-mode=nftables", "--cluster-cidr="+n.PodRange, "--masquerade-all",
 			// Zero leaves the host's settings alone.
 			"--conntrack-max-per-core=0", "--conntrack-tcp-timeout-established=0", "--conntrack-tcp-timeout-close-wait=0", "--oom-score-adj=0",
-		},
+		),
 		"coredns": {"-conf", etc + "Corefile"},
 	}
 }

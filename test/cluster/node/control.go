@@ -13,20 +13,23 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
-
-	"ready.io/readygate/test/cluster/internal/layout"
 )
 
-// serveControl takes orders from package cluster, on a socket in a folder that only its owner can enter.
-func serveControl(ctx context.Context, socket string, procs *supervisor, snapshotter string) error {
-	mux := http.NewServeMux()
-	handle := func(pattern string, do func(io.Writer, *http.Request) error) {
-		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			if err := do(w, r); err != nil {
-				http.Error(w, err.Error(), http.StatusInternalServerError)
-			}
-		})
-	}
+// control takes orders from package cluster.
+type control struct{ mux *http.ServeMux }
+
+func (c control) handle(pattern string, do func(io.Writer, *http.Request) error) {
+	c.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+		if err := do(w, r); err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+		}
+	})
+}
+
+// control has the orders that every node takes.
+func (n *node) control() control {
+	c := control{http.NewServeMux()}
+	handle, procs := c.handle, n.procs
 	handle("POST /ping", func(io.Writer, *http.Request) error { return nil })
 	handle("POST /daemons/{name}/start", func(_ io.Writer, r *http.Request) error {
 		procs.setExtraFlags(r.PathValue("name"), r.URL.Query()["flag"])
@@ -34,14 +37,19 @@ func serveControl(ctx context.Context, socket string, procs *supervisor, snapsho
 	})
 	handle("POST /daemons/{name}/stop", func(_ io.Writer, r *http.Request) error { return procs.stop(r.PathValue("name"), syscall.SIGTERM) })
 	handle("POST /daemons/{name}/kill", func(_ io.Writer, r *http.Request) error { return procs.stop(r.PathValue("name"), syscall.SIGKILL) })
-	handle("POST /images", func(_ io.Writer, r *http.Request) error { return importImages(procs, snapshotter, r.Body) })
+	handle("POST /images", func(_ io.Writer, r *http.Request) error { return importImages(procs, n.snapshotter, r.Body) })
 	handle("POST /containers/{id}/proc/{file}", copyProcFile)
 	handle("POST /containers/{id}/signal/{number}", signalContainer)
+	return c
+}
+
+// serve listens on a socket in a folder that only its owner can enter.
+func (c control) serve(ctx context.Context, socket string) error {
 	listener, err := new(net.ListenConfig).Listen(ctx, "unix", socket)
 	if err != nil {
 		return err
 	}
-	return http.Serve(listener, mux)
+	return http.Serve(listener, c.mux)
 }
 
 func importImages(procs *supervisor, snapshotter string, archive io.Reader) error {
@@ -92,31 +100,4 @@ func signalContainer(_ io.Writer, r *http.Request) error {
 		return err
 	}
 	return syscall.Kill(pid, syscall.Signal(number))
-}
-
-// forwardAPI joins a socket that was opened in the host's network to the API server in this one.
-// Nothing else crosses between the two.
-func forwardAPI(ctx context.Context) error {
-	listener, err := net.FileListener(os.NewFile(layout.APIListenerFD, "api"))
-	if err != nil {
-		return err
-	}
-	for {
-		outside, err := listener.Accept()
-		if err != nil {
-			return err
-		}
-		go func() {
-			defer outside.Close()
-			inside, err := new(net.Dialer).DialContext(ctx, "tcp", nodeIP+":6443")
-			if err != nil {
-				return
-			}
-			go func() {
-				_, _ = io.Copy(inside, outside)
-				inside.Close()
-			}()
-			_, _ = io.Copy(outside, inside)
-		}()
-	}
 }

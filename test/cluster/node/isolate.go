@@ -13,8 +13,8 @@ import (
 )
 
 // isolate gives the node empty folders, in memory, for all that it writes, and a network with no way out.
-func isolate(procs *supervisor) error {
-	if err := syscall.Sethostname([]byte(layout.NodeName)); err != nil {
+func isolate(procs *supervisor, n layout.Node) error {
+	if err := syscall.Sethostname([]byte(n.Name)); err != nil {
 		return err
 	}
 	for _, dir := range []string{"/run", "/var/lib", "/var/log"} {
@@ -25,11 +25,11 @@ func isolate(procs *supervisor) error {
 	if err := syscall.Mount("", "/", "", syscall.MS_REC|syscall.MS_SHARED, ""); err != nil {
 		return err
 	}
-	for _, args := range []string{
+	return procs.ip(
 		"link set lo up",
 		// A bridge without an address of its own changes it as pods come and go, and breaks their ARP caches.
 		"link add cni0 address 02:00:0a:f4:00:01 type bridge",
-		"addr add " + nodeIP + "/16 dev cni0",
+		"addr add "+n.IP+"/16 dev cni0",
 		"link set cni0 up",
 		// A bridge without a port has no carrier.
 		"link add keep0 type veth peer name keep1",
@@ -37,8 +37,13 @@ func isolate(procs *supervisor) error {
 		"link set keep1 up",
 		// Packets to a Service need a route before they can be rewritten.
 		"route add default dev cni0",
-	} {
-		if err := procs.run("ip", strings.Fields(args)...); err != nil {
+	)
+}
+
+// ip runs commands of ip(8) in order.
+func (s *supervisor) ip(commands ...string) error {
+	for _, args := range commands {
+		if err := s.run("ip", strings.Fields(args)...); err != nil {
 			return err
 		}
 	}

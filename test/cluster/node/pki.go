@@ -25,9 +25,6 @@ type keyPair struct {
 
 // writePKI makes the cluster's certificates, and copies to state the ones that a client needs.
 func writePKI(state string) error {
-	if err := os.MkdirAll(etc, 0o755); err != nil {
-		return err
-	}
 	ca, err := issue("ca", &x509.Certificate{
 		Subject: pkix.Name{CommonName: "readygate test cluster"}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
 	}, nil)
@@ -43,7 +40,7 @@ func writePKI(state string) error {
 			Subject:     pkix.Name{CommonName: layout.NodeName},
 			ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 			DNSNames:    []string{"localhost", "kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local"},
-			IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1), net.ParseIP(nodeIP), net.ParseIP(apiServiceIP)},
+			IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1), net.ParseIP(layout.First.IP), net.ParseIP(layout.Second.IP), net.ParseIP(apiServiceIP)},
 		},
 	} {
 		if _, err := issue(name, template, ca); err != nil {
@@ -60,6 +57,21 @@ func writePKI(state string) error {
 		}
 	}
 	return nil
+}
+
+// readPKI returns what writePKI has made, by path.
+func readPKI() (map[string][]byte, error) {
+	certificates, _ := filepath.Glob(etc + "*.crt") // the patterns are valid
+	keys, _ := filepath.Glob(etc + "*.key")
+	files := map[string][]byte{}
+	for _, path := range append(certificates, keys...) {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		files[path] = data
+	}
+	return files, nil
 }
 
 // issue writes NAME.crt and NAME.key. With no issuer the certificate signs itself.

@@ -20,7 +20,7 @@ const restartDelay = time.Second
 // supervisor starts every child and collects every exit. As process 1 it inherits orphans too,
 // and waiting for those would steal the exits that os/exec waits for.
 type supervisor struct {
-	logs string
+	logs, logPrefix string
 
 	mu       sync.Mutex
 	children map[int]*child
@@ -39,8 +39,8 @@ type daemon struct {
 	current *child   // nil while it is meant to be stopped
 }
 
-func newSupervisor(logs string) *supervisor {
-	s := &supervisor{logs: logs, children: map[int]*child{}, daemons: map[string]*daemon{}}
+func newSupervisor(logs, logPrefix string) *supervisor {
+	s := &supervisor{logs: logs, logPrefix: logPrefix, children: map[int]*child{}, daemons: map[string]*daemon{}}
 	exits := make(chan os.Signal, 1)
 	signal.Notify(exits, syscall.SIGCHLD)
 	go func() {
@@ -68,7 +68,9 @@ func (s *supervisor) reap() {
 	}
 }
 
-func (s *supervisor) logFile(name string) string { return filepath.Join(s.logs, name+".log") }
+func (s *supervisor) logFile(name string) string {
+	return filepath.Join(s.logs, s.logPrefix+name+".log")
+}
 
 // spawn needs s.mu, so that the child is known before it can be reaped.
 func (s *supervisor) spawn(name string, args []string) (*child, error) {
@@ -76,17 +78,28 @@ func (s *supervisor) spawn(name string, args []string) (*child, error) {
 	if err != nil {
 		return nil, err
 	}
-	output, err := os.OpenFile(s.logFile(name), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	defer output.Close()
 	null, err := os.Open(os.DevNull)
 	if err != nil {
 		return nil, err
 	}
 	defer null.Close()
-	process, err := os.StartProcess(path, append([]string{name}, args...), &os.ProcAttr{Files: []*os.File{null, output, output}})
+	return s.spawnAs(name, path, args, null, nil)
+}
+
+// startNested runs this program once more, in other namespaces. It is not started again when it ends.
+func (s *supervisor) startNested(name string, args []string, stdin *os.File, namespaces *syscall.SysProcAttr) (*child, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.spawnAs(name, "/proc/self/exe", args, stdin, namespaces)
+}
+
+func (s *supervisor) spawnAs(name, path string, args []string, stdin *os.File, namespaces *syscall.SysProcAttr) (*child, error) {
+	output, err := os.OpenFile(s.logFile(name), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer output.Close()
+	process, err := os.StartProcess(path, append([]string{name}, args...), &os.ProcAttr{Files: []*os.File{stdin, output, output}, Sys: namespaces})
 	if err != nil {
 		return nil, err
 	}

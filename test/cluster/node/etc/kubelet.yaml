@@ -6,7 +6,7 @@ authentication:
 authorization: {mode: AlwaysAllow}
 tlsCertFile: ${ETC}serving.crt
 tlsPrivateKeyFile: ${ETC}serving.key
-clusterDNS: ["${NODE_IP}"]
+clusterDNS: ["${FIRST_NODE_IP}"]
 clusterDomain: cluster.local
 resolvConf: ""
 volumePluginDir: /var/lib/flex
