@@ -1,5 +1,5 @@
 # Variables: K8S=1.30.3 or K8S=/folder/of/programs, CONTEXT=name, REGISTRY=host/path, PLATFORMS=linux/amd64,..., RUN=TestName, VERBOSE=1,
-# CASES=start,gate, SCALE=0.1, SEED=2, INSTALLS=4, RACE=apart, DOWNLOAD_URL=https://host/path,
+# CASES=start,gate, SCALE=0.1, SEED=2, INSTALLS=4, ROUNDS=100, RACE=apart, DOWNLOAD_URL=https://host/path,
 # SOURCE_URL=https://host/repository, REVISION=commit
 # One setting for every build, so that all share compiled code.
 export CGO_ENABLED := 0
@@ -16,7 +16,7 @@ GO_TEST = go run ./hack/noskip -count=1 -vet=off -timeout=20m -run="$$RUN"
 
 .DEFAULT_GOAL := help
 .NOTPARALLEL:
-.PHONY: help demo test test-unit test-race race-build test-e2e test-faults test-cert-manager test-dockerfile lint apidiff \
+.PHONY: help demo test test-unit test-race race-build test-e2e test-faults test-large test-cert-manager test-dockerfile lint apidiff \
 	generate recording tools bench bench-publish cluster-up cluster-down images release push clean
 
 help: ## List the targets
@@ -44,6 +44,9 @@ test-e2e: ## Run the tests on a real kubelet
 
 test-faults: ## Kill, restart, upgrade and reinstall things while pods wait
 	$(GO_TEST) -tags=faults ./test/faults $(if $(INSTALLS),-installs=$(INSTALLS))
+
+test-large: ## Run the races on two nodes and two API servers, and lose the leader's node
+	$(GO_TEST) -tags=faults $(if $(ROUNDS),-timeout=0) ./test/large $(if $(ROUNDS),-rounds=$(ROUNDS))
 
 test-cert-manager: ## Test the chart with cert-manager's own controllers
 	cd test/certmanager && go test -count=1 ./...

@@ -9,22 +9,19 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"slices"
-	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"ready.io/readygate/hack/tools"
 	"ready.io/readygate/test/fixture"
 )
 
 const (
-	injectorSelector = "app.kubernetes.io/component=injector"
+	injectorSelector = fixture.InjectorSelector
 	inRelease        = "--namespace=" + fixture.ReleaseNamespace
 )
 
@@ -100,38 +97,14 @@ func await(t *testing.T, what string, check func(context.Context) error) {
 	require.NoError(t, fixture.Await(t.Context(), what, check))
 }
 
-// awaitReplicas waits for n Ready replicas, leaving aside those that drain, and returns them with the leader first.
-func awaitReplicas(t *testing.T, n int) (replicas []corev1.Pod) {
+func awaitReplicas(t *testing.T, n int) []corev1.Pod {
 	t.Helper()
-	await(t, "the replicas and a leader", func(ctx context.Context) error {
-		pods, err := env.Clientset.CoreV1().Pods(fixture.ReleaseNamespace).List(ctx, metav1.ListOptions{LabelSelector: injectorSelector})
-		if err != nil {
-			return err
-		}
-		replicas = slices.DeleteFunc(pods.Items, func(pod corev1.Pod) bool {
-			return pod.DeletionTimestamp != nil || !fixture.Status(&pod, "injector").Ready
-		})
-		holder, err := leaseHolder(ctx)
-		if err != nil {
-			return err
-		}
-		leader := slices.IndexFunc(replicas, func(pod corev1.Pod) bool { return strings.HasPrefix(holder, pod.Name+"_") })
-		if len(replicas) != n || leader < 0 {
-			return fmt.Errorf("%d are Ready, and the Lease is held by %q", len(replicas), holder)
-		}
-		replicas[0], replicas[leader] = replicas[leader], replicas[0]
-		return nil
-	})
+	replicas, err := env.AwaitReplicas(t.Context(), n)
+	require.NoError(t, err)
 	return replicas
 }
 
-func leaseHolder(ctx context.Context) (string, error) {
-	lease, err := env.Clientset.CoordinationV1().Leases(fixture.ReleaseNamespace).Get(ctx, fixture.Release, metav1.GetOptions{})
-	if err != nil || lease.Spec.HolderIdentity == nil {
-		return "", err
-	}
-	return *lease.Spec.HolderIdentity, nil
-}
+func leaseHolder(ctx context.Context) (string, error) { return env.LeaseHolder(ctx) }
 
 // holdInBothModes creates a pod named after each mode, and waits until both are held with the texts.
 func holdInBothModes(x *fixture.Test, requirements string, texts ...string) *corev1.Pod {
