@@ -63,5 +63,6 @@ func write(ctx context.Context, request *rest.Request) (applied Applied, _ error
 		applied.Warnings = append(applied.Warnings, warning.Text)
 	}
 	body, _ := result.Raw() // it has no other error
-	return applied, json.Unmarshal(body, &applied)
+	err := json.Unmarshal(body, &applied)
+	return applied, err
 }
