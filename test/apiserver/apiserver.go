@@ -100,7 +100,8 @@ func (s *Server) start(extraFlags []string) error {
 func configure(api *envtest.APIServer, extraFlags []string) {
 	flags := api.Configure()
 	flags.Disable("disable-admission-plugins")
-	flags.Set("service-cluster-ip-range", "10.0.0.0/16")
+	// The server dials a webhook's cluster IP on this machine's network, so any other range could reach a stranger.
+	flags.Set("service-cluster-ip-range", "127.96.0.0/16")
 	// Without these an open watch holds up a stop for a minute.
 	flags.Set("shutdown-watch-termination-grace-period", "1s")
 	flags.Set("shutdown-send-retry-after", "true")
