@@ -41,7 +41,7 @@ func (c *Cluster) FirstNotFound(ctx context.Context, to gates.Endpoint, serverNa
 	ctx, cancel := context.WithTimeout(ctx, requestsTimeout)
 	defer cancel()
 	transport := &http.Transport{
-		DialTLSContext:         func(context.Context, string, string) (net.Conn, error) { return c.dialTLS(ctx, to, serverName, ca) }, //nolint:contextcheck // The transport's own outlives the request.
+		DialTLSContext:         func(context.Context, string, string) (net.Conn, error) { return c.dialTLS(ctx, to, serverName, ca) },
 		ResponseHeaderTimeout:  answerTimeout,
 		MaxResponseHeaderBytes: maxAnswerBytes,
 		MaxConnsPerHost:        1,

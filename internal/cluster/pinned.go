@@ -40,10 +40,10 @@ var _ gates.APIServer = (*pinned)(nil)
 
 // pin opens a connection, and finds out which server it has led to.
 func (c *Cluster) pin(ctx context.Context) (_ *pinned, err error) {
-	p := &pinned{loaded: map[schema.GroupResource]string{}}
-	p.done, p.close = context.WithCancel(context.WithoutCancel(ctx))
+	done, end := context.WithCancel(context.WithoutCancel(ctx))
+	p := &pinned{done: done, close: end, loaded: map[schema.GroupResource]string{}}
 	cfg := rest.CopyConfig(c.config)
-	cfg.Dial = dialOnce(p.done, p.close, c.config.Dial)
+	cfg.Dial = dialOnce(done, end, c.config.Dial)
 	p.Cluster, err = New(cfg, c.dial)
 	if err == nil {
 		p.identity, err = p.identify(ctx)
@@ -69,7 +69,7 @@ func dialOnce(done context.Context, end context.CancelFunc, dial dialFunc) dialF
 			end()
 			return nil, errConnectionSpent
 		}
-		conn, err := dial(done, network, address) //nolint:contextcheck // The connection outlives the request that opens it.
+		conn, err := dial(done, network, address) // the connection outlives the request that opens it
 		if err != nil {
 			return nil, err
 		}

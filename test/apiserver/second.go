@@ -50,7 +50,7 @@ func (s *Server) StartSecond(ctx context.Context) (*Second, error) {
 	if err := errors.Join(second.api.Start(), s.Client.Create(ctx, lease)); err != nil {
 		return nil, errors.Join(fmt.Errorf("starting the second API server: %w\n%s", err, s.logTail()), second.Stop())
 	}
-	second.Address = second.api.SecureServing.HostPort()
+	second.Address = second.api.HostPort()
 	return second, nil
 }
 

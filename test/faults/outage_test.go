@@ -40,8 +40,8 @@ func stall(x *fixture.Test, kind string) {
 			return nil
 		}
 		attempt++
-		x.Kubectl("annotate", kind, "--all", "--overwrite", fmt.Sprint("attempt=", attempt))
-		return fmt.Errorf("it has failed %d times", failed)
+		_, err = env.Run(ctx, "kubectl", "annotate", kind, "--all", "--overwrite", fmt.Sprint("attempt=", attempt), "--namespace", x.Namespace.Name)
+		return errors.Join(err, fmt.Errorf("it has failed %d times", failed))
 	})
 }
 
