@@ -63,22 +63,13 @@ type raceKind struct {
 }
 
 var races = []raceKind{
-	{name: "A binding, and its role's rules, come late", setUp: lateBindingOfOldCRD, trap: laggingServer},
+	{name: "A binding, and its role's rules, come late", setUp: fixture.LateBinding, trap: laggingServer},
 	{name: "A Ready webhook is not listening yet", setUp: fixture.DeafWebhook, trap: notWaiting},
 	{name: "A webhook's route comes late", setUp: fixture.LateWebhookRoute, trap: slowProxy},
 	{name: "A Service's route comes late", setUp: fixture.LateServiceRoute, trap: slowProxy},
 	{name: "A CRD gets its version late", setUp: fixture.LateVersion, trap: laggingServer},
 	{name: "A binding is deleted and recreated", setUp: fixture.LingeringBinding, trap: notWaiting, oneWinner: true},
 	{name: "A controller reads discovery before its CRD", setUp: fixture.LateCRD, trap: laggingServer},
-}
-
-// lateBindingOfOldCRD lets the race's CRD age. While one is new, an API server holds each create for longer than
-// the other server lags, which would save the control.
-func lateBindingOfOldCRD(ctx context.Context, n *fixture.Namespace) (*fixture.Race, error) {
-	const newFor = 5 * time.Second
-	race, err := fixture.LateBinding(ctx, n)
-	time.Sleep(newFor)
-	return race, err
 }
 
 // The injector and each dependency run on the first node. The clients run on the second, whose proxy is slow, and
