@@ -66,6 +66,10 @@ func newMeter(t *testing.T, as *rest.Config) *meter {
 			panic(http.ErrAbortHandler)
 		}
 		m.note(request)
+		// The API server can keep such a watch in one of its few seats for seconds, and then refuse it.
+		if query := request.URL.Query(); query.Has("watch") && !query.Has("sendInitialEvents") && query.Get("resourceVersion") == "" {
+			t.Errorf("a watch has no resource version: %s", request.URL)
+		}
 		proxy.ServeHTTP(w, request)
 	}))
 	t.Cleanup(front.Close)

@@ -54,9 +54,11 @@ func (s *Store) Run(ctx context.Context) {
 	wait.UntilWithContext(ctx, func(ctx context.Context) { s.hooks.follow(ctx, v1alpha1.Policies, policy.Kind) }, time.Second)
 }
 
-// follow needs no list, which would hold every policy at once: a watch with no version begins with all that exist.
+// follow needs no list, which would hold every policy at once: a watch from version 0 begins with all that exist.
+// One with no version would first wait for the API server's cache to catch up with etcd. With an old etcd that times out
+// for a resource that nobody writes, and holds up the injector's other requests meanwhile.
 func (h *hookPolicies) follow(ctx context.Context, resource schema.GroupVersionResource, kind string) {
-	events, err := h.client.Resource(resource).Watch(ctx, metav1.ListOptions{})
+	events, err := h.client.Resource(resource).Watch(ctx, metav1.ListOptions{ResourceVersion: "0"})
 	if err != nil {
 		logr.FromContextOrDiscard(ctx).V(1).Info("Cannot watch policies", "resource", resource.Resource, "error", err.Error())
 		return
