@@ -37,6 +37,7 @@ const (
 	serverLag   = time.Second
 	// longestStage is the most that a dependency stays in one broken state once the pods are held.
 	longestStage = time.Second
+	extraRounds  = 10
 )
 
 // The arms of a round, besides a pod in each mode.
@@ -63,13 +64,21 @@ type raceKind struct {
 }
 
 var races = []raceKind{
-	{name: "A binding, and its role's rules, come late", setUp: fixture.LateBinding, trap: laggingServer},
+	{name: "A binding, and its role's rules, come late", setUp: lateBinding, trap: laggingServer},
 	{name: "A Ready webhook is not listening yet", setUp: fixture.DeafWebhook, trap: notWaiting},
 	{name: "A webhook's route comes late", setUp: fixture.LateWebhookRoute, trap: slowProxy},
 	{name: "A Service's route comes late", setUp: fixture.LateServiceRoute, trap: slowProxy},
 	{name: "A CRD gets its version late", setUp: fixture.LateVersion, trap: laggingServer},
 	{name: "A binding is deleted and recreated", setUp: fixture.LingeringBinding, trap: notWaiting, oneWinner: true},
 	{name: "A controller reads discovery before its CRD", setUp: fixture.LateCRD, trap: laggingServer},
+}
+
+// lateBinding lets the race's CRD age. For its first five seconds the API server holds each create for two,
+// by which time the lagging server would have caught up with the control.
+func lateBinding(ctx context.Context, n *fixture.Namespace) (*fixture.Race, error) {
+	race, err := fixture.LateBinding(ctx, n)
+	time.Sleep(5 * time.Second)
+	return race, err
 }
 
 // The injector and each dependency run on the first node. The clients run on the second, whose proxy is slow, and
@@ -109,8 +118,7 @@ func everyClientWinsTheRaces(t *testing.T, c clients) {
 	run, failed, caught := map[string]int{}, map[[2]string]int{}, map[string]int{}
 	var group errgroup.Group
 	group.SetLimit(*atOnce)
-	for i, began := 0, time.Now(); i < *rounds*len(races) && time.Since(began) < *beginWithin; i++ {
-		kind, round := races[i%len(races)], i/len(races)
+	begin := func(kind raceKind, round int) {
 		group.Go(func() error {
 			ends, err := c.runRound(t.Context(), kind, round)
 			if !assert.NoError(t, err, "%s, round %d", kind.name, round) {
@@ -133,7 +141,17 @@ func everyClientWinsTheRaces(t *testing.T, c clients) {
 			return nil
 		})
 	}
+	for i, began := 0, time.Now(); i < *rounds*len(races) && time.Since(began) < *beginWithin; i++ {
+		begin(races[i%len(races)], i/len(races))
+	}
 	_ = group.Wait()
+	// A control can be lucky, and a race proves nothing until its trap has caught one. These rounds count like any other.
+	for round := range extraRounds {
+		for _, kind := range slices.DeleteFunc(slices.Clone(races), func(kind raceKind) bool { return caught[kind.trap] > 0 }) {
+			begin(kind, round)
+		}
+		_ = group.Wait()
+	}
 
 	for _, kind := range races {
 		line := fmt.Sprintf("%-45s failures in %d:", kind.name, run[kind.name])
