@@ -53,11 +53,12 @@ func (l *lab) newTenant(load load) tenant {
 	if load.objects != nil {
 		objects = load.objects(l, t.home)
 	}
+	var refused sync.Once
 	l.must(inParallel(l.ctx, len(objects), 2, func(ctx context.Context, i int) error {
 		objects[i].SetNamespace(t.home)
 		err := l.Client.Create(ctx, objects[i])
 		if err != nil && strings.Contains(err.Error(), "the limit is") {
-			l.b.Log(load.name, "is refused:", err)
+			refused.Do(func() { l.b.Log(load.name, "is refused:", err) })
 			return nil
 		}
 		return err
