@@ -19,7 +19,7 @@ const (
 type Limits struct {
 	// Kept is for pods, and the results that they wait on.
 	Kept int
-	// Shared is for all work that runs side by side.
+	// Shared is for all work that runs side by side. Very small work may take as much again, out of the overhead.
 	Shared int
 	// Alone is for the one piece of work that did not fit its namespace's share. No work may take more.
 	Alone int

@@ -69,6 +69,30 @@ func TestLargeWorkGoesRoundTheNamespacesAndSmallWorkDoesNotWait(t *testing.T) {
 	})
 }
 
+func TestASmallCheckRunsThoughBusyNamespacesHaveLeftNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b, finish := ForMemory(256<<20), make(chan struct{})
+		defer close(finish)
+		hold := func(account string, bytes int) {
+			go func() { _, _ = b.Try(t.Context(), account, bytes, func(context.Context) { <-finish }) }()
+			synctest.Wait()
+		}
+		hold("alone", 50<<20)
+		for n := range 30 {
+			hold(fmt.Sprint(n), (b.limits.Shared-b.working.total)/3)
+		}
+		_, err := b.Try(t.Context(), "quiet", 100<<10, func(context.Context) {})
+		require.NoError(t, err)
+		_, err = b.Try(t.Context(), "large", 1<<20, func(context.Context) {})
+		require.ErrorIs(t, err, ErrOverShare)
+
+		for n := range 1000 {
+			hold(fmt.Sprint("small-", n), 100<<10)
+		}
+		assert.LessOrEqual(t, b.working.total, 2*b.limits.Shared)
+	})
+}
+
 func TestWorkPastTheLimitFailsThoughItIgnoresTheRefusal(t *testing.T) {
 	_, err := New(Limits{Shared: 30, Alone: 100}).Do(t.Context(), "a", 0, func(ctx context.Context) {
 		_, _ = Charge(ctx, 60), Need(ctx, 60)

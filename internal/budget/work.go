@@ -110,7 +110,7 @@ func (m *meter) update(change func()) error {
 	case bytes > b.limits.Alone:
 		m.err = TooLargeError{b.limits.Alone}
 	case m.alone:
-	case wanted <= m.shared || b.working.leaves(2, m.account, wanted-m.shared, b.limits.Shared):
+	case wanted <= m.shared || b.hasShared(m.account, wanted-m.shared):
 		m.setShared(wanted)
 	case b.alone.tryTake():
 		m.alone = true
@@ -122,6 +122,15 @@ func (m *meter) update(change func()) error {
 		m.stop()
 	}
 	return m.err
+}
+
+// hasShared lets an account with very little work overdraw. Dozens of busy accounts leave next to nothing between them,
+// and its small check would otherwise wait minutes for a turn behind each of their large ones.
+func (b *Budget) hasShared(account string, more int) bool {
+	const smallAccounts = 64
+	limit := b.limits.Shared
+	isSmall := b.working.byAccount[account]+more <= limit/smallAccounts
+	return b.working.leaves(2, account, more, limit) || isSmall && b.working.total+more <= 2*limit
 }
 
 func (m *meter) setShared(bytes int) {
