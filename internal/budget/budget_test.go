@@ -117,7 +117,7 @@ func TestAllWorkEndsWithinTheBudget(t *testing.T) {
 			steps := 0
 			_, err := b.Do(ctx, namespace, 0, func(ctx context.Context) {
 				for steps = 0; steps < 10 && Charge(ctx, step) == nil; steps++ {
-					assert.LessOrEqual(t, inUse.Add(int64(step)), int64(1300))
+					assert.LessOrEqual(t, inUse.Add(int64(step)), int64(1300+10*300/64), "with what ten small accounts may overdraw")
 					runtime.Gosched()
 				}
 				inUse.Add(-int64(steps * step))
