@@ -105,7 +105,7 @@ func TestWorkloadWebhookTakesAnnotatedWorkloadsEvenInExcludedNamespaces(t *testi
 	require.Zero(t, *webhooks.Webhooks[2].NamespaceSelector)
 	// Failing closed shows both the calls and any error in the condition.
 	r.Patch(&webhooks, `[{"op":"replace","path":"/webhooks/2/failurePolicy","value":"Fail"},
-		{"op":"replace","path":"/webhooks/2/objectSelector","value":{"matchLabels":{"probe":"workload"}}}]`)
+		{"op":"replace","path":"/webhooks/2/objectSelector","value":{"matchLabels":{"probe":"`+r.Name+`"}}}]`)
 
 	create := func(kind string, annotatedPath ...string) error {
 		workload := newWorkload(t, r, kind)
@@ -144,8 +144,8 @@ func newWorkload(t *testing.T, r *release.Release, kind string) *unstructured.Un
 	case "CronJob":
 		version, spec = "batch/v1", "schedule: '@daily', jobTemplate: {spec: {"+job+"}}"
 	}
-	return release.Objects(t, fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata: {name: app, namespace: %s, labels: {probe: workload}}\nspec: {%s}",
-		version, kind, r.Namespace, spec))[0]
+	return release.Objects(t, fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata: {name: app, namespace: %s, labels: {probe: %s}}\nspec: {%s}",
+		version, kind, r.Namespace, r.Name, spec))[0]
 }
 
 func setAnnotation(t *testing.T, workload *unstructured.Unstructured, metadata []string) {
