@@ -66,6 +66,16 @@ func (p *Pod) describeTimeout(items []verdict.Item) string {
 	if Blocked(items) {
 		return DescribeBlockers(items)
 	}
+	var unchecked []string
+	spec, _ := p.Spec()
+	for _, r := range spec.Requirements {
+		if len(items) == 0 && !r.InPod() {
+			unchecked = append(unchecked, r.Redacted())
+		}
+	}
+	if len(unchecked) > 0 {
+		return sanitize.FirstFew(unchecked, ", ") + ", which the injector did not check in time; see " + p.LogCommand()
+	}
 	return p.describeInPodChecks(items)
 }
 

@@ -26,6 +26,7 @@ func TestStateWith(t *testing.T) {
 	)
 	now, failed := time.Now(), corev1.PodFailed
 	deleting := metav1.ObjectMeta{DeletionTimestamp: &metav1.Time{}}
+	requiring := metav1.ObjectMeta{Annotations: map[string]string{"ready.io/requires": "crd:a"}}
 	startsAnyway := gateargs.Args{StartOnTimeout: true}
 	checks, _ := requires.Parse("tcp:db:1")
 	checking := gateargs.Args{Checks: checks, Timeout: time.Minute, KeepWaiting: true, RestartedTimeout: time.Hour}
@@ -40,7 +41,7 @@ func TestStateWith(t *testing.T) {
 		"never gated":                {Pod{}, none, "", "^/NotGated/$", none},
 		"released by hand":           {Pod{Gate: &Gate{}}, "ready", ReasonWaiting, "^True/Released/Released by hand", "ready"},
 		"the gate started it anyway": {Pod{Gate: &Gate{Passed: true, TimedOut: true}}, blocked, "", "^False/TimedOut/.*started anyway.*crd:a", forced},
-		"and had got no verdict":     {Pod{Gate: &Gate{Passed: true, TimedOut: true}}, none, "", "^False/TimedOut/.*see kubectl logs", "ready\nwaiting  ready.io/requires: not checked in time [TimedOut]"},
+		"and had got no verdict":     {Pod{ObjectMeta: requiring, Gate: &Gate{Passed: true, TimedOut: true}}, none, "", "^False/TimedOut/.*crd:a, which the injector did not check in time; see kubectl logs", "ready\nwaiting  ready.io/requires: not checked in time [TimedOut]"},
 		"the gate gave up":           {Pod{Phase: failed, Gate: &Gate{TimedOut: true}}, blocked, "", "^False/TimedOut/Gave up.*crd:a", blocked},
 		"and named a check":          {Pod{Phase: failed, Gate: &Gate{TimedOut: true, LastWords: refused}}, inPod, "", "^False/TimedOut/Gave up.*no listener", "ready\n" + refused + " [InPodCheck]"},
 		"the gate ran out of memory": {Pod{Phase: failed, Gate: &Gate{outOfMemory: true, Fault: "OOM"}}, met, "", "^False/Failed/.*could not run: OOM", met},
