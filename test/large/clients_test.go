@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net"
+	"strings"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -61,4 +62,14 @@ func (r remote) try(ctx context.Context, a action) error {
 		return errors.Join(errAttempt, errors.New(string(failure)))
 	}
 	return err
+}
+
+// awaitFailure returns once an attempt fails with the text.
+func (r remote) awaitFailure(ctx context.Context, a action, text string) error {
+	return fixture.Await(ctx, "a failure with "+text, func(ctx context.Context) error {
+		if err := r.try(ctx, a); err == nil || !strings.Contains(err.Error(), text) {
+			return errors.Join(errors.New("the attempt ended otherwise"), err)
+		}
+		return nil
+	})
 }

@@ -199,6 +199,12 @@ func (c clients) runHeat(ctx context.Context, kind raceKind, round int, entrants
 	if err != nil {
 		return err
 	}
+	// This race's client also needs rights that are no part of the race, and so must have reached the lagging server before it.
+	if kind.oneWinner {
+		if err := c.far.awaitFailure(ctx, act, race.Fault); err != nil {
+			return err
+		}
+	}
 	h := heat{clients: c, n: n, race: race, action: act, requirement: race.Requirements[round%len(race.Requirements)], lastStage: make(chan struct{})}
 
 	finishes := make([]func() error, len(entrants))
