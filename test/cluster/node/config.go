@@ -6,7 +6,6 @@ import (
 	"context"
 	"embed"
 	"os"
-	"os/exec"
 	"slices"
 	"strings"
 
@@ -29,8 +28,8 @@ var configs embed.FS
 // featureGates are those that a release has, but not on by default. Later releases refuse the names of gates that have gone.
 type featureGates struct{ alpha, proxy string }
 
-func gatesOfRelease(ctx context.Context) (featureGates, error) {
-	version, err := exec.CommandContext(ctx, "kube-apiserver", "--version").Output()
+func gatesOfRelease(ctx context.Context, procs *supervisor) (featureGates, error) {
+	version, err := procs.output(ctx, "kube-apiserver", "--version")
 	switch {
 	case strings.Contains(string(version), " v1.34."):
 		return featureGates{alpha: "EnvFiles"}, err // for fileKeyRef

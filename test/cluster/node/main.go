@@ -94,7 +94,7 @@ func (n *node) prepare(ctx context.Context) error {
 		return fmt.Errorf("preparing the sandbox: %w", err)
 	}
 	n.snapshotter = bestSnapshotter()
-	gates, err := gatesOfRelease(ctx)
+	gates, err := gatesOfRelease(ctx, n.procs)
 	if err := errors.Join(err, writeConfigs(n.Node, n.snapshotter, gates.alpha)); err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"log"
 	"os"
@@ -122,6 +123,13 @@ func (s *supervisor) run(name string, args ...string) error {
 		return fmt.Errorf("%s %v failed: %s", name, args, output[max(0, len(output)-1000):])
 	}
 	return nil
+}
+
+// output runs a short program. It holds s.mu, or reap could take the exit status first.
+func (s *supervisor) output(ctx context.Context, name string, args ...string) ([]byte, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return exec.CommandContext(ctx, name, args...).Output()
 }
 
 func (s *supervisor) define(name string, args []string) {
