@@ -1,11 +1,13 @@
 package e2e
 
 import (
+	"context"
 	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	batchv1 "k8s.io/api/batch/v1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -118,7 +120,7 @@ func TestMigrationThatHelmsWaitHoldsUpIsNamedAndCanBeAccepted(t *testing.T) {
 	require.NotEmpty(t, command, fixture.Condition(pod).Message)
 	require.NotContains(t, s.Kubectl(strings.Fields(command)[1:]...), "Warning")
 	s.AwaitRunning("one", 1)
-	s.Kubectl("wait", "--for=create", "job/migrate", "--timeout="+fixture.Patience.String())
+	s.Await("the hook", func(ctx context.Context) error { return s.Namespace.Get(ctx, "migrate", &batchv1.Job{}) })
 	s.Resume()
 	require.NoError(t, <-ended)
 
