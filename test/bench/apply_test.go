@@ -13,6 +13,7 @@ import (
 	"ready.io/readygate/internal/apply/order"
 	"ready.io/readygate/internal/manifest"
 	"ready.io/readygate/test/bench/report"
+	"ready.io/readygate/test/bench/stats"
 	"ready.io/readygate/test/fixture"
 )
 
@@ -54,7 +55,7 @@ func (l *lab) apply() {
 	}
 	l.interleave(runs...)
 
-	l.AddRatio("Time against Kubeflow's loop", seconds[ours.name], seconds[slowLoop.name], report.AtMost(0.5))
+	l.Add("Time against Kubeflow's loop", stats.RatioOfMedians(seconds[ours.name], seconds[slowLoop.name]), "×", report.AtMost(0.5))
 	l.AddRatio("Time against a script ordered by hand", seconds[ours.name], seconds[byHand.name], report.AtMost(1.2))
 	for _, way := range all {
 		var target *report.Target
