@@ -9,7 +9,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	apiwatch "k8s.io/apimachinery/pkg/watch"
-	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"ready.io/readygate/internal/engine/watch"
 	"ready.io/readygate/internal/jobrun"
@@ -41,7 +40,7 @@ func (k *Keeper) followJobs(ctx context.Context, listed func()) {
 
 // followEvents learns how the Jobs ended that went while no watch of this replica was open.
 func (k *Keeper) followEvents(ctx context.Context, listed func()) {
-	source := jobEvents{k.typed.CoreV1().Events(metav1.NamespaceAll)}
+	source := watch.SelectedEvents{EventInterface: k.typed.CoreV1().Events(metav1.NamespaceAll), FieldSelector: aboutJobs}
 	add := func(_ apiwatch.EventType, event *corev1.Event) {
 		if run, tells := jobrun.FromEvent(event); tells {
 			k.add(event.Namespace, run)
@@ -63,14 +62,6 @@ func (k *Keeper) followEvents(ctx context.Context, listed func()) {
 		}
 	}
 	watch.Follow(ctx, watch.Source[*corev1.EventList](source), add, func() { relist(ctx, list); listed() }, func(error) { listed() })
-}
-
-// jobEvents narrows only the watch. The list before it is for a resource version, and with a selector it would read every Event.
-type jobEvents struct{ coreclient.EventInterface }
-
-func (e jobEvents) Watch(ctx context.Context, options metav1.ListOptions) (apiwatch.Interface, error) {
-	options.FieldSelector = aboutJobs
-	return e.EventInterface.Watch(ctx, options)
 }
 
 func (k *Keeper) add(namespace string, run jobrun.Run) {

@@ -8,7 +8,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	apiwatch "k8s.io/apimachinery/pkg/watch"
-	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"ready.io/readygate/internal/engine/watch"
 	"ready.io/readygate/internal/failedcreate"
@@ -29,19 +28,11 @@ func (w *Waker) followEvents(ctx context.Context) {
 		}
 		return err == nil, nil
 	}
-	watch.Follow(ctx, watch.Source[*corev1.EventList](failures{w.events}),
+	watch.Follow(ctx, watch.Source[*corev1.EventList](watch.SelectedEvents{EventInterface: w.events, FieldSelector: failedcreate.Selector}),
 		func(how apiwatch.EventType, event *corev1.Event) {
 			if how != apiwatch.Deleted {
 				note(event)
 			}
 		},
 		func() { _ = wait.PollUntilContextCancel(ctx, listRetry, true, list) }, nil)
-}
-
-// failures narrows only the watch. The list before it is for a resource version, and with a selector it would read every Event.
-type failures struct{ coreclient.EventInterface }
-
-func (f failures) Watch(ctx context.Context, options metav1.ListOptions) (apiwatch.Interface, error) {
-	options.FieldSelector = failedcreate.Selector
-	return f.EventInterface.Watch(ctx, options)
 }
